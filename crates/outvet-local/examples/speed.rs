@@ -1,4 +1,4 @@
-//! Measures tokens a second, as `llama-bench -p 512 -n 0` and `llama-bench -p 0 -n 128 -d 512` do.
+//! Measures tokens a second: reading a prompt of about 512 tokens, then writing 128 more.
 //!
 //!     cargo run --release -p outvet-local --example speed [REPO_OR_FOLDER]
 
