@@ -1,0 +1,222 @@
+//! The contract: a schema, rules and instructions, compiled once and shared between threads.
+
+mod example;
+mod load;
+pub(crate) mod mistake;
+pub(crate) mod params;
+mod rule;
+pub(crate) mod source;
+mod yaml;
+
+pub use example::ExampleResult;
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, ErrorKind, Problem};
+use crate::expr::{Expr, Shape, Template};
+use crate::json::{Map, Mismatch, Value};
+use crate::messages::Language;
+use crate::rules::{FunctionRule, Rule, Selector, Violation};
+use crate::schema::Schema;
+use crate::{Limits, Repairs};
+use load::Home;
+use mistake::Mistakes;
+use params::{Bindings, Param};
+use source::Source;
+
+pub(crate) struct Compiled {
+    pub name: String,
+    pub language: Language,
+    pub instructions: Template,
+    pub params: Vec<Param>,
+    pub lets: Vec<(String, Expr)>,
+    pub schema: Schema,
+    /// The schema as written.
+    pub document: Value,
+    pub rules: Vec<Rule>,
+    repairs: Repairs,
+    attempts: usize,
+    examples: Vec<example::Example>,
+    warnings: Vec<Problem>,
+}
+
+/// Everything that a reply has to satisfy. `T` is the type of the value that comes out.
+///
+/// A contract never changes: each `with_` method gives a new one that shares the compiled parts, so it is cheap
+/// to make one for every request.
+#[must_use]
+pub struct Contract<T = Value> {
+    pub(crate) compiled: Arc<Compiled>,
+    /// The error is what is wrong with the parameters, as long as any is missing.
+    pub(crate) bindings: Result<Bindings, Error>,
+    pub(crate) repairs: Repairs,
+    pub(crate) limits: Limits,
+    pub(crate) attempts: usize,
+    pub(crate) instructions: Option<Arc<str>>,
+    pub(crate) functions: Vec<Arc<FunctionRule>>,
+    pub(crate) decode: fn(Value) -> Result<T, Mismatch>,
+}
+
+impl Contract {
+    /// Loads a contract, or a bare JSON Schema, from a YAML or JSON file. Files that it names are found beside it.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::compile(&Source::read(path.as_ref()).map_err(Error::contract)?, &Home::of_file(path.as_ref()))
+    }
+
+    /// Compiles a contract, or a bare JSON Schema, that is already a value. It can read no file.
+    pub fn from_value(contract: impl Into<Value>) -> Result<Self, Error> {
+        Self::compile(&Source::from_value(contract.into()), &Home::default())
+    }
+
+    /// A contract whose schema is that of a Rust type, and whose reports hold that type.
+    pub fn for_type<T: JsonSchema + DeserializeOwned>() -> Result<Contract<T>, Error> {
+        let home = Home { default_name: Some(T::schema_name().into_owned()), ..Home::default() };
+        Ok(Self::compile(&Source::from_value(schemars::schema_for!(T).to_value().into()), &home)?.typed())
+    }
+
+    fn compile(source: &Source, home: &Home) -> Result<Self, Error> {
+        let (compiled, limits) = (load::compile(source, home)?, Limits::default());
+        let bindings = match compiled.bind(&Map::default().into(), &limits) {
+            Err(error) if compiled.params.is_empty() => {
+                let problems = error.problems().iter().map(|problem| problem.clone().in_file(source.file.as_deref()));
+                return Err(Error::new(ErrorKind::Contract, problems.collect()));
+            }
+            bindings => bindings,
+        };
+        let (repairs, attempts, compiled) = (compiled.repairs, compiled.attempts, Arc::new(compiled));
+        Ok(Self {
+            compiled,
+            bindings,
+            repairs,
+            limits,
+            attempts,
+            instructions: None,
+            functions: Vec::new(),
+            decode: Ok,
+        })
+    }
+}
+
+/// Compiles a contract from YAML or JSON text. It can read no file.
+impl FromStr for Contract {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::compile(&Source::parse(text, None).map_err(Error::contract)?, &Home::default())
+    }
+}
+
+impl<T> Contract<T> {
+    pub fn name(&self) -> &str {
+        &self.compiled.name
+    }
+
+    /// What looked wrong when the contract loaded, without being sure enough to refuse it.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.compiled.warnings
+    }
+
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.compiled.params.iter().map(|param| param.name.as_str())
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The same contract, with values of another type. A valid value that serde refuses becomes an error for the model.
+    pub fn typed<U: DeserializeOwned>(&self) -> Contract<U> {
+        self.decoding(Value::decode)
+    }
+
+    pub(crate) fn decoding<U>(&self, decode: fn(Value) -> Result<U, Mismatch>) -> Contract<U> {
+        Contract {
+            compiled: self.compiled.clone(),
+            bindings: self.bindings.clone(),
+            repairs: self.repairs,
+            limits: self.limits,
+            attempts: self.attempts,
+            instructions: self.instructions.clone(),
+            functions: self.functions.clone(),
+            decode,
+        }
+    }
+
+    /// The contract for one request: `params` is an object, from which the `let` values are computed.
+    ///
+    /// It may hold other keys too, such as a previous step's whole value, unless one is a near miss of a declared name.
+    pub fn with_params(&self, params: impl Into<Value>) -> Result<Self, Error> {
+        Ok(Self { bindings: Ok(self.compiled.bind(&params.into(), &self.limits)?), ..self.clone() })
+    }
+
+    pub(crate) fn require_params(&self) -> Result<(), Error> {
+        self.bindings.as_ref().map(drop).map_err(Error::clone)
+    }
+
+    pub fn with_repairs(&self, repairs: Repairs) -> Self {
+        Self { repairs, ..self.clone() }
+    }
+
+    pub fn with_limits(&self, limits: Limits) -> Self {
+        Self { limits: limits.clamped(), ..self.clone() }
+    }
+
+    /// How many replies a run asks for, at least one.
+    pub fn with_attempts(&self, attempts: usize) -> Self {
+        Self { attempts: attempts.max(1), ..self.clone() }
+    }
+
+    /// Replaces the text that opens the system prompt. It is plain text, not a template.
+    pub fn with_instructions(&self, instructions: &str) -> Self {
+        Self { instructions: Some(instructions.into()), ..self.clone() }
+    }
+
+    /// Adds a rule that is a function. It is given each value at the path `at`, as any type that serde can read.
+    ///
+    /// It runs in the same round as the other checks, wherever its whole value passed the schema.
+    pub fn with_rule<V: DeserializeOwned>(
+        &self,
+        id: &str,
+        at: &str,
+        rule: impl Fn(&V) -> Result<(), Violation> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let mut contract = self.clone();
+        contract.functions.push(Arc::new(FunctionRule::new(id, self.selector(id, at)?, rule)));
+        Ok(contract)
+    }
+
+    pub(crate) fn selector(&self, rule: &str, at: &str) -> Result<Selector, Error> {
+        let mut mistakes = Mistakes::default();
+        let (selector, _) =
+            Selector::compile(&at.into(), "at", &Shape::Schema(&self.compiled.schema, vec![0]), &mut mistakes);
+        match mistakes.errors.into_iter().next() {
+            Some((_, problem)) => Err(Error::contract(Problem {
+                message: format!("in the path of the rule `{rule}`: {}", problem.message),
+                ..problem
+            })),
+            None => Ok(selector),
+        }
+    }
+}
+
+impl<T> Clone for Contract<T> {
+    fn clone(&self) -> Self {
+        self.decoding(self.decode)
+    }
+}
+
+impl<T> fmt::Debug for Contract<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rules = self.compiled.rules.iter().map(|rule| &rule.id).chain(self.functions.iter().map(|rule| &rule.id));
+        out.debug_struct("Contract")
+            .field("name", &self.name())
+            .field("rules", &rules.collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}

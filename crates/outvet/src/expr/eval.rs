@@ -1,0 +1,411 @@
+//! Evaluates an expression.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Comparison, Expr, Gate, Loop, Macro, Op, Val, Variable};
+use crate::json::decimal::{POWERS_OF_TEN, Small};
+use crate::json::rational::{PRECISION, Rational};
+use crate::json::tape::{Kind, NodeId, Tape};
+use crate::limits::Fuel;
+
+/// Why an expression has no value.
+pub(crate) enum Stop {
+    /// It reads something that failed the schema, which is reported already.
+    Skip,
+    TooCostly,
+    Error(Box<str>),
+}
+
+pub(super) type Outcome<T> = Result<T, Stop>;
+
+pub(super) fn error<T>(reason: impl Into<Box<str>>) -> Outcome<T> {
+    Err(Stop::Error(reason.into()))
+}
+
+pub(super) fn exact<'a>(number: Option<Rational>) -> Outcome<Val<'a>> {
+    number
+        .map_or_else(|| error(format!("a number needs more than {PRECISION} digits")), |number| Ok(Val::Number(number)))
+}
+
+/// What `self` stands under.
+#[derive(Clone, Copy)]
+pub(crate) enum Key {
+    None,
+    Index(usize),
+    Name(NodeId),
+}
+
+pub(crate) struct Env<'a> {
+    pub tape: &'a Tape<'a>,
+    pub gate: Option<&'a Gate>,
+    pub this: NodeId,
+    pub key: Key,
+    pub fuel: Fuel,
+    bindings: &'a [Val<'static>],
+    locals: Vec<Val<'a>>,
+    /// The items of the long list that was last indexed, so that `root[key - 1]` stays linear.
+    indexed: Option<(NodeId, Vec<NodeId>)>,
+}
+
+/// An operand that can be compared without building a value.
+#[derive(Clone, Copy)]
+enum Plain<'a> {
+    Bool(bool),
+    Fraction(i64, i64),
+    Text(&'a [u8]),
+}
+
+/// What keeping one value in a new list costs. It makes the cost limit a limit on memory too.
+pub(super) const STORAGE_COST: usize = 4;
+
+impl<'a> Env<'a> {
+    #[inline]
+    pub fn new(tape: &'a Tape<'a>, bindings: &'a [Val<'static>], fuel: Fuel) -> Self {
+        Self { tape, gate: None, this: 0, key: Key::None, fuel, bindings, locals: Vec::new(), indexed: None }
+    }
+
+    #[inline]
+    pub(super) fn spend(&mut self, steps: usize) -> Outcome<()> {
+        if self.fuel.spend(steps) { Ok(()) } else { Err(Stop::TooCostly) }
+    }
+
+    /// Evaluates a condition.
+    pub fn test(&mut self, expr: &'a Expr) -> Outcome<bool> {
+        match &expr.op {
+            Op::And(left, right) => self.either(left, right, false),
+            Op::Or(left, right) => self.either(left, right, true),
+            Op::Not(operand) => self.test(operand).map(|holds| !holds),
+            Op::Compare(comparison, left, right) => match self.compare_plain(*comparison, left, right) {
+                Some(holds) => Ok(holds),
+                None => self.compare(*comparison, left, right),
+            },
+            _ => match self.plain(expr) {
+                Some(Plain::Bool(holds)) => Ok(holds),
+                _ => self.truth(expr),
+            },
+        }
+    }
+
+    #[inline(never)]
+    fn truth(&mut self, expr: &'a Expr) -> Outcome<bool> {
+        match self.eval(expr)? {
+            Val::Bool(holds) => Ok(holds),
+            other => self.mismatch(&other, "true or false"),
+        }
+    }
+
+    /// As in CEL, an operand that decides the result outweighs an error in the other.
+    #[inline(always)]
+    fn either(&mut self, left: &'a Expr, right: &'a Expr, decisive: bool) -> Outcome<bool> {
+        match self.test(left) {
+            Ok(holds) if holds == decisive => Ok(decisive),
+            Ok(_) => self.test(right),
+            Err(Stop::TooCostly) => Err(Stop::TooCostly),
+            Err(stop) => match self.test(right) {
+                Ok(holds) if holds == decisive => Ok(decisive),
+                Err(skip @ (Stop::Skip | Stop::TooCostly)) => Err(skip),
+                _ => Err(stop),
+            },
+        }
+    }
+
+    /// A constant, `self` or a field of `self`, if it is a scalar of ordinary size in a reply that passed the schema.
+    #[inline(always)]
+    fn plain(&self, expr: &'a Expr) -> Option<Plain<'a>> {
+        let tape = self.tape;
+        let constant = |value: &'a Val<'a>| match value {
+            Val::Bool(value) => Some(Plain::Bool(*value)),
+            Val::Number(Rational::Small(numerator, denominator)) => Some(Plain::Fraction(*numerator, *denominator)),
+            Val::Text(text) => Some(Plain::Text(text.as_bytes())),
+            _ => None,
+        };
+        let node = match &expr.op {
+            Op::Literal(value) => return constant(value),
+            Op::Variable(Variable::Binding(slot)) => return constant(&self.bindings[*slot]),
+            _ if self.gate.is_some() => return None,
+            Op::Variable(Variable::This) => self.this,
+            Op::Field { of, name, .. } if matches!(of.op, Op::Variable(Variable::This)) => {
+                let object = tape.node(self.this);
+                (object.kind == Kind::Object && object.len <= 64).then(|| tape.member(self.this, name))??
+            }
+            _ => return None,
+        };
+        match tape.kind(node) {
+            Kind::True => Some(Plain::Bool(true)),
+            Kind::False => Some(Plain::Bool(false)),
+            Kind::String if tape.len(node) <= 256 => Some(Plain::Text(tape.bytes(node))),
+            Kind::Number => Small::parse(tape.bytes(node))
+                .map(|small| Plain::Fraction(small.units, POWERS_OF_TEN[usize::from(small.scale)])),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn compare_plain(&self, comparison: Comparison, left: &'a Expr, right: &'a Expr) -> Option<bool> {
+        let order = match (self.plain(left)?, self.plain(right)?) {
+            (Plain::Text(a), Plain::Text(b)) if comparison.is_equality() => {
+                return Some((a == b) == (comparison == Comparison::Equal));
+            }
+            (Plain::Fraction(a, b), Plain::Fraction(c, d)) => {
+                (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b)))
+            }
+            (Plain::Bool(a), Plain::Bool(b)) => a.cmp(&b),
+            _ => return None,
+        };
+        Some(comparison.holds(order))
+    }
+
+    #[inline(never)]
+    fn compare(&mut self, comparison: Comparison, left: &'a Expr, right: &'a Expr) -> Outcome<bool> {
+        let (left, right) = (self.eval(left)?, self.eval(right)?);
+        match comparison {
+            Comparison::Equal => self.equal(&left, &right),
+            Comparison::NotEqual => self.equal(&left, &right).map(|equal| !equal),
+            _ => self.order(&left, &right).map(|order| comparison.holds(order)),
+        }
+    }
+
+    pub fn eval(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        Ok(match &expr.op {
+            Op::Literal(Val::Text(text)) => Val::Str(text),
+            Op::Literal(value) => value.clone(),
+            Op::Name(name) => return error(format!("`{name}` is not defined")),
+            Op::Variable(variable) => self.variable(*variable)?,
+            Op::Field { of, name, optional } => {
+                let of = self.eval(of)?;
+                self.select(&of, &Val::Str(name), *optional)?
+            }
+            Op::Index { of, index, optional } => {
+                let (of, index) = (self.eval(of)?, self.eval(index)?);
+                self.select(&of, &index, *optional)?
+            }
+            Op::Has(of, name) => {
+                let of = self.eval(of)?;
+                Val::Bool(!matches!(self.select(&of, &Val::Str(name), true)?, Val::Absent))
+            }
+            Op::Not(_) | Op::And(..) | Op::Or(..) | Op::Compare(..) => Val::Bool(self.test(expr)?),
+            Op::Negate(operand) => match self.eval(operand)? {
+                Val::Duration(duration) => Val::Duration(duration.saturating_mul(-1)),
+                other => Val::Number(self.number(&other)?.negate()),
+            },
+            Op::Arithmetic(operator, left, right) => {
+                let (left, right) = (self.eval(left)?, self.eval(right)?);
+                self.arithmetic(*operator, &left, &right)?
+            }
+            Op::In(item, collection) => {
+                let (item, collection) = (self.eval(item)?, self.eval(collection)?);
+                Val::Bool(self.holds(&collection, &item)?)
+            }
+            Op::Choose(parts) => {
+                let chosen = if self.test(&parts[0])? { 1 } else { 2 };
+                self.eval(&parts[chosen])?
+            }
+            Op::List(items) => Val::List(self.eval_all(items)?.into()),
+            Op::Map(parts) => self.build_map(parts)?,
+            Op::Call(function, arguments) => {
+                let arguments = self.eval_all(arguments)?;
+                function.call(self, &arguments)?
+            }
+            Op::Matches(text, pattern) => {
+                let text = self.eval(text)?;
+                let matches = pattern.matches(self.text(&text)?, &mut self.fuel);
+                self.spend(0).map(|()| Val::Bool(matches))?
+            }
+            Op::Loop(each) => self.run_loop(each)?,
+        })
+    }
+
+    fn eval_all(&mut self, items: &'a [Expr]) -> Outcome<Vec<Val<'a>>> {
+        self.spend(STORAGE_COST * items.len())?;
+        items.iter().map(|item| self.eval(item)).collect()
+    }
+
+    fn build_map(&mut self, parts: &'a [Expr]) -> Outcome<Val<'a>> {
+        self.spend(16 * parts.len())?;
+        let mut members = IndexMap::new();
+        for pair in self.eval_all(parts)?.chunks_exact(2) {
+            if members.insert(self.display(&pair[0])?, pair[1].clone()).is_some() {
+                return error("a map has the same key twice");
+            }
+        }
+        Ok(Val::Map(Arc::new(members)))
+    }
+
+    fn variable(&mut self, variable: Variable) -> Outcome<Val<'a>> {
+        match (variable, self.key) {
+            (Variable::This, _) => self.load(self.this),
+            (Variable::Root, _) => self.load(0),
+            (Variable::Key, Key::None) => Ok(Val::Null),
+            (Variable::Key, Key::Index(index)) => Ok((index as i64).into()),
+            (Variable::Key, Key::Name(key)) => self.load(key),
+            (Variable::Binding(slot), _) => Ok(self.bindings[slot].clone()),
+            (Variable::Local(slot), _) => Ok(self.locals[slot].clone()),
+        }
+    }
+
+    fn load(&mut self, node: NodeId) -> Outcome<Val<'a>> {
+        if self.gate.is_some_and(|gate| gate.is_unreadable(node)) {
+            return Err(Stop::Skip);
+        }
+        Ok(match self.tape.kind(node) {
+            Kind::Null => Val::Null,
+            Kind::False => Val::Bool(false),
+            Kind::True => Val::Bool(true),
+            Kind::String => Val::Str(self.tape.text(node)),
+            Kind::Number => {
+                let number = Rational::from_json(self.tape.text(node));
+                self.spend(number.as_ref().map_or(self.tape.len(node), Rational::cost))?;
+                number.map_or(Val::TooPrecise, Val::Number)
+            }
+            Kind::Array | Kind::Object => Val::Node(node),
+        })
+    }
+
+    /// Lets a container be read as a whole.
+    pub(super) fn whole(&self, node: NodeId) -> Outcome<()> {
+        if self.gate.is_some_and(|gate| gate.is_incomplete(node)) { Err(Stop::Skip) } else { Ok(()) }
+    }
+
+    pub(super) fn is_list(&self, value: &Val<'_>) -> bool {
+        matches!(value, Val::List(_)) || matches!(value, Val::Node(node) if self.tape.kind(*node) == Kind::Array)
+    }
+
+    pub(super) fn is_map(&self, value: &Val<'_>) -> bool {
+        matches!(value, Val::Map(_)) || matches!(value, Val::Node(node) if self.tape.kind(*node) == Kind::Object)
+    }
+
+    fn select(&mut self, of: &Val<'a>, key: &Val<'a>, optional: bool) -> Outcome<Val<'a>> {
+        let found = if matches!(of, Val::Absent) {
+            return Ok(Val::Absent);
+        } else if self.is_list(of) {
+            let index = self.number(key)?.as_i64().and_then(|index| usize::try_from(index).ok());
+            index.map_or(Ok(None), |index| self.item(of, index))?
+        } else if !self.is_map(of) {
+            return self.mismatch(of, "an object");
+        } else if let Some(name) = key.as_str() {
+            self.member(of, name)?
+        } else {
+            let name = self.display(key)?;
+            self.member(of, &name)?
+        };
+        if let (None, Val::Node(node)) = (&found, of) {
+            self.whole(*node)?;
+        }
+        match found {
+            Some(value) => Ok(value),
+            None if optional => Ok(Val::Absent),
+            None => {
+                error(format!("there is no {} {}", if self.is_list(of) { "item" } else { "field" }, self.brief(key)))
+            }
+        }
+    }
+
+    fn member(&mut self, of: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
+        match of {
+            Val::Map(members) => Ok(members.get(name).cloned()),
+            Val::Node(node) => {
+                self.spend(self.tape.len(*node) / 8)?;
+                self.tape.member(*node, name).map(|member| self.load(member)).transpose()
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn item(&mut self, of: &Val<'a>, index: usize) -> Outcome<Option<Val<'a>>> {
+        let item = match of {
+            Val::List(items) => return Ok(items.get(index).cloned()),
+            Val::Node(node) if index < 32 => self.tape.items(*node).nth(index),
+            Val::Node(node) => {
+                if self.indexed.as_ref().is_none_or(|(list, _)| list != node) {
+                    self.spend(self.tape.len(*node) / 2)?;
+                    self.indexed = Some((*node, self.tape.items(*node).collect()));
+                }
+                self.indexed.as_ref().and_then(|(_, items)| items.get(index).copied())
+            }
+            _ => None,
+        };
+        item.map(|item| self.load(item)).transpose()
+    }
+
+    /// A list's items, or an object's keys.
+    pub(super) fn elements(&mut self, of: &Val<'a>) -> Outcome<Arc<[Val<'a>]>> {
+        match of {
+            Val::List(items) => self.spend(items.len()).map(|()| items.clone()),
+            Val::Map(members) => self
+                .spend(STORAGE_COST * members.len())
+                .map(|()| members.keys().map(|key| key.clone().into()).collect()),
+            Val::Node(node) if self.tape.kind(*node) == Kind::Array => self.load_all(*node, self.tape.items(*node)),
+            Val::Node(node) => self.load_all(*node, self.tape.keys(*node)),
+            other => self.mismatch(other, "a list or an object"),
+        }
+    }
+
+    pub(super) fn values(&mut self, of: &Val<'a>) -> Outcome<Arc<[Val<'a>]>> {
+        match of {
+            Val::Map(members) => self.spend(STORAGE_COST * members.len()).map(|()| members.values().cloned().collect()),
+            Val::Node(node) if self.is_map(of) => self.load_all(*node, self.tape.keys(*node).map(|key| key + 1)),
+            other => self.mismatch(other, "an object"),
+        }
+    }
+
+    fn load_all(&mut self, container: NodeId, children: impl Iterator<Item = NodeId>) -> Outcome<Arc<[Val<'a>]>> {
+        self.whole(container)?;
+        self.spend(2 * self.tape.len(container))?;
+        children.map(|child| self.load(child)).collect()
+    }
+
+    fn holds(&mut self, collection: &Val<'a>, item: &Val<'a>) -> Outcome<bool> {
+        if self.is_map(collection) {
+            return self.select(collection, item, true).map(|found| !matches!(found, Val::Absent));
+        }
+        self.position(collection, item).map(|found| found.is_some())
+    }
+
+    pub(super) fn position(&mut self, list: &Val<'a>, item: &Val<'a>) -> Outcome<Option<usize>> {
+        for (i, element) in self.elements(list)?.iter().enumerate() {
+            if self.equal(element, item)? {
+                return Ok(Some(i));
+            }
+        }
+        Ok(None)
+    }
+
+    fn run_loop(&mut self, each: &'a Loop) -> Outcome<Val<'a>> {
+        let over = self.eval(&each.over)?;
+        let cost = each.test.iter().chain(&each.transform).map(|body| body.weight).sum();
+        let (mut kept, mut passed, mut doubt) = (Vec::new(), 0, None);
+        for element in self.elements(&over)?.iter() {
+            self.spend(cost)?;
+            self.locals.push(element.clone());
+            let step = self.loop_step(each, element);
+            self.locals.pop();
+            match (each.kind, step) {
+                (Macro::All, Ok(None)) => return Ok(Val::Bool(false)),
+                (Macro::Exists, Ok(Some(_))) => return Ok(Val::Bool(true)),
+                (Macro::Collect, Ok(Some(value))) => self.spend(STORAGE_COST).map(|()| kept.push(value))?,
+                (_, Ok(value)) => passed += usize::from(value.is_some()),
+                (Macro::All | Macro::Exists, Err(stop @ (Stop::Skip | Stop::Error(_)))) => {
+                    self.spend(20)?;
+                    doubt.get_or_insert(stop);
+                }
+                (_, Err(stop)) => return Err(stop),
+            }
+        }
+        doubt.map_or(Ok(()), Err)?;
+        Ok(match each.kind {
+            Macro::All | Macro::Exists => Val::Bool(each.kind == Macro::All),
+            Macro::ExistsOne => Val::Bool(passed == 1),
+            Macro::Collect => Val::List(kept.into()),
+        })
+    }
+
+    /// The element, transformed, if it passes the macro's test.
+    fn loop_step(&mut self, each: &'a Loop, element: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+        if !each.test.as_ref().map_or(Ok(true), |test| self.test(test))? {
+            return Ok(None);
+        }
+        each.transform.as_ref().map_or_else(|| Ok(element.clone()), |transform| self.eval(transform)).map(Some)
+    }
+}

@@ -1,0 +1,127 @@
+//! Expressions: CEL's syntax and macros, over exact numbers and the reply's tape, within a cost limit.
+
+mod bind;
+mod eval;
+mod functions;
+mod gate;
+mod lexer;
+mod operators;
+mod parser;
+mod shape;
+mod template;
+mod time;
+mod value;
+
+pub(crate) use bind::{Binder, Scope};
+pub(crate) use eval::{Env, Key, Stop};
+pub(crate) use gate::Gate;
+pub(crate) use shape::{NoField, Shape};
+pub(crate) use template::Template;
+pub(crate) use value::Val;
+
+use std::cmp::Ordering;
+
+use crate::error::Problem;
+use crate::schema::Pattern;
+use functions::Function;
+
+/// A mistake in an expression, and the byte of its source where it is.
+pub(crate) type Flaw = (usize, Problem);
+
+pub(crate) struct Expr {
+    pub op: Op,
+    /// Where it is in its source.
+    at: usize,
+    /// How many operations it has, which is what one evaluation costs.
+    weight: usize,
+}
+
+pub(crate) enum Op {
+    Literal(Val<'static>),
+    /// A name as parsed. Binding turns it into a variable.
+    Name(String),
+    Variable(Variable),
+    Field {
+        of: Box<Expr>,
+        name: String,
+        optional: bool,
+    },
+    Index {
+        of: Box<Expr>,
+        index: Box<Expr>,
+        optional: bool,
+    },
+    Has(Box<Expr>, String),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    And(Box<Expr>, Box<Expr>),
+    Or(Box<Expr>, Box<Expr>),
+    Compare(Comparison, Box<Expr>, Box<Expr>),
+    /// One of `+ - * / %`.
+    Arithmetic(char, Box<Expr>, Box<Expr>),
+    In(Box<Expr>, Box<Expr>),
+    Choose(Box<[Expr; 3]>),
+    List(Vec<Expr>),
+    /// Key, value, key, value.
+    Map(Vec<Expr>),
+    Call(Function, Vec<Expr>),
+    Matches(Box<Expr>, Pattern),
+    Loop(Box<Loop>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Variable {
+    This,
+    Key,
+    Root,
+    /// `params`, then each `let`.
+    Binding(usize),
+    /// The variable of an enclosing macro, outermost first.
+    Local(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Comparison {
+    #[inline]
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::NotEqual => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        }
+    }
+
+    #[inline]
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Macro {
+    All,
+    Exists,
+    ExistsOne,
+    /// `map` and `filter`.
+    Collect,
+}
+
+pub(crate) struct Loop {
+    kind: Macro,
+    variable: String,
+    over: Expr,
+    test: Option<Expr>,
+    transform: Option<Expr>,
+}

@@ -1,0 +1,148 @@
+//! Equality, order, arithmetic and text for the values of expressions.
+
+use std::cmp::Ordering;
+
+use super::Val;
+use super::eval::{Env, Outcome, STORAGE_COST, error, exact};
+use crate::json::quoted;
+use crate::json::rational::{PRECISION, Rational};
+use crate::text::shorten;
+
+impl<'a> Env<'a> {
+    pub(super) fn mismatch<T>(&mut self, value: &Val<'_>, wanted: &str) -> Outcome<T> {
+        self.spend(20)?;
+        match value {
+            Val::TooPrecise => error(format!("a number has more than {PRECISION} digits")),
+            _ => error(format!("{} is not {wanted}", self.brief(value))),
+        }
+    }
+
+    pub(super) fn brief(&self, value: &Val<'_>) -> String {
+        match value {
+            Val::Null => "null".to_owned(),
+            Val::Absent => "a missing value".to_owned(),
+            Val::Bool(value) => value.to_string(),
+            Val::Number(number) => number.to_string(),
+            Val::Str(_) | Val::Text(_) => quoted(&shorten(value.as_str().unwrap_or_default(), 80)),
+            Val::Time(time) => time.to_string(),
+            Val::Duration(duration) => format!("{duration:#}"),
+            Val::TooPrecise => "a very long number".to_owned(),
+            _ => (if self.is_list(value) { "a list" } else { "an object" }).to_owned(),
+        }
+    }
+
+    pub(super) fn number<'v>(&mut self, value: &'v Val<'_>) -> Outcome<&'v Rational> {
+        match value {
+            Val::Number(number) => self.spend(number.cost()).map(|()| number),
+            other => self.mismatch(other, "a number"),
+        }
+    }
+
+    /// The caller is charged for one pass over it.
+    pub(super) fn text<'v>(&mut self, value: &'v Val<'_>) -> Outcome<&'v str> {
+        match value.as_str() {
+            Some(text) => self.spend(text.len() / 8).map(|()| text),
+            None => self.mismatch(value, "a string"),
+        }
+    }
+
+    pub(super) fn equal(&mut self, left: &Val<'a>, right: &Val<'a>) -> Outcome<bool> {
+        Ok(match (left, right) {
+            (unusable @ (Val::Absent | Val::TooPrecise), _) | (_, unusable @ (Val::Absent | Val::TooPrecise)) => {
+                return self.mismatch(unusable, "a value that can be compared");
+            }
+            (Val::Null, Val::Null) => true,
+            (Val::Bool(_), Val::Bool(_))
+            | (Val::Number(_), Val::Number(_))
+            | (Val::Str(_) | Val::Text(_), Val::Str(_) | Val::Text(_))
+            | (Val::Time(_), Val::Time(_))
+            | (Val::Duration(_), Val::Duration(_)) => self.order(left, right)?.is_eq(),
+            _ if (self.is_list(left) && self.is_list(right)) || (self.is_map(left) && self.is_map(right)) => {
+                self.render(left, true)? == self.render(right, true)?
+            }
+            _ => false,
+        })
+    }
+
+    pub(super) fn order(&mut self, left: &Val<'a>, right: &Val<'a>) -> Outcome<Ordering> {
+        match (left, right) {
+            (Val::Bool(a), Val::Bool(b)) => Ok(a.cmp(b)),
+            (Val::Time(a), Val::Time(b)) => Ok(a.cmp(b)),
+            (Val::Duration(a), Val::Duration(b)) => Ok(a.cmp(b)),
+            (Val::Str(_) | Val::Text(_), _) => Ok(self.text(left)?.cmp(self.text(right)?)),
+            _ => Ok(self.number(left)?.cmp(self.number(right)?)),
+        }
+    }
+
+    pub(super) fn arithmetic(&mut self, operator: char, left: &Val<'a>, right: &Val<'a>) -> Outcome<Val<'a>> {
+        match left {
+            Val::Time(_) | Val::Duration(_) => return super::time::arithmetic(operator, left, right),
+            Val::Str(_) | Val::Text(_) if operator == '+' => {
+                return Ok([self.text(left)?, self.text(right)?].concat().into());
+            }
+            _ if operator == '+' && self.is_list(left) && self.is_list(right) => {
+                let (left, right) = (self.elements(left)?, self.elements(right)?);
+                self.spend(STORAGE_COST * (left.len() + right.len()))?;
+                return Ok(Val::List(left.iter().chain(right.iter()).cloned().collect()));
+            }
+            _ => {}
+        }
+        let (left, right) = (self.number(left)?, self.number(right)?);
+        exact(match operator {
+            '+' => left.add(right),
+            '-' => left.subtract(right),
+            '*' => left.multiply(right),
+            _ if right.is_zero() => return error("division by zero"),
+            '/' => left.divide(right),
+            _ => left.remainder(right),
+        })
+    }
+
+    /// Charges for a full copy of a value, however many of its parts are shared.
+    pub fn weigh(&mut self, value: &Val<'a>) -> Outcome<()> {
+        self.spend(STORAGE_COST)?;
+        match value {
+            Val::List(items) => items.iter().try_for_each(|item| self.weigh(item)),
+            Val::Map(members) => members.values().try_for_each(|member| self.weigh(member)),
+            _ => self.spend(value.as_str().map_or(0, |text| text.len() / 8)),
+        }
+    }
+
+    /// A value as a template shows it: a string as it is, and the rest as JSON.
+    pub(super) fn display(&mut self, value: &Val<'a>) -> Outcome<String> {
+        match value {
+            Val::Str(_) | Val::Text(_) => self.text(value).map(str::to_owned),
+            _ => self.render(value, false),
+        }
+    }
+
+    /// With `canonical`, two values give the same text exactly when they are equal.
+    pub(super) fn render(&mut self, value: &Val<'a>, canonical: bool) -> Outcome<String> {
+        self.spend(2 * STORAGE_COST)?;
+        let text = match value {
+            Val::Absent | Val::TooPrecise => return self.mismatch(value, "a value"),
+            Val::Number(_) if canonical => self.number(value)?.identity(),
+            Val::Str(_) | Val::Text(_) => quoted(self.text(value)?),
+            _ if self.is_list(value) => {
+                let items = self
+                    .elements(value)?
+                    .iter()
+                    .map(|item| self.render(item, canonical))
+                    .collect::<Outcome<Vec<_>>>()?;
+                format!("[{}]", items.join(", "))
+            }
+            _ if self.is_map(value) => {
+                let mut members = Vec::new();
+                for (key, member) in self.elements(value)?.iter().zip(self.values(value)?.iter()) {
+                    members.push(format!("{}: {}", self.render(key, canonical)?, self.render(member, canonical)?));
+                }
+                if canonical {
+                    members.sort_unstable();
+                }
+                format!("{{{}}}", members.join(", "))
+            }
+            _ => self.brief(value),
+        };
+        self.spend(text.len() / 8).map(|()| text)
+    }
+}

@@ -1,0 +1,76 @@
+//! The message that tells a model how to put its reply right.
+
+use std::fmt::Write;
+
+use indexmap::IndexMap;
+
+use crate::messages::Language;
+use crate::report::Issue;
+use crate::text::{listed, shorten};
+
+/// With its closing lines, feedback stays under 8 KB.
+const BUDGET: usize = 7400;
+const LONGEST_LINE: usize = 900;
+/// Errors of one kind at like places are spelt out this many times, and then only their paths are listed.
+const SPELT_OUT: usize = 3;
+
+/// `omitted` errors were found beyond those given.
+pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> String {
+    let mut groups: IndexMap<(&str, String), Vec<&Issue>> = IndexMap::new();
+    for issue in errors {
+        groups.entry((issue.code(), generalise(&issue.path))).or_default().push(issue);
+    }
+    let mut text = language.say("feedback_opening", &[]) + "\n";
+    let (mut number, mut left_out) = (0, omitted);
+    // One kind of error must not crowd out the others.
+    let share = (BUDGET / groups.len().max(1)).max(400);
+    for group in groups.values() {
+        let (mut entry, mut shown) = (String::new(), 0);
+        for issue in group.iter().take(if group.len() > SPELT_OUT + 1 { SPELT_OUT } else { group.len() }) {
+            let next = spell_out(number + shown + 1, issue);
+            if shown > 0 && entry.len() + next.len() > share.min(BUDGET / 2) {
+                break;
+            }
+            entry += &next;
+            shown += 1;
+        }
+        if shown < group.len() {
+            let paths = listed(group[shown..].iter().map(|issue| &issue.path), 20);
+            let count = group.len() - shown;
+            _ = write!(
+                entry,
+                "\n   {}",
+                shorten(&language.say("feedback_elsewhere", &[("count", &count), ("paths", &paths)]), LONGEST_LINE)
+            );
+        }
+        if text.len() + entry.len() > BUDGET {
+            left_out += group.len();
+        } else {
+            text += &entry;
+            number += shown;
+        }
+    }
+    if left_out > 0 {
+        _ = write!(text, "\n{}", language.say("feedback_more", &[("count", &left_out)]));
+    }
+    text + "\n\n" + &language.say("feedback_closing", &[])
+}
+
+fn spell_out(number: usize, issue: &Issue) -> String {
+    // What the model wrote stays on its own line, where it cannot pass for an instruction of ours.
+    let line = |text: &str| shorten(text, LONGEST_LINE).replace(['\n', '\r'], " ");
+    let mut text = format!("\n{number}. {}: {}", line(&issue.path), line(&issue.message));
+    for suggestion in issue.suggestions.iter().take(5) {
+        _ = write!(text, "\n   - {}", line(suggestion));
+    }
+    text
+}
+
+/// A path with its indexes as `[*]`.
+pub(crate) fn generalise(path: &str) -> String {
+    let pieces = path.split('[').map(|piece| match piece.trim_start_matches(|c: char| c.is_ascii_digit()) {
+        rest if rest.starts_with(']') && rest.len() < piece.len() => format!("*{rest}"),
+        _ => piece.to_owned(),
+    });
+    pieces.collect::<Vec<_>>().join("[")
+}

@@ -1,0 +1,14 @@
+//! JSON with exact numbers: the flat tape that replies are read into, and the owned [`Value`].
+
+pub(crate) mod decimal;
+pub(crate) mod parse;
+pub(crate) mod path;
+pub(crate) mod rational;
+mod scan;
+mod serde_impl;
+pub(crate) mod tape;
+mod value;
+
+pub(crate) use serde_impl::Mismatch;
+pub(crate) use value::quoted;
+pub use value::{Map, Number, Value};

@@ -1,0 +1,126 @@
+//! What a check finds.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::Value;
+use crate::text::Cursor;
+
+/// The stages of a check, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Syntax,
+    Schema,
+    Semantic,
+    /// Every stage passed.
+    Completed,
+}
+
+impl Stage {
+    pub fn as_str(self) -> &'static str {
+        ["syntax", "schema", "semantic", "completed"][self as usize]
+    }
+}
+
+/// The result of checking one reply.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+#[must_use]
+pub struct Report<T = Value> {
+    pub valid: bool,
+    /// The earliest stage that failed.
+    pub stage: Stage,
+    /// Present only when the reply satisfies the whole contract.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<T>,
+    pub errors: Vec<Issue>,
+    pub warnings: Vec<Issue>,
+    pub repairs: Vec<Repair>,
+    /// What to tell the model. Present only when the reply is not valid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+}
+
+impl<T> Report<T> {
+    pub(crate) fn with_value<U>(self, value: Option<U>) -> Report<U> {
+        let Self { valid, stage, errors, warnings, repairs, feedback, .. } = self;
+        Report { valid, stage, value, errors, warnings, repairs, feedback }
+    }
+}
+
+/// An error or a warning about one place in a reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Issue {
+    pub stage: Stage,
+    /// JSONPath. For a missing or extra property, it names that property.
+    pub path: String,
+    /// A stable code such as `missing`, `enum` or `rule`; `type` in JSON.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// The id of the rule that raised it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    pub message: String,
+    /// One entry for each way out.
+    pub suggestions: Vec<String>,
+    /// Counts from 1.
+    pub line: usize,
+    /// Counts code points from 1.
+    pub column: usize,
+    /// Counts code points of the whole reply from 0.
+    pub position: usize,
+    /// The bytes of the reply that it is about.
+    #[serde(skip)]
+    pub span: Range<usize>,
+}
+
+impl Issue {
+    pub(crate) fn new(stage: Stage, kind: &'static str, message: String) -> Self {
+        let (path, suggestions) = ("$".to_owned(), Vec::new());
+        Self { stage, path, kind, rule: None, message, suggestions, line: 1, column: 1, position: 0, span: 0..0 }
+    }
+
+    pub(crate) fn at(self, path: String, span: Range<usize>) -> Self {
+        Self { path, span, ..self }
+    }
+
+    pub(crate) fn suggest(mut self, suggestion: String) -> Self {
+        self.suggestions.push(suggestion);
+        self
+    }
+
+    /// The rule's id, or else the type.
+    pub fn code(&self) -> &str {
+        self.rule.as_deref().filter(|_| self.kind == "rule").unwrap_or(self.kind)
+    }
+}
+
+/// Fills in lines, columns and positions, in one pass over the reply.
+pub(crate) fn locate(issues: &mut [Issue], reply: &str) {
+    let mut in_order: Vec<&mut Issue> = issues.iter_mut().collect();
+    in_order.sort_by_key(|issue| issue.span.start);
+    let mut cursor = Cursor::new(reply);
+    for issue in in_order {
+        let place = cursor.advance(issue.span.start);
+        (issue.line, issue.column, issue.position) = (place.line, place.column, place.position);
+    }
+}
+
+/// A change that was made to a reply on the way to its value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The repair's name; `type` in JSON.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub path: String,
+}
+
+impl Repair {
+    pub(crate) fn new(kind: &'static str, path: String) -> Self {
+        Self { kind, path }
+    }
+}

@@ -1,0 +1,104 @@
+//! How a run ended.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Usage;
+use crate::json::Value;
+use crate::report::Report;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// A reply satisfied the whole contract.
+    Completed,
+    /// Every attempt failed its check.
+    Exhausted,
+    Refused,
+    Filtered,
+    Truncated,
+    ProviderError,
+}
+
+impl Outcome {
+    pub fn as_str(self) -> &'static str {
+        ["completed", "exhausted", "refused", "filtered", "truncated", "provider_error"][self as usize]
+    }
+}
+
+/// One reply, and what the check made of it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    pub reply: String,
+    pub report: Report,
+    pub usage: Usage,
+}
+
+/// Every attempt of a run, and the value if there is one.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+#[must_use]
+pub struct RunResult<T = Value> {
+    pub ok: bool,
+    pub outcome: Outcome,
+    /// Present only when the outcome is `completed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<T>,
+    /// What the provider said, when the outcome is `provider_error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The sum over all attempts.
+    pub usage: Usage,
+    pub attempts: Vec<Attempt>,
+}
+
+impl<T> RunResult<T> {
+    /// The value, or an error that holds the whole result.
+    pub fn into_value(mut self) -> Result<T, NoValue> {
+        self.value.take().ok_or_else(|| NoValue(Box::new(self.with_value(None))))
+    }
+
+    pub(crate) fn with_value<U>(self, value: Option<U>) -> RunResult<U> {
+        let Self { ok, outcome, error, usage, attempts, .. } = self;
+        RunResult { ok, outcome, value, error, usage, attempts }
+    }
+}
+
+/// A run that ended without a valid value.
+#[derive(Clone, Debug)]
+pub struct NoValue(Box<RunResult>);
+
+impl NoValue {
+    pub fn result(&self) -> &RunResult {
+        &self.0
+    }
+}
+
+impl fmt::Display for NoValue {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let RunResult { outcome, error, attempts, .. } = &*self.0;
+        let last = attempts.last();
+        let reply = last.map(|attempt| crate::text::shorten(&attempt.reply, 200)).unwrap_or_default();
+        match outcome {
+            Outcome::ProviderError => write!(out, "the provider failed: {}", error.as_deref().unwrap_or_default()),
+            Outcome::Refused => write!(out, "the model refused: {reply}"),
+            Outcome::Filtered => out.write_str("the provider's content filter stopped the request"),
+            Outcome::Truncated => out.write_str("the reply was cut off at the limit on output tokens"),
+            Outcome::Exhausted | Outcome::Completed => {
+                write!(
+                    out,
+                    "no valid value after {} attempt{}",
+                    attempts.len(),
+                    if attempts.len() == 1 { "" } else { "s" }
+                )?;
+                let first = last.and_then(|attempt| attempt.report.errors.first());
+                first.map_or(Ok(()), |issue| write!(out, "; {}: {}", issue.path, issue.message))
+            }
+        }
+    }
+}
+
+impl std::error::Error for NoValue {}

@@ -1,0 +1,166 @@
+//! The drafts of JSON Schema, and which keywords each one knows.
+
+use crate::error::Problem;
+use crate::json::Value;
+use crate::text::near_miss;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Draft {
+    V4,
+    V6,
+    V7,
+    V2019,
+    V2020,
+}
+
+impl Draft {
+    pub fn from_uri(uri: &str) -> Option<Self> {
+        let name = uri.split_once("//json-schema.org/")?.1.trim_end_matches('#');
+        Some(match name {
+            "draft-04/schema" => Self::V4,
+            "draft-06/schema" => Self::V6,
+            "draft-07/schema" => Self::V7,
+            "draft/2019-09/schema" => Self::V2019,
+            "draft/2020-12/schema" | "schema" => Self::V2020,
+            _ => return None,
+        })
+    }
+
+    pub fn knows(self, keyword: &str) -> bool {
+        match keyword {
+            "const" | "contains" | "propertyNames" => self >= Self::V6,
+            "if" | "then" | "else" => self >= Self::V7,
+            "dependentRequired"
+            | "dependentSchemas"
+            | "minContains"
+            | "maxContains"
+            | "unevaluatedItems"
+            | "unevaluatedProperties"
+            | "$anchor" => self >= Self::V2019,
+            "$recursiveRef" | "$recursiveAnchor" => self == Self::V2019,
+            "prefixItems" | "$dynamicRef" | "$dynamicAnchor" => self == Self::V2020,
+            "additionalItems" => self < Self::V2020,
+            _ => true,
+        }
+    }
+}
+
+pub(super) const HOLDS_SCHEMAS: [&str; 16] = [
+    "additionalItems",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "contentSchema",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
+pub(super) const HOLDS_NAMED_SCHEMAS: [&str; 6] =
+    ["properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"];
+
+const ASSERTIONS: [&str; 24] = [
+    "type",
+    "enum",
+    "const",
+    "required",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "format",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minContains",
+    "maxContains",
+    "minProperties",
+    "maxProperties",
+    "dependentRequired",
+    "$ref",
+    "$dynamicRef",
+    "$recursiveRef",
+];
+
+const ANNOTATIONS: [&str; 20] = [
+    "$schema",
+    "$id",
+    "id",
+    "$anchor",
+    "$dynamicAnchor",
+    "$recursiveAnchor",
+    "$comment",
+    "$vocabulary",
+    "title",
+    "description",
+    "default",
+    "examples",
+    "example",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "contentEncoding",
+    "contentMediaType",
+    "discriminator",
+    "propertyOrdering",
+];
+
+/// What people who know other validators write.
+const FOREIGN: [(&str, &str); 10] = [
+    ("min", "minimum"),
+    ("max", "maximum"),
+    ("ge", "minimum"),
+    ("le", "maximum"),
+    ("gt", "exclusiveMinimum"),
+    ("lt", "exclusiveMaximum"),
+    ("regex", "pattern"),
+    ("choices", "enum"),
+    ("unique", "uniqueItems"),
+    ("step", "multipleOf"),
+];
+
+fn all() -> impl Iterator<Item = &'static str> {
+    ASSERTIONS.into_iter().chain(HOLDS_SCHEMAS).chain(HOLDS_NAMED_SCHEMAS).chain(ANNOTATIONS)
+}
+
+/// Whether `keyword` can make a value invalid.
+pub(crate) fn constrains(keyword: &str) -> bool {
+    !ANNOTATIONS.contains(&keyword)
+        && !matches!(keyword, "$defs" | "definitions")
+        && all().any(|known| known == keyword)
+}
+
+/// What is wrong with a keyword that would be ignored, and whether it is surely a mistake.
+pub(super) fn lint(keyword: &str, value: &Value, draft: Draft) -> Option<(Problem, bool)> {
+    if all().any(|known| known == keyword) {
+        let problem =
+            || Problem::new(format!("`{keyword}` means nothing in this schema's draft, so it is not checked"));
+        return (!draft.knows(keyword)).then(|| (problem().suggest("set `$schema` to a draft that has it"), true));
+    }
+    let problem = Problem::new(format!("unknown schema keyword `{}`", crate::text::shorten(keyword, 80)));
+    let foreign = FOREIGN.iter().find(|(written, _)| *written == keyword).map(|(_, meant)| *meant);
+    match (foreign.or_else(|| near_miss(keyword, all())), value) {
+        (Some(meant), _) => Some((problem.did_you_mean(meant), true)),
+        _ if keyword.starts_with("x-") => None,
+        (_, Value::Null) => {
+            Some((problem.suggest("if this is text that follows a comma, put the whole text in quotes"), true))
+        }
+        (_, Value::Object(members)) if members.keys().any(constrains) => {
+            Some((problem.suggest("if this is a field, move it under `properties`"), true))
+        }
+        _ if keyword == "nullable" => Some((problem.suggest("to allow null, add \"null\" to `type`"), false)),
+        _ => Some((problem.suggest("it is not checked; start its name with `x-` if that is meant"), false)),
+    }
+}

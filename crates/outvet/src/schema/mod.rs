@@ -1,0 +1,227 @@
+//! The schema stage. Every draft of JSON Schema compiles to one graph of nodes, which the validator, the
+//! contract's own checks and the feedback all read.
+
+mod compile;
+pub(crate) mod convert;
+mod describe;
+mod explain;
+mod fault;
+mod format;
+mod keywords;
+mod loops;
+mod pattern;
+mod query;
+mod resolve;
+mod types;
+mod union;
+mod validate;
+
+pub(crate) use compile::{Options, compile};
+pub(crate) use explain::Explainer;
+pub(crate) use fault::{Fault, FaultKind};
+pub(crate) use keywords::constrains;
+pub(crate) use pattern::Pattern;
+pub(crate) use query::Lookup;
+pub(crate) use types::Types;
+pub(crate) use validate::{Exhausted, validate};
+
+use std::cmp::Ordering;
+use std::ops::Index;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::json::decimal::{Decimal, Small};
+use crate::json::tape::{Kind, NodeId, Tape};
+use crate::json::{Number, Value};
+
+/// A node's place in its schema. The root is 0.
+pub(crate) type SchemaId = u32;
+
+pub(crate) struct Schema {
+    nodes: Vec<SchemaNode>,
+    /// What `$dynamicRef` may land on, by resource and anchor.
+    dynamic_anchors: HashMap<(u32, String), SchemaId>,
+}
+
+impl Index<SchemaId> for Schema {
+    type Output = SchemaNode;
+
+    #[inline]
+    fn index(&self, id: SchemaId) -> &SchemaNode {
+        &self.nodes[id as usize]
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct SchemaNode {
+    /// From `type`; none for the schema `false`.
+    pub types: Types,
+    /// Every type that a valid value can have, judging by all the keywords.
+    pub possible: Types,
+    /// Draft 4 does not call `1.0` an integer.
+    pub plain_integers: bool,
+    pub members: Option<Box<Members>>,
+    pub number: Option<Box<NumberRules>>,
+    pub string: Option<Box<StringRules>>,
+    pub array: Option<Box<ArrayRules>>,
+    pub object: Option<Box<ObjectRules>>,
+    pub logic: Option<Box<Logic>>,
+    pub description: Option<String>,
+    resource: u32,
+}
+
+/// The values that `enum` and `const` allow.
+pub(crate) struct Members {
+    pub values: Vec<Value>,
+    pub is_const: bool,
+    /// The strings among them, once there are too many to compare one by one.
+    strings: Option<HashSet<Box<[u8]>>>,
+}
+
+/// Up to this many names are compared one by one; more are hashed.
+const FEW: usize = 12;
+
+impl Members {
+    fn new(values: Vec<Value>, is_const: bool) -> Self {
+        let strings = || values.iter().filter_map(Value::as_str).map(|text| text.as_bytes().into()).collect();
+        Self { strings: (values.len() > FEW).then(strings), values, is_const }
+    }
+
+    #[inline]
+    pub fn contains(&self, tape: &Tape<'_>, id: NodeId) -> bool {
+        if tape.kind(id) != Kind::String {
+            return self.values.iter().any(|value| tape.equals(id, value));
+        }
+        let written = tape.bytes(id);
+        match &self.strings {
+            Some(strings) => strings.contains(written),
+            None => self.values.iter().any(|value| value.as_str().is_some_and(|text| text.as_bytes() == written)),
+        }
+    }
+}
+
+/// A number in a schema, ready to be compared with.
+#[derive(Clone)]
+pub(crate) struct Constant {
+    pub number: Number,
+    small: Option<Small>,
+}
+
+impl Constant {
+    fn new(number: &Number) -> Self {
+        Self { number: number.clone(), small: Small::parse(number.as_str().as_bytes()) }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Bound {
+    pub limit: Constant,
+    /// The side of the limit that a value must be on.
+    pub side: Ordering,
+    pub exclusive: bool,
+}
+
+impl Bound {
+    #[inline]
+    pub fn allows(&self, text: &str, small: Option<Small>) -> bool {
+        let order = match (small, self.limit.small) {
+            (Some(value), Some(limit)) => value.compare(limit),
+            _ => Decimal::parse(text).cmp(&self.limit.number.decimal()),
+        };
+        order == self.side || (order.is_eq() && !self.exclusive)
+    }
+}
+
+pub(crate) struct NumberRules {
+    pub bounds: Vec<Bound>,
+    pub multiple_of: Option<Constant>,
+}
+
+/// Inclusive bounds on a length or a count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Size {
+    pub min: usize,
+    pub max: usize,
+}
+
+impl Size {
+    pub const ANY: Self = Self { min: 0, max: usize::MAX };
+
+    #[inline]
+    pub fn allows(self, size: usize) -> bool {
+        (self.min..=self.max).contains(&size)
+    }
+}
+
+pub(crate) struct StringRules {
+    pub length: Size,
+    pub pattern: Option<Pattern>,
+    pub format: Option<format::Format>,
+}
+
+pub(crate) struct ArrayRules {
+    pub prefix: Vec<SchemaId>,
+    pub rest: Option<SchemaId>,
+    pub size: Size,
+    pub unique: bool,
+    pub contains: Option<(SchemaId, Size)>,
+}
+
+pub(crate) struct Property {
+    pub name: String,
+    pub schema: SchemaId,
+    pub required: bool,
+}
+
+pub(crate) struct ObjectRules {
+    pub properties: Vec<Property>,
+    /// Places in `properties`, once there are too many to compare one by one.
+    places: Option<HashMap<Box<[u8]>, usize>>,
+    required_count: usize,
+    /// Names in `required` that `properties` does not list.
+    pub also_required: Vec<String>,
+    pub patterns: Vec<(Pattern, SchemaId)>,
+    pub additional: Option<SchemaId>,
+    pub names: Option<SchemaId>,
+    pub size: Size,
+    pub dependent_required: Vec<(String, Vec<String>)>,
+}
+
+impl ObjectRules {
+    pub fn place(&self, name: &[u8]) -> Option<usize> {
+        match &self.places {
+            Some(places) => places.get(name).copied(),
+            None => self.properties.iter().position(|property| property.name.as_bytes() == name),
+        }
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Property> {
+        self.place(name.as_bytes()).map(|place| &self.properties[place])
+    }
+}
+
+/// The keywords that apply other schemas to the same value.
+#[derive(Default)]
+pub(crate) struct Logic {
+    /// `$ref` and `allOf`.
+    pub all: Vec<SchemaId>,
+    /// The anchor of a `$dynamicRef`, and where it leads if no outer resource has that anchor.
+    pub dynamic: Option<(String, SchemaId)>,
+    pub any: Vec<SchemaId>,
+    pub one: Vec<SchemaId>,
+    pub not: Option<SchemaId>,
+    pub condition: Option<SchemaId>,
+    pub then: Option<SchemaId>,
+    pub otherwise: Option<SchemaId>,
+    pub dependent: Vec<(String, SchemaId)>,
+    pub unevaluated_properties: Option<SchemaId>,
+    pub unevaluated_items: Option<SchemaId>,
+}
+
+impl Logic {
+    /// The schemas that a valid value may have to satisfy; not `not` or `if`.
+    pub fn parts(&self) -> impl Iterator<Item = SchemaId> {
+        let listed = self.all.iter().chain(&self.any).chain(&self.one).chain(&self.then).chain(&self.otherwise);
+        listed.copied().chain(self.dependent.iter().chain(&self.dynamic).map(|(_, id)| *id))
+    }
+}

@@ -1,0 +1,61 @@
+//! ECMAScript regular expressions: in linear time where the pattern allows, and on a budget elsewhere.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::limits::Fuel;
+
+/// A backtracking match is tried under each of these limits in turn, so that it is charged about what it took.
+const BACKTRACK_LIMITS: [usize; 3] = [200, 20_000, 1_000_000];
+
+#[derive(Clone)]
+pub(crate) struct Pattern(Arc<Compiled>);
+
+struct Compiled {
+    source: String,
+    engine: Engine,
+}
+
+enum Engine {
+    Linear(regex::Regex),
+    Backtracking(String, Box<[OnceLock<Option<fancy_regex::Regex>>; BACKTRACK_LIMITS.len()]>),
+}
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let invalid = || format!("`{}` is not a valid regular expression", crate::text::shorten(source, 200));
+        let translated = jsonschema_regex::to_rust_regex(source).map_err(|()| invalid())?;
+        let engine = match regex::Regex::new(&translated) {
+            Ok(linear) => Engine::Linear(linear),
+            Err(_) => {
+                fancy_regex::Regex::new(&translated).map_err(|error| format!("{}: {error}", invalid()))?;
+                Engine::Backtracking(translated.into_owned(), Box::default())
+            }
+        };
+        Ok(Self(Arc::new(Compiled { source: source.to_owned(), engine })))
+    }
+
+    pub fn source(&self) -> &str {
+        &self.0.source
+    }
+
+    /// When the match cannot be decided, the fuel is drained: the caller must then trust no result.
+    pub fn matches(&self, text: &str, fuel: &mut Fuel) -> bool {
+        let (translated, tiers) = match &self.0.engine {
+            Engine::Linear(linear) => return fuel.spend(text.len() / 8) && linear.is_match(text),
+            Engine::Backtracking(translated, tiers) => (translated, tiers),
+        };
+        for (limit, tier) in BACKTRACK_LIMITS.into_iter().zip(tiers.iter()) {
+            // Each step back may scan the text again.
+            if !fuel.spend(limit / 4 * (1 + text.len() / 100)) {
+                break;
+            }
+            let regex =
+                tier.get_or_init(|| fancy_regex::RegexBuilder::new(translated).backtrack_limit(limit).build().ok());
+            if let Some(Ok(found)) = regex.as_ref().map(|regex| regex.is_match(text)) {
+                return found;
+            }
+        }
+        fuel.drain();
+        false
+    }
+}

@@ -1,0 +1,116 @@
+//! Questions about what a schema allows, for the contract's own checks and for feedback.
+
+use foldhash::HashSet;
+
+use super::{Logic, Members, ObjectRules, Schema, SchemaId, SchemaNode, Types};
+use crate::Limits;
+use crate::json::Value;
+
+/// What a schema says of one property.
+pub(crate) enum Lookup {
+    Described(Vec<SchemaId>),
+    /// Nothing describes it, and nothing forbids it.
+    Unlisted,
+    Forbidden,
+}
+
+impl Schema {
+    fn reach<'s, I: Iterator<Item = SchemaId>>(
+        &'s self,
+        start: &[SchemaId],
+        next: impl Fn(&'s Logic) -> I,
+    ) -> Vec<SchemaId> {
+        let (mut found, mut seen) = (Vec::new(), HashSet::default());
+        let mut pending: Vec<SchemaId> = start.iter().rev().copied().collect();
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                found.push(id);
+                let from = pending.len();
+                pending.extend(self[id].logic.iter().flat_map(|logic| next(logic)));
+                pending[from..].reverse();
+            }
+        }
+        found
+    }
+
+    /// The schemas that every valid value satisfies: these, and those under `$ref` and `allOf`.
+    pub fn conjuncts(&self, ids: &[SchemaId]) -> Vec<SchemaId> {
+        self.reach(ids, |logic| logic.all.iter().copied())
+    }
+
+    /// The schemas that may apply to a value, through unions and conditions too.
+    pub fn family(&self, ids: &[SchemaId]) -> impl Iterator<Item = &SchemaNode> + use<'_> {
+        self.reach(ids, Logic::parts).into_iter().map(|id| &self[id])
+    }
+
+    fn objects(&self, ids: &[SchemaId]) -> impl Iterator<Item = &ObjectRules> + use<'_> {
+        self.family(ids).filter_map(|node| node.object.as_deref())
+    }
+
+    pub fn possible(&self, ids: &[SchemaId]) -> Types {
+        ids.iter().fold(Types::NONE, |types, &id| types | self[id].possible)
+    }
+
+    pub fn property_names(&self, ids: &[SchemaId]) -> Vec<&str> {
+        let names =
+            self.objects(ids).flat_map(|rules| rules.properties.iter().map(|p| &p.name).chain(&rules.also_required));
+        names.map(String::as_str).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    pub fn lookup(&self, ids: &[SchemaId], name: &str) -> Lookup {
+        let mut fuel = Limits::default().fuel(0);
+        let mut found: Vec<SchemaId> = Vec::new();
+        for rules in self.objects(ids) {
+            found.extend(rules.property(name).map(|property| property.schema));
+            found.extend(
+                rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name, &mut fuel)).map(|(_, id)| *id),
+            );
+        }
+        if found.is_empty() {
+            let unevaluated = self.family(ids).filter_map(|node| node.logic.as_ref()?.unevaluated_properties);
+            found.extend(self.objects(ids).filter_map(|rules| rules.additional).chain(unevaluated));
+        }
+        match self.possible(&found) {
+            _ if found.is_empty() => Lookup::Unlisted,
+            Types::NONE => Lookup::Forbidden,
+            _ => Lookup::Described(found),
+        }
+    }
+
+    /// The schemas of an array's items, or of the one at `index`.
+    pub fn items(&self, ids: &[SchemaId], index: Option<usize>) -> Vec<SchemaId> {
+        let each = self.family(ids).filter_map(|node| node.array.as_deref());
+        let schemas = each.flat_map(|rules| match index {
+            Some(index) => rules.prefix.get(index).copied().or(rules.rest).into_iter().collect::<Vec<_>>(),
+            None => rules.prefix.iter().copied().chain(rules.rest).collect(),
+        });
+        schemas.collect()
+    }
+
+    /// The schemas of an object's values.
+    pub fn values(&self, ids: &[SchemaId]) -> Vec<SchemaId> {
+        let schemas = self.objects(ids).flat_map(|rules| {
+            let listed = rules.properties.iter().map(|property| property.schema);
+            listed.chain(rules.patterns.iter().map(|(_, id)| *id)).chain(rules.additional)
+        });
+        schemas.collect()
+    }
+
+    /// An `enum` or `const` that every valid value is in.
+    pub fn members(&self, id: SchemaId) -> Option<&Members> {
+        self.conjuncts(&[id]).into_iter().find_map(|part| self[part].members.as_deref())
+    }
+
+    /// Every string that the schemas allow, if they list them all.
+    pub fn listed_strings(&self, ids: &[SchemaId]) -> Option<Vec<&str>> {
+        let mut strings = Vec::new();
+        for node in self.family(ids).filter(|node| node.possible.overlaps(Types::STRING)) {
+            match (&node.members, &node.logic) {
+                (Some(members), _) => strings.extend(members.values.iter().filter_map(Value::as_str)),
+                (None, None) => return None,
+                (None, Some(_)) => {}
+            }
+        }
+        Some(strings).filter(|strings| !strings.is_empty())
+    }
+}

@@ -1,0 +1,189 @@
+//! `anyOf` and `oneOf`: the verdict, and for a value that fails, the branch that it was aiming at.
+
+use std::cmp::Reverse;
+
+use super::convert::{conversion, mend};
+use super::fault::{Certainty, Fault, FaultKind};
+use super::validate::Validator;
+use super::{Members, SchemaId, Types};
+use crate::json::Value;
+use crate::json::tape::{Kind, NodeId};
+
+/// Verdicts are remembered only this deep in, so that ordinary schemas pay nothing for it.
+const REMEMBER_FROM: u32 = 8;
+
+struct Trial<'s> {
+    branch: SchemaId,
+    faults: Vec<Fault<'s>>,
+    evaluated: Vec<NodeId>,
+}
+
+impl<'s> Validator<'s, '_> {
+    /// The verdict of a schema that is free to fail, and then leaves no trace.
+    pub fn branch(&mut self, id: SchemaId, node: NodeId, track: bool) -> bool {
+        let remember =
+            self.logic_depth >= REMEMBER_FROM && !track && self.scope.is_empty() && self.tape.node(node).is_container();
+        if remember && let Some(&verdict) = self.verdicts.as_ref().and_then(|verdicts| verdicts.get(&(id, node))) {
+            return verdict;
+        }
+        let evaluated = self.evaluated.len();
+        let verdict = self.apply::<false>(id, node, track);
+        if !verdict {
+            self.evaluated.truncate(evaluated);
+        }
+        if remember && self.fuel.spend(4) {
+            self.verdicts.get_or_insert_default().insert((id, node), verdict);
+        }
+        verdict
+    }
+
+    pub fn union<const EXPLAIN: bool>(
+        &mut self,
+        id: SchemaId,
+        branches: &[SchemaId],
+        exclusive: bool,
+        node: NodeId,
+        track: bool,
+    ) -> bool {
+        let mut passed = 0;
+        for &branch in branches {
+            passed += usize::from(self.branch(branch, node, track));
+            if passed > 0 && !exclusive && !track {
+                break;
+            }
+        }
+        match passed {
+            0 if EXPLAIN && self.fuel.spend(20 * branches.len()) => {
+                self.explain_union(id, branches, node, track);
+                false
+            }
+            0 => false,
+            _ => passed == 1 || !exclusive || self.fault::<EXPLAIN>(node, id, FaultKind::ManyBranches(passed)),
+        }
+    }
+
+    fn explain_union(&mut self, id: SchemaId, branches: &[SchemaId], node: NodeId, track: bool) {
+        let kind = self.tape.kind(node);
+        // A string stays in the running for every branch, since it may convert.
+        let mut plausible: Vec<SchemaId> = branches
+            .iter()
+            .copied()
+            .filter(|&branch| kind == Kind::String || self.schema[branch].possible.admits(kind))
+            .collect();
+        if kind == Kind::Object && plausible.len() > 1 && !self.narrow_by_tag(id, &mut plausible, node) {
+            return;
+        }
+        let (faults, evaluated) = (self.faults.len(), self.evaluated.len());
+        let mut trials = Vec::new();
+        for branch in plausible {
+            self.apply::<true>(branch, node, track);
+            trials.push(Trial {
+                branch,
+                faults: self.faults.split_off(faults),
+                evaluated: self.evaluated.split_off(evaluated),
+            });
+        }
+        let mended = self.only_mendable(&trials);
+        let on_target = |trial: &Trial<'_>| {
+            let misses = |fault: &Fault<'_>| {
+                matches!(fault.kind, FaultKind::Type(_) | FaultKind::Member(_) | FaultKind::Union(..))
+            };
+            !trial.faults.iter().any(|fault| fault.node == node && misses(fault))
+        };
+        let aimed: Vec<usize> = (0..trials.len()).filter(|&i| on_target(&trials[i])).collect();
+        let nearest = aimed
+            .iter()
+            .copied()
+            .min_by_key(|&i| (Reverse(self.shared_keys(trials[i].branch, node)), trials[i].faults.len()));
+        let certainty = if mended.is_some() || (aimed.len() == 1 && kind != Kind::String) {
+            Certainty::Certain
+        } else {
+            Certainty::Guess
+        };
+        match mended.or(nearest) {
+            Some(chosen) => {
+                let trial = trials.swap_remove(chosen);
+                self.faults.extend(trial.faults);
+                self.evaluated.extend(trial.evaluated);
+            }
+            None => _ = self.fault::<true>(node, id, self.choices(branches)),
+        }
+        self.faults[faults..].iter_mut().for_each(|fault| fault.certainty = fault.certainty.max(certainty));
+    }
+
+    /// The trial that conversions alone would put right, unless others would be put right by different ones.
+    fn only_mendable(&self, trials: &[Trial<'_>]) -> Option<usize> {
+        let mut mendable = trials.iter().enumerate().filter_map(|(i, trial)| {
+            let each = trial
+                .faults
+                .iter()
+                .map(|fault| Some((fault.node, mend(fault, self.tape, self.repairs, self.max_depth)?.1)));
+            let mut changes: Vec<(NodeId, Value)> = each.collect::<Option<_>>()?;
+            changes.sort_by_key(|(node, _)| *node);
+            changes.dedup();
+            Some((i, changes))
+        });
+        let (first, changes) = mendable.next()?;
+        mendable.all(|(_, others)| others == changes).then_some(first)
+    }
+
+    fn shared_keys(&self, branch: SchemaId, node: NodeId) -> usize {
+        if self.tape.kind(node) != Kind::Object {
+            return 0;
+        }
+        let declares = |name| {
+            self.schema
+                .family(&[branch])
+                .any(|part| part.object.as_ref().is_some_and(|rules| rules.property(name).is_some()))
+        };
+        self.tape.members(node).take(64).filter(|(name, _)| declares(name)).count()
+    }
+
+    fn choices(&self, branches: &[SchemaId]) -> FaultKind<'s> {
+        let (mut types, mut members) = (Types::NONE, Vec::new());
+        for &branch in branches {
+            match self.schema.members(branch) {
+                Some(listed) => members.extend(&listed.values),
+                None => types = types | self.schema[branch].possible,
+            }
+        }
+        FaultKind::Union(types, members)
+    }
+
+    fn tag(&self, branch: SchemaId, name: &str) -> Option<&'s Members> {
+        let schema = self.schema;
+        schema
+            .conjuncts(&[branch])
+            .into_iter()
+            .find_map(|part| schema.members(schema[part].object.as_ref()?.property(name)?.schema))
+    }
+
+    /// Keeps the branches that the value's tags name. If there are none, it records that and returns false.
+    fn narrow_by_tag(&mut self, id: SchemaId, branches: &mut Vec<SchemaId>, node: NodeId) -> bool {
+        let tape = self.tape;
+        for (name, value) in tape.members(node).take(64) {
+            let Some(tags) = branches.iter().map(|&branch| self.tag(branch, name)).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            if tags.iter().all(|tag| tag.values == tags[0].values) {
+                continue;
+            }
+            let names = |tag: &Members| {
+                tag.contains(tape, value)
+                    || conversion(tape, value, Types::NONE, tag.values.iter(), self.repairs, self.max_depth)
+                        .is_some_and(|(_, converted)| tag.values.contains(&converted))
+            };
+            let named: Vec<SchemaId> =
+                branches.iter().zip(&tags).filter(|(_, tag)| names(tag)).map(|(branch, _)| *branch).collect();
+            if named.is_empty() {
+                return self.fault::<true>(
+                    value,
+                    id,
+                    FaultKind::Tag(tags.iter().flat_map(|tag| &tag.values).collect()),
+                );
+            }
+            *branches = named;
+        }
+        true
+    }
+}
