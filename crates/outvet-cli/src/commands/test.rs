@@ -1,0 +1,57 @@
+//! `outvet test`.
+
+use std::path::PathBuf;
+
+use outvet::ExampleResult;
+use serde::Serialize;
+
+use crate::diagnostics;
+use crate::input::{self, Params};
+use crate::output::{Exit, Failure, Output, note};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Contracts with `examples`
+    #[arg(required = true)]
+    contracts: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Tested {
+    contract: String,
+    #[serde(flatten)]
+    result: ExampleResult,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    passed: usize,
+    failed: usize,
+    examples: Vec<Tested>,
+}
+
+pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
+    let mut examples = Vec::new();
+    for path in &arguments.contracts {
+        let results = if params.are_given() { params.bind(path) } else { input::load(path) }?.test_examples();
+        if results.is_empty() {
+            note(format!("{} loads, and has no examples", path.display()));
+        }
+        examples.extend(results.into_iter().map(|result| Tested { contract: path.display().to_string(), result }));
+    }
+    let failed = examples.iter().filter(|tested| !tested.result.passed).count();
+    let summary = Summary { passed: examples.len() - failed, failed, examples };
+    if output.json {
+        return output.print_json(&summary).map(|()| Exit::of(failed == 0));
+    }
+    for Tested { contract, result } in &summary.examples {
+        let Some(failure) = &result.failure else {
+            output.print(format!("ok    {contract}: {}", result.name))?;
+            continue;
+        };
+        output.print(format!("FAIL  {contract}: {}: {failure}", result.name))?;
+        result.report.iter().for_each(|report| diagnostics::show_report(report, &result.name, &result.reply));
+    }
+    output.print(format!("{} passed, {failed} failed", summary.passed))?;
+    Ok(Exit::of(failed == 0))
+}

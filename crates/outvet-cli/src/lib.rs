@@ -1,0 +1,65 @@
+//! The `outvet` command line. It is a library only so that the Python and Node packages can ship the same command.
+
+mod commands;
+mod diagnostics;
+mod input;
+mod model;
+mod output;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use crate::output::{Exit, Output};
+
+/// Makes a language model's JSON safe to act on.
+#[derive(Parser)]
+#[command(
+    name = "outvet",
+    version,
+    after_help = "Exit status: 0 valid, 1 no valid value, 2 bad usage, contract or parameters, 3 the provider failed."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    params: input::Params,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a reply against a contract
+    Check(commands::check::Arguments),
+    /// Get a valid value from a model
+    Run(commands::run::Arguments),
+    /// Print the system prompt
+    Prompt(commands::prompt::Arguments),
+    /// Run the contracts' examples
+    Test(commands::test::Arguments),
+    /// Write a starter contract
+    Init(commands::init::Arguments),
+}
+
+/// Runs the command and returns its exit status. The first argument is the program's name.
+#[doc(hidden)]
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, json, params } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { Exit::Usage } else { Exit::Valid } as u8;
+        }
+    };
+    let output = Output { json };
+    let finished = match command {
+        Command::Check(arguments) => commands::check::main(&arguments, &params, output),
+        Command::Run(arguments) => commands::run::main(&arguments, &params, output),
+        Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
+        Command::Test(arguments) => commands::test::main(&arguments, &params, output),
+        Command::Init(arguments) => commands::init::main(&arguments, output),
+    };
+    finished.unwrap_or_else(|failure| output.fail(&failure)) as u8
+}

@@ -1,0 +1,14 @@
+//! Servers for tests: a scripted one for faults and hosted APIs, and a real llama-server.
+
+mod llama;
+mod scripted;
+
+pub use llama::LlamaServer;
+pub use scripted::{Received, Scripted, Step};
+
+use std::path::PathBuf;
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}

@@ -1,0 +1,136 @@
+//! An HTTP server that plays a script. It writes raw bytes, so that it can break the protocol too.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+/// The answer to one request.
+#[derive(Clone)]
+pub struct Step {
+    status: u16,
+    headers: String,
+    body: String,
+    ending: Ending,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Whole,
+    Cut,
+    Hang,
+}
+
+impl Step {
+    pub fn text(status: u16, content_type: &str, body: &str) -> Self {
+        Self {
+            status,
+            headers: format!("content-type: {content_type}\r\n"),
+            body: body.to_owned(),
+            ending: Ending::Whole,
+        }
+    }
+
+    pub fn json(status: u16, body: Value) -> Self {
+        Self::text(status, "application/json", &body.to_string())
+    }
+
+    /// Server-sent events, each named after its `type` if it has one.
+    pub fn events(events: &[Value]) -> Self {
+        let event = |data: &Value| match (data["type"].as_str(), data.as_str()) {
+            (Some(name), _) => format!("event: {name}\ndata: {data}\n\n"),
+            (_, Some(sentinel)) => format!("data: {sentinel}\n\n"),
+            _ => format!("data: {data}\n\n"),
+        };
+        Self::text(200, "text/event-stream", &events.iter().map(event).collect::<String>())
+    }
+
+    /// A Chat Completions reply.
+    pub fn chat(content: &str, finish_reason: &str) -> Self {
+        let message = json!({"role": "assistant", "content": content, "refusal": null});
+        Self::json(
+            200,
+            json!({
+                "id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "scripted",
+                "choices": [{"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason}],
+                "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+            }),
+        )
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers += &format!("{name}: {value}\r\n");
+        self
+    }
+
+    /// Closes the connection before the body is complete.
+    pub fn cut(self) -> Self {
+        Self { ending: Ending::Cut, ..self }
+    }
+
+    /// Keeps the connection open, and the body incomplete, until the client gives up.
+    pub fn hang(self) -> Self {
+        Self { ending: Ending::Hang, ..self }
+    }
+
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    /// With the query.
+    pub path: String,
+    pub headers: HashMap<String, String>,
+    pub body: Value,
+}
+
+pub struct Scripted {
+    pub url: String,
+    received: Arc<Mutex<Vec<Received>>>,
+}
+
+impl Scripted {
+    /// The last step answers every request beyond the script.
+    pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
+        let steps: Vec<Step> = steps.into_iter().collect();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
+        let received = server.received.clone();
+        std::thread::spawn(move || {
+            for (turn, stream) in listener.incoming().flatten().enumerate() {
+                let (step, received) = (steps[turn.min(steps.len() - 1)].clone(), received.clone());
+                std::thread::spawn(move || answer(stream, &step, &received));
+            }
+        });
+        server
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        self.received.lock().unwrap().clone()
+    }
+}
+
+fn answer(mut stream: TcpStream, step: &Step, received: &Mutex<Vec<Received>>) -> std::io::Result<()> {
+    let mut reader = BufReader::new(stream.try_clone()?);
+    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let pairs = head.iter().filter_map(|line| line.split_once(": "));
+    let headers: HashMap<String, String> = pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body)?;
+    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
+    received.lock().unwrap().push(Received { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() });
+    let length = step.body.len() + usize::from(step.ending != Ending::Whole);
+    write!(
+        stream,
+        "HTTP/1.1 {} Scripted\r\n{}content-length: {length}\r\nconnection: close\r\n\r\n{}",
+        step.status, step.headers, step.body
+    )?;
+    if step.ending == Ending::Hang {
+        reader.read_to_end(&mut Vec::new())?;
+    }
+    Ok(())
+}
