@@ -1,6 +1,7 @@
 //! The `outvet` command line. It is a library only so that the Python and Node packages can ship the same command.
 
 mod commands;
+mod conversation;
 mod diagnostics;
 mod input;
 mod model;

@@ -9,7 +9,8 @@ use crate::json::tape::{NodeId, Tape};
 use crate::messages::Language;
 use crate::reply::{self, Unreadable};
 use crate::report::{self, Issue, Repair, Report, Stage};
-use crate::schema::{self, Exhausted, Explainer, Fault, Schema};
+use crate::schema::{self, Exhausted, Explainer, Schema, Validated};
+use crate::vocabulary::Matcher;
 use crate::{Limits, Repairs, feedback, rules};
 
 /// A report lists this many errors, and as many warnings, and counts the rest.
@@ -94,13 +95,13 @@ pub(crate) fn conform<'s>(
     repairs: Repairs,
     limits: &Limits,
     made: &mut Vec<Repair>,
-) -> Result<Vec<Fault<'s>>, Exhausted> {
-    let mut faults = schema::validate(schema, 0, tape, repairs, limits)?;
+) -> Result<Validated<'s>, Exhausted> {
+    let mut validated = schema::validate(schema, 0, tape, repairs, limits)?;
     for _ in 0..CONVERSION_ROUNDS {
-        if faults.is_empty() {
+        if validated.faults.is_empty() {
             break;
         }
-        let (values, kinds) = schema::convert::plan(&faults, tape, repairs, limits.depth);
+        let (values, kinds) = schema::convert::plan(&validated.faults, tape, repairs, limits.depth);
         if kinds.is_empty() {
             break;
         }
@@ -112,9 +113,9 @@ pub(crate) fn conform<'s>(
         if tape.depth() > limits.depth {
             return Err(Exhausted(0));
         }
-        faults = schema::validate(schema, 0, tape, repairs, limits)?;
+        validated = schema::validate(schema, 0, tape, repairs, limits)?;
     }
-    Ok(faults)
+    Ok(validated)
 }
 
 impl<T> Contract<T> {
@@ -162,6 +163,27 @@ impl<T> Contract<T> {
         Findings { errors: vec![issue], ..Findings::default() }.into_report(reply, None, self.compiled.language)
     }
 
+    /// Converts and renames until the tape stays as it is, since an official name has to pass the schema too.
+    /// The marks that are left are the names that are not in their vocabulary.
+    #[inline]
+    fn settle(
+        &self,
+        tape: &mut Tape<'_>,
+        matcher: &mut Matcher<'_>,
+        findings: &mut Findings,
+    ) -> Result<Validated<'_>, Exhausted> {
+        for _ in 0..CONVERSION_ROUNDS {
+            let validated = conform(&self.compiled.schema, tape, self.repairs, &self.limits, &mut findings.repairs)?;
+            if validated.marks.is_empty() {
+                return Ok(validated);
+            }
+            if let (false, marks) = matcher.apply(validated.marks, tape, findings) {
+                return Ok(Validated { marks, faults: validated.faults });
+            }
+        }
+        Err(Exhausted(0))
+    }
+
     /// Runs the three stages. `build` makes the value, and is called only if they all pass.
     #[inline]
     pub(crate) fn examine<U>(
@@ -181,16 +203,22 @@ impl<T> Contract<T> {
         };
         let mut findings = Findings::default();
         findings.repairs.extend(reading.repairs.iter().map(|kind| Repair::new(kind.name(), "$".to_owned())));
-        let faults = conform(schema, &mut reading.tape, self.repairs, limits, &mut findings.repairs);
+        let mut matcher = Matcher::new(&compiled.vocabularies, language, limits.fuel(reply.len()));
+        let settled = self.settle(&mut reading.tape, &mut matcher, &mut findings);
         let tape = &reading.tape;
-        let gate = faults.as_ref().ok().filter(|faults| !faults.is_empty()).map(|faults| Gate::new(faults, tape));
+        let failed = settled.as_ref().ok().filter(|settled| !settled.faults.is_empty() || !settled.marks.is_empty());
+        let gate = failed.map(|failed| Gate::new(&failed.faults, &failed.marks, tape));
         let subject = Subject { tape, paths: Paths::new(tape), gate: gate.as_ref(), language, limits };
-        match faults {
-            Ok(faults) => {
+        match settled {
+            Ok(Validated { faults, marks: unmatched }) => {
                 let explainer = Explainer { schema, tape, paths: &subject.paths, language };
                 faults.iter().for_each(|fault| findings.add(false, || explainer.explain(fault)));
+                unmatched.into_iter().for_each(|mark| {
+                    findings.add(false, || subject.place(matcher.explain(mark, tape), mark.node, &[]))
+                });
                 rules::run(&compiled.rules, bindings, &subject, &mut findings);
                 self.functions.iter().for_each(|rule| rule.run(&subject, &mut findings));
+                compiled.prose.iter().for_each(|prose| prose.run(&subject, &mut findings));
             }
             Err(Exhausted(node)) => {
                 findings.errors.push(subject.place(

@@ -40,6 +40,7 @@ mod json;
 mod limits;
 mod messages;
 mod prompt;
+mod prose;
 mod repair;
 mod reply;
 mod report;
@@ -47,8 +48,9 @@ mod rules;
 mod run;
 mod schema;
 mod text;
+mod vocabulary;
 
-pub use contract::{Contract, ExampleResult};
+pub use contract::{Contract, ExampleResult, Loader};
 pub use error::{Error, ErrorKind, Problem};
 pub use json::{Map, Number, Value};
 pub use limits::Limits;
@@ -56,6 +58,7 @@ pub use repair::Repairs;
 pub use report::{Issue, Repair, Report, Stage};
 pub use rules::Violation;
 pub use run::{Attempt, Conversation, Finish, Message, NoValue, Outcome, Reply, Request, Role, Run, RunResult, Usage};
+pub use vocabulary::Vocabulary;
 
 /// The same cases on every run.
 #[cfg(test)]

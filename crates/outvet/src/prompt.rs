@@ -4,7 +4,13 @@ use crate::contract::{Contract, params};
 use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Env, Template};
 use crate::json::Value;
+use crate::json::path;
 use crate::json::tape::Tape;
+use crate::messages::Language;
+use crate::vocabulary::Declared;
+
+/// A vocabulary is listed in the prompt only if it takes no more bytes than this.
+const LONGEST_LIST: usize = 8000;
 
 impl<T> Contract<T> {
     /// The system prompt for this contract and its parameters.
@@ -31,6 +37,15 @@ impl<T> Contract<T> {
             );
         }
         hints.retain(|hint| !hint.is_empty());
+        hints.extend(compiled.prose.iter().map(|prose| {
+            language.say(
+                "prompt_prose",
+                &[("amounts", &path::render(&prose.amounts)), ("text", &path::render(&prose.text))],
+            )
+        }));
+        let used =
+            compiled.vocabularies.iter().enumerate().filter(|(place, _)| compiled.schema.uses_vocabulary(*place));
+        let names = used.map(|(_, declared)| list_names(declared, language)).collect::<Vec<_>>().join("\n\n");
         let sections = [
             self.instructions
                 .as_deref()
@@ -39,6 +54,7 @@ impl<T> Contract<T> {
                 || language.say("prompt_json", &[]),
                 |schema| format!("{}\n{schema}", language.say("prompt_schema", &[])),
             ),
+            names,
             if hints.is_empty() {
                 String::new()
             } else {
@@ -47,4 +63,28 @@ impl<T> Contract<T> {
         ];
         Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n"))
     }
+}
+
+/// The names go into the prompt and not into an `enum`, which would force a wrong member where none fits.
+fn list_names(declared: &Declared, language: Language) -> String {
+    let (entries, vocabulary) = (&declared.table.entries, &declared.name);
+    for described in [true, false] {
+        let mut list = String::new();
+        for entry in entries {
+            let note = if described && !entry.description.is_empty() {
+                format!(" ({})", entry.description)
+            } else {
+                String::new()
+            };
+            list += &format!("\n- {}{note}", crate::json::quoted(&entry.name));
+            if list.len() > LONGEST_LIST {
+                break;
+            }
+        }
+        if list.len() <= LONGEST_LIST {
+            return language.say("prompt_names", &[("vocabulary", vocabulary)]) + &list;
+        }
+    }
+    let examples = crate::text::listed(entries.iter().take(3).map(|entry| crate::json::quoted(&entry.name)), 3);
+    language.say("prompt_many_names", &[("vocabulary", vocabulary), ("count", &entries.len()), ("examples", &examples)])
 }

@@ -117,10 +117,19 @@ pub struct Repair {
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub path: String,
+    /// For a `vocabulary` repair, the step that matched: `alias`, `exact` or `fuzzy`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<&'static str>,
+    /// For a `vocabulary` repair, what the model wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<String>,
+    /// For a `vocabulary` repair, the official name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
 }
 
 impl Repair {
     pub(crate) fn new(kind: &'static str, path: String) -> Self {
-        Self { kind, path }
+        Self { kind, path, step: None, written: None, value: None }
     }
 }

@@ -7,6 +7,18 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]).into() }
 }
 
+/// NFKC, in lower case.
+pub(crate) fn normalise(text: &str) -> String {
+    icu_normalizer::ComposingNormalizer::new_nfkc().normalize(text).to_lowercase()
+}
+
+/// The form in which names are compared, which ignores width, case and spacing.
+pub(crate) fn fold(text: &str) -> String {
+    let mut folded = normalise(text);
+    folded.retain(|c| !c.is_whitespace());
+    folded
+}
+
 /// How far `written` is from `known`, if it is near enough to be a slip of the keyboard.
 pub(crate) fn slip_distance(written: &str, known: &str) -> Option<usize> {
     if written.len().abs_diff(known.len()) > 12 || written.len() > 256 {

@@ -9,10 +9,10 @@ use outvet::{Outcome, Usage};
 use outvet_providers::Event;
 
 use super::Checking;
-use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, inert, note};
+use crate::{conversation, diagnostics};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// How many replies to ask for at most [default: the contract's]
     #[arg(long)]
     attempts: Option<NonZero<usize>>,
+    /// Continue the conversation in this file, if it exists, and save it there after a valid value
+    #[arg(long, value_name = "FILE")]
+    conversation: Option<PathBuf>,
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
@@ -45,11 +48,13 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         contract = contract.with_attempts(attempts.get());
     }
     let prompt = read_prompt(arguments.prompt.as_deref())?;
+    let file = arguments.conversation.as_deref();
+    let conversation = file.map(conversation::read).transpose()?.unwrap_or_default().then(prompt);
     // Whatever is wrong with the request shows before a model is loaded.
-    contract.start(prompt.as_str())?;
+    contract.start(conversation.clone())?;
     let client = arguments.model.client()?;
     let mut progress = Progress::default();
-    let result = block_on(client.run_observed(&contract, prompt, |event| progress.show(&event)))??;
+    let result = block_on(client.run_observed(&contract, conversation, |event| progress.show(&event)))??;
     drop(progress);
     if output.json {
         output.print_json(&result)?;
@@ -58,12 +63,14 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if result.attempts.len() > 1 {
         note(format!("in all: {}", tokens(result.usage)));
     }
+    let saved = file.filter(|_| result.ok).map(|file| conversation::write(file, &result.conversation));
     match result.into_value() {
         Ok(value) if !output.json => output.print(format_args!("{value:#}"))?,
         Ok(_) => {}
         Err(error) => diagnostics::show_error(&error.to_string()),
     }
-    Ok(exit)
+    // The value is printed first, so that a file that cannot be written does not lose it.
+    saved.transpose().map(|_| exit)
 }
 
 fn tokens(usage: Usage) -> String {

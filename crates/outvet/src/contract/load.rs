@@ -1,13 +1,13 @@
 //! From a contract as written to a contract as compiled, with every mistake found on the way.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::example::Example;
 use super::mistake::{Mistakes, Spot};
 use super::params::Param;
 use super::source::Source;
-use super::{Compiled, rule};
+use super::{Compiled, expand, rule, vocabularies};
 use crate::Repairs;
 use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Binder, Expr, Scope, Shape};
@@ -16,37 +16,34 @@ use crate::json::path::is_identifier;
 use crate::messages::Language;
 use crate::schema::{self, Options, Schema, Types};
 use crate::text::near_miss;
+use crate::vocabulary::{Declared, Vocabulary};
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 13] = [
     "outvet",
     "name",
     "language",
     "instructions",
     "params",
     "let",
+    "vocabularies",
     "schema",
     "rules",
+    "prose",
     "repairs",
     "attempts",
     "examples",
 ];
 
 /// Where a contract's files are found.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Home {
     /// Without a folder, the contract can read no file.
     pub folder: Option<PathBuf>,
     pub default_name: Option<String>,
+    pub vocabularies: Vec<(String, Vocabulary)>,
 }
 
 impl Home {
-    pub fn of_file(path: &Path) -> Self {
-        Self {
-            folder: path.parent().map(Path::to_owned),
-            default_name: path.file_stem().map(|stem| stem.to_string_lossy().into_owned()),
-        }
-    }
-
     pub fn path(&self, file: &str) -> Result<PathBuf, Problem> {
         let refused = || Problem::new(format!("`{file}` cannot be read: this contract was not loaded from a folder"));
         self.folder
@@ -128,11 +125,22 @@ pub(super) fn compile(source: &Source, home: &Home) -> Result<Compiled, Error> {
         },
         written => written.unwrap_or(&Value::Bool(true)),
     };
-    let schema = schema::compile(schema_document, Options { strict: is_contract }, &mut mistakes);
-    let mut compiled = assemble(fields, schema, schema_document, home, &mut mistakes);
+    let vocabularies = vocabularies::compile_all(fields, home, &mut mistakes);
+    let options = Options { strict: is_contract, vocabularies: &vocabularies };
+    // Mistakes are looked for in the schema as written, where they have lines.
+    let mut schema = schema::compile(schema_document, options, &mut mistakes);
+    let expanded = expand::expand(schema_document, &vocabularies, fields.list("prose", &mut mistakes), &mut mistakes);
+    if !vocabularies.is_empty() {
+        let mut again = Mistakes::default();
+        schema = schema::compile(&expanded, options, &mut again);
+        if mistakes.errors.is_empty() {
+            mistakes.errors = again.errors;
+        }
+    }
+    let mut compiled = assemble(fields, schema, expanded, vocabularies, home, &mut mistakes);
     let place = |list: &[(Spot, Problem)]| {
         let mut problems: Vec<Problem> = (list.iter())
-            .map(|(spot, problem)| match problem.line {
+            .map(|(spot, problem)| match problem.file {
                 Some(_) => problem.clone(),
                 None => [source]
                     .into_iter()
@@ -183,7 +191,8 @@ fn bare_schema<'d>(document: &'d Value, mistakes: &mut Mistakes) -> &'d Value {
 fn assemble(
     fields: Fields<'_>,
     schema: Schema,
-    schema_document: &Value,
+    document: Value,
+    vocabularies: Vec<Declared>,
     home: &Home,
     mistakes: &mut Mistakes,
 ) -> Compiled {
@@ -192,10 +201,15 @@ fn assemble(
     let mut scope = Scope::default();
     let shapes = params.iter().map(|param| (param.name.clone(), Shape::Schema(&param.schema, vec![0])));
     scope.bind("params", Shape::Record("parameter", Rc::new(shapes.collect())));
+    scope.bind("vocab", vocabularies::shape(&vocabularies));
     let lets = lets(fields, &mut scope, mistakes);
     let instructions =
         fields.get("instructions").and_then(|text| Binder::new(&scope, text, mistakes).template("instructions"));
     let rules = rule::compile_all(fields.list("rules", mistakes), &scope, &Shape::Schema(&schema, vec![0]), mistakes);
+    let checks = fields.list("prose", mistakes).iter();
+    let prose = checks
+        .filter_map(|value| vocabularies::prose(value, &Shape::Schema(&schema, vec![0]), &vocabularies, mistakes))
+        .collect();
     drop(scope);
     let attempts =
         |value: &Value| value.as_i64().and_then(|count| usize::try_from(count).ok()).filter(|count| *count > 0);
@@ -214,7 +228,9 @@ fn assemble(
             .map(|(i, value)| example(i, value, mistakes))
             .collect(),
         instructions: instructions.unwrap_or_default(),
-        document: schema_document.clone(),
+        document,
+        vocabularies,
+        prose,
         warnings: Vec::new(),
         params,
         lets,
@@ -245,7 +261,7 @@ fn param(name: &str, written: &Value, mistakes: &mut Mistakes) -> Param {
     let errors = mistakes.errors.len();
     let mut param = Param {
         name: name.to_owned(),
-        schema: schema::compile(written, Options { strict: true }, mistakes),
+        schema: schema::compile(written, Options { strict: true, vocabularies: &[] }, mistakes),
         default: None,
     };
     if let Some(default) = written.get("default").filter(|_| mistakes.errors.len() == errors) {

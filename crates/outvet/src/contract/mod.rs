@@ -1,14 +1,18 @@
 //! The contract: a schema, rules and instructions, compiled once and shared between threads.
 
 mod example;
+mod expand;
 mod load;
+mod loader;
 pub(crate) mod mistake;
 pub(crate) mod params;
 mod rule;
 pub(crate) mod source;
+pub(crate) mod vocabularies;
 mod yaml;
 
 pub use example::ExampleResult;
+pub use loader::Loader;
 
 use std::fmt;
 use std::path::Path;
@@ -22,8 +26,10 @@ use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Expr, Shape, Template};
 use crate::json::{Map, Mismatch, Value};
 use crate::messages::Language;
+use crate::prose::Prose;
 use crate::rules::{FunctionRule, Rule, Selector, Violation};
 use crate::schema::Schema;
+use crate::vocabulary::Declared;
 use crate::{Limits, Repairs};
 use load::Home;
 use mistake::Mistakes;
@@ -37,7 +43,9 @@ pub(crate) struct Compiled {
     pub params: Vec<Param>,
     pub lets: Vec<(String, Expr)>,
     pub schema: Schema,
-    /// The schema as written.
+    pub vocabularies: Vec<Declared>,
+    pub prose: Vec<Prose>,
+    /// The schema as written, with `x-keys` spelt out.
     pub document: Value,
     pub rules: Vec<Rule>,
     repairs: Repairs,
@@ -66,18 +74,17 @@ pub struct Contract<T = Value> {
 impl Contract {
     /// Loads a contract, or a bare JSON Schema, from a YAML or JSON file. Files that it names are found beside it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::compile(&Source::read(path.as_ref()).map_err(Error::contract)?, &Home::of_file(path.as_ref()))
+        Loader::new().load(path)
     }
 
     /// Compiles a contract, or a bare JSON Schema, that is already a value. It can read no file.
     pub fn from_value(contract: impl Into<Value>) -> Result<Self, Error> {
-        Self::compile(&Source::from_value(contract.into()), &Home::default())
+        Loader::new().value(contract)
     }
 
     /// A contract whose schema is that of a Rust type, and whose reports hold that type.
     pub fn for_type<T: JsonSchema + DeserializeOwned>() -> Result<Contract<T>, Error> {
-        let home = Home { default_name: Some(T::schema_name().into_owned()), ..Home::default() };
-        Ok(Self::compile(&Source::from_value(schemars::schema_for!(T).to_value().into()), &home)?.typed())
+        Loader::new().for_type()
     }
 
     fn compile(source: &Source, home: &Home) -> Result<Self, Error> {
@@ -108,7 +115,7 @@ impl FromStr for Contract {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::compile(&Source::parse(text, None).map_err(Error::contract)?, &Home::default())
+        Loader::new().parse(text)
     }
 }
 

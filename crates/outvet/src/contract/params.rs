@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::Compiled;
 use crate::check::conform;
+use crate::date::parse_date;
 use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Env, Stop, Val};
 use crate::json::path::Paths;
-use crate::json::tape::Tape;
+use crate::json::tape::{Kind, Tape};
 use crate::json::{Map, Value};
 use crate::messages::Language;
-use crate::schema::{Explainer, Schema};
+use crate::schema::{Explainer, Fault, FaultKind, Schema};
 use crate::text::near_miss;
 use crate::{Limits, Repairs};
 
@@ -20,7 +21,7 @@ pub(crate) struct Param {
     pub default: Option<Value>,
 }
 
-/// `params`, then each `let`.
+/// `params`, `vocab`, then each `let`.
 pub(crate) type Bindings = Arc<[Val<'static>]>;
 
 impl Param {
@@ -28,10 +29,31 @@ impl Param {
     pub fn accept(&self, given: &Value) -> Result<Value, Problem> {
         let mut tape = Tape::from_value(given);
         let invalid = |detail: &str| Problem::new(format!("the parameter `{}` is not valid{detail}", self.name));
-        let faults = conform(&self.schema, &mut tape, Repairs::SAFE, &Limits::default(), &mut Vec::new());
-        let Some(fault) = faults.map_err(|_| invalid(": checking it passed the cost limit"))?.into_iter().next() else {
-            return Ok(tape.to_value(0));
+        let limits = Limits::default();
+        let validate = |tape: &mut Tape<'_>| {
+            conform(&self.schema, tape, Repairs::SAFE, &limits, &mut Vec::new())
+                .map(|validated| validated.faults)
+                .map_err(|_| invalid(": checking it passed the cost limit"))
         };
+        let is_date = |fault: &Fault<'_>| {
+            matches!(fault.kind, FaultKind::Format)
+                && self.schema[fault.schema]
+                    .string
+                    .iter()
+                    .flat_map(|rules| rules.format)
+                    .any(|format| format.name() == "date")
+        };
+        for fault in validate(&mut tape)?.into_iter().filter(is_date) {
+            let date = parse_date(tape.text(fault.node)).ok_or_else(|| {
+                invalid(&format!(
+                    ": {} is no date, or its day and month could be either way round",
+                    tape.excerpt(fault.node)
+                ))
+                .suggest("write the year first, as in 2026-04-01")
+            })?;
+            tape.replace_scalar(fault.node, Kind::String, &date.to_string());
+        }
+        let Some(fault) = validate(&mut tape)?.into_iter().next() else { return Ok(tape.to_value(0)) };
         let issue =
             Explainer { schema: &self.schema, tape: &tape, paths: &Paths::new(&tape), language: Language::English }
                 .explain(&fault);
@@ -78,7 +100,9 @@ impl Compiled {
         if !problems.is_empty() {
             return Err(fail(problems));
         }
-        let mut bindings = vec![Val::from_value(&accepted.into())];
+        let tables =
+            self.vocabularies.iter().map(|declared| (declared.name.clone(), Val::Table(declared.table.clone())));
+        let mut bindings = vec![Val::from_value(&accepted.into()), Val::Map(Arc::new(tables.collect()))];
         let (tape, mut fuel) = (Tape::from_value(&Value::Null), limits.fuel(0));
         for (name, expr) in &self.lets {
             let mut env = Env::new(&tape, &bindings, fuel);

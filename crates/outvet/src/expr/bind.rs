@@ -16,7 +16,7 @@ use crate::schema::{Pattern, Types};
 pub(crate) struct Scope<'s>(Vec<(String, Variable, Shape<'s>)>);
 
 impl<'s> Scope<'s> {
-    /// Adds `params`, or the next `let`.
+    /// Adds `params`, `vocab`, or the next `let`.
     pub fn bind(&mut self, name: &str, shape: Shape<'s>) {
         self.0.push((name.to_owned(), Variable::Binding(self.0.len()), shape));
     }

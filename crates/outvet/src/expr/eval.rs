@@ -59,6 +59,8 @@ enum Plain<'a> {
 
 /// What keeping one value in a new list costs. It makes the cost limit a limit on memory too.
 pub(super) const STORAGE_COST: usize = 4;
+/// What reading an entry of a vocabulary costs.
+const ROW_COST: usize = 60;
 
 impl<'a> Env<'a> {
     #[inline]
@@ -273,7 +275,8 @@ impl<'a> Env<'a> {
     }
 
     pub(super) fn is_map(&self, value: &Val<'_>) -> bool {
-        matches!(value, Val::Map(_)) || matches!(value, Val::Node(node) if self.tape.kind(*node) == Kind::Object)
+        matches!(value, Val::Map(_) | Val::Table(_))
+            || matches!(value, Val::Node(node) if self.tape.kind(*node) == Kind::Object)
     }
 
     fn select(&mut self, of: &Val<'a>, key: &Val<'a>, optional: bool) -> Outcome<Val<'a>> {
@@ -305,6 +308,9 @@ impl<'a> Env<'a> {
     fn member(&mut self, of: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
         match of {
             Val::Map(members) => Ok(members.get(name).cloned()),
+            Val::Table(table) => {
+                self.spend(ROW_COST).map(|()| table.place_of(name).map(|place| Val::from_value(&table.row(place))))
+            }
             Val::Node(node) => {
                 self.spend(self.tape.len(*node) / 8)?;
                 self.tape.member(*node, name).map(|member| self.load(member)).transpose()
@@ -336,6 +342,9 @@ impl<'a> Env<'a> {
             Val::Map(members) => self
                 .spend(STORAGE_COST * members.len())
                 .map(|()| members.keys().map(|key| key.clone().into()).collect()),
+            Val::Table(table) => self
+                .spend(STORAGE_COST * table.entries.len())
+                .map(|()| table.entries.iter().map(|entry| entry.id.clone().into()).collect()),
             Val::Node(node) if self.tape.kind(*node) == Kind::Array => self.load_all(*node, self.tape.items(*node)),
             Val::Node(node) => self.load_all(*node, self.tape.keys(*node)),
             other => self.mismatch(other, "a list or an object"),
@@ -345,6 +354,9 @@ impl<'a> Env<'a> {
     pub(super) fn values(&mut self, of: &Val<'a>) -> Outcome<Arc<[Val<'a>]>> {
         match of {
             Val::Map(members) => self.spend(STORAGE_COST * members.len()).map(|()| members.values().cloned().collect()),
+            Val::Table(table) => self
+                .spend(ROW_COST * table.entries.len())
+                .map(|()| (0..table.entries.len()).map(|place| Val::from_value(&table.row(place))).collect()),
             Val::Node(node) if self.is_map(of) => self.load_all(*node, self.tape.keys(*node).map(|key| key + 1)),
             other => self.mismatch(other, "an object"),
         }

@@ -246,6 +246,7 @@ fn size<'a>(env: &mut Env<'a>, value: &Val<'a>) -> Outcome<Val<'a>> {
     let size = match value {
         Val::List(items) => items.len(),
         Val::Map(members) => members.len(),
+        Val::Table(table) => table.entries.len(),
         Val::Node(node) => env.whole(*node).map(|()| env.tape.len(*node))?,
         _ => env.text(value)?.chars().count(),
     };

@@ -3,9 +3,8 @@
 use foldhash::HashSet;
 
 use crate::json::tape::{NodeId, Tape};
-use crate::schema::{Fault, FaultKind};
+use crate::schema::{Fault, FaultKind, Mark};
 
-#[derive(Default)]
 pub(crate) struct Gate {
     /// Values that are wrong in themselves.
     unreadable: HashSet<NodeId>,
@@ -16,8 +15,11 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub fn new(faults: &[Fault<'_>], tape: &Tape<'_>) -> Self {
-        let mut gate = Self::default();
+    /// `unmatched` are the names that are not in their vocabulary.
+    pub fn new(faults: &[Fault<'_>], unmatched: &[Mark], tape: &Tape<'_>) -> Self {
+        let names = || unmatched.iter().map(|mark| mark.node);
+        let mut gate =
+            Self { unreadable: names().collect(), incomplete: HashSet::default(), faulty: names().collect() };
         for fault in faults {
             let wrong_in_itself = matches!(
                 fault.kind,

@@ -74,7 +74,7 @@ pub(crate) enum Variable {
     This,
     Key,
     Root,
-    /// `params`, then each `let`.
+    /// `params`, `vocab`, then each `let`.
     Binding(usize),
     /// The variable of an enclosing macro, outermost first.
     Local(usize),

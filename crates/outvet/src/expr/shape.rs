@@ -13,6 +13,8 @@ pub(crate) enum Shape<'s> {
     /// A value of any of these schemas.
     Schema(&'s Schema, Vec<SchemaId>),
     List(Rc<Shape<'s>>),
+    /// An object with any keys.
+    Dictionary(Rc<Shape<'s>>),
     /// An object with exactly these fields, and what they are called in a message.
     Record(&'static str, Rc<Vec<(String, Shape<'s>)>>),
 }
@@ -33,7 +35,7 @@ impl<'s> Shape<'s> {
             Self::Of(types) => *types,
             Self::Schema(schema, ids) => schema.possible(ids),
             Self::List(_) => Types::ARRAY,
-            Self::Record(..) => Types::OBJECT,
+            Self::Record(..) | Self::Dictionary(_) => Types::OBJECT,
         };
         if types.overlaps(Types::NUMBER) { types | Types::NUMBER } else { types }
     }
@@ -55,6 +57,7 @@ impl<'s> Shape<'s> {
             return Err(NoField(problem, true));
         }
         match self {
+            Self::Dictionary(value) => Ok((**value).clone()),
             Self::Record(what, fields) => match fields.iter().find(|(known, _)| known == name) {
                 Some((_, shape)) => Ok(shape.clone()),
                 None => {
@@ -93,6 +96,7 @@ impl<'s> Shape<'s> {
             Self::Schema(schema, ids) if self.types().overlaps(Types::OBJECT) => {
                 Self::of_schemas(schema, [schema.values(ids), schema.items(ids, None)].concat())
             }
+            Self::Dictionary(value) => (**value).clone(),
             _ => self.item(None),
         }
     }

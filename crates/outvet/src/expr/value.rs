@@ -9,6 +9,7 @@ use crate::json::Value;
 use crate::json::rational::Rational;
 use crate::json::tape::NodeId;
 use crate::schema::Types;
+use crate::vocabulary::Table;
 
 #[derive(Clone)]
 pub(crate) enum Val<'a> {
@@ -24,6 +25,8 @@ pub(crate) enum Val<'a> {
     Map(Arc<IndexMap<String, Val<'a>>>),
     /// A list or an object of the reply.
     Node(NodeId),
+    /// A vocabulary, as an object of its entries by id.
+    Table(Arc<Table>),
     Time(Timestamp),
     Duration(SignedDuration),
     /// A number with too many digits to compute with. It is an error only if it is used.
@@ -57,6 +60,7 @@ impl<'a> Val<'a> {
             Self::Map(members) => Val::Map(Arc::new(
                 members.iter().map(|(key, value)| (key.clone(), value.clone().into_owned())).collect(),
             )),
+            Self::Table(table) => Val::Table(table),
             Self::Time(time) => Val::Time(time),
             Self::Duration(duration) => Val::Duration(duration),
             Self::TooPrecise => Val::TooPrecise,

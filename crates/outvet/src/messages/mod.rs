@@ -14,9 +14,15 @@ pub(crate) type Arguments<'a> = &'a [(&'a str, &'a dyn Display)];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
     English,
+    Japanese,
+    Korean,
 }
 
-const CATALOGUES: [(&str, Language, &str); 1] = [("en", Language::English, include_str!("en.txt"))];
+const CATALOGUES: [(&str, Language, &str); 3] = [
+    ("en", Language::English, include_str!("en.txt")),
+    ("ja", Language::Japanese, include_str!("ja.txt")),
+    ("ko", Language::Korean, include_str!("ko.txt")),
+];
 
 impl Language {
     pub fn codes() -> impl Iterator<Item = &'static str> {
@@ -63,4 +69,34 @@ fn fill(template: &str, arguments: Arguments<'_>) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+
+    fn placeholders(language: Language) -> BTreeMap<&'static str, BTreeSet<&'static str>> {
+        let names =
+            |text: &'static str| text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
+        language.catalogue().iter().map(|(key, text)| (*key, names(text))).collect()
+    }
+
+    #[test]
+    fn every_catalogue_has_every_message_with_the_same_arguments() {
+        for (_, language, text) in CATALOGUES {
+            assert_eq!(placeholders(language), placeholders(Language::English));
+            let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+            assert_eq!(lines.count(), language.catalogue().len(), "a line is repeated or malformed");
+        }
+    }
+
+    #[test]
+    fn no_sentence_is_left_in_english() {
+        for language in [Language::Japanese, Language::Korean] {
+            let sentences = language.catalogue().iter().filter(|(key, _)| **key != "type_null");
+            sentences.for_each(|(key, text)| assert!(!text.is_ascii(), "{key}"));
+        }
+    }
 }

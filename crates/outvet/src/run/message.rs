@@ -51,6 +51,15 @@ pub struct Conversation {
     pub messages: Vec<Message>,
 }
 
+impl Conversation {
+    /// The conversation with one more turn of the user's, to start the next run from.
+    #[must_use]
+    pub fn then(mut self, prompt: impl Into<String>) -> Self {
+        self.messages.push(Message::user(prompt));
+        self
+    }
+}
+
 impl From<&str> for Conversation {
     fn from(prompt: &str) -> Self {
         vec![Message::user(prompt)].into()

@@ -11,7 +11,7 @@ use std::fmt::Display;
 use crate::contract::Contract;
 use crate::error::{Error, Problem};
 use crate::json::Value;
-use crate::report::{Issue, Report, Stage};
+use crate::report::{Report, Stage};
 
 /// A run in progress, for those who call the model themselves.
 ///
@@ -33,8 +33,8 @@ impl<T> Contract<T> {
             return Err(Error::usage(Problem::new("the conversation must end on a turn of the user's")));
         }
         let system = own_system
-            .into_iter()
-            .map(|message| message.content)
+            .iter()
+            .map(|message| message.content.clone())
             .chain([self.prompt()?])
             .collect::<Vec<_>>()
             .join("\n\n");
@@ -50,6 +50,7 @@ impl<T> Contract<T> {
                 error: None,
                 usage: Usage::default(),
                 attempts: Vec::new(),
+                conversation: own_system.into(),
             },
             is_over: false,
         })
@@ -89,28 +90,24 @@ impl<T> Run<T> {
             return;
         }
         let reply = reply.into();
-        let stopped = |kind, message: &str| {
-            self.contract.refuse(&reply.text, Issue::new(Stage::Syntax, kind, message.to_owned()))
+        let stopped = |kind| {
+            self.contract.refuse(&reply.text, self.contract.compiled.language.issue(Stage::Syntax, kind, kind, &[]))
         };
         let (report, ending) = match reply.finish {
             Finish::Complete => (self.check(&reply.text), None),
             Finish::Truncated => {
                 (self.contract.refuse_truncated(&reply.text).with_value(None), Some(Outcome::Truncated))
             }
-            Finish::Refused => (stopped("refused", "The model refused to answer."), Some(Outcome::Refused)),
-            Finish::Filtered => {
-                (stopped("filtered", "The provider's content filter stopped the request."), Some(Outcome::Filtered))
-            }
+            Finish::Refused => (stopped("refused"), Some(Outcome::Refused)),
+            Finish::Filtered => (stopped("filtered"), Some(Outcome::Filtered)),
         };
         let is_last = self.request.attempt >= self.contract.attempts;
+        // Some providers refuse an empty turn.
+        self.request.messages.push(Message::assistant(if reply.text.trim().is_empty() { "…" } else { &reply.text }));
         match ending.or(report.valid.then_some(Outcome::Completed)).or(is_last.then_some(Outcome::Exhausted)) {
             Some(outcome) => self.end(outcome),
             None => {
-                // Some providers refuse an empty turn.
-                let said = if reply.text.trim().is_empty() { "…" } else { &reply.text };
-                self.request
-                    .messages
-                    .extend([Message::assistant(said), Message::user(report.feedback.clone().unwrap_or_default())]);
+                self.request.messages.push(Message::user(report.feedback.clone().unwrap_or_default()));
                 self.request.attempt += 1;
             }
         }
@@ -140,7 +137,8 @@ impl<T> Run<T> {
     }
 
     /// A run that is not over ends as `exhausted`.
-    pub fn finish(self) -> RunResult<T> {
+    pub fn finish(mut self) -> RunResult<T> {
+        self.result.conversation.messages.append(&mut self.request.messages);
         self.result
     }
 }

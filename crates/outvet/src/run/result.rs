@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Usage;
+use super::{Conversation, Usage};
 use crate::json::Value;
 use crate::report::Report;
 
@@ -53,6 +53,9 @@ pub struct RunResult<T = Value> {
     /// The sum over all attempts.
     pub usage: Usage,
     pub attempts: Vec<Attempt>,
+    /// Every turn so far, for a later run to continue. It has no contract's system prompt, since each run brings its own.
+    #[serde(skip)]
+    pub conversation: Conversation,
 }
 
 impl<T> RunResult<T> {
@@ -62,8 +65,8 @@ impl<T> RunResult<T> {
     }
 
     pub(crate) fn with_value<U>(self, value: Option<U>) -> RunResult<U> {
-        let Self { ok, outcome, error, usage, attempts, .. } = self;
-        RunResult { ok, outcome, value, error, usage, attempts }
+        let Self { ok, outcome, error, usage, attempts, conversation, .. } = self;
+        RunResult { ok, outcome, value, error, usage, attempts, conversation }
     }
 }
 

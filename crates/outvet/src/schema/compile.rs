@@ -12,18 +12,21 @@ use super::{
     SchemaNode, Size, StringRules, Types, loops,
 };
 use crate::contract::mistake::{Mistakes, Spot};
+use crate::contract::vocabularies;
 use crate::error::Problem;
 use crate::json::Value;
 use crate::text::near_miss;
+use crate::vocabulary::Declared;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Options {
+pub(crate) struct Options<'o> {
+    pub vocabularies: &'o [Declared],
     /// The schema was written for outvet, so what looks like a slip is an error and not a warning.
     pub strict: bool,
 }
 
 /// The result is only fit for use if no error was added to `mistakes`.
-pub(crate) fn compile(document: &Value, options: Options, mistakes: &mut Mistakes) -> Schema {
+pub(crate) fn compile(document: &Value, options: Options<'_>, mistakes: &mut Mistakes) -> Schema {
     let meta_schemas = resolve::meta_schemas(document);
     let mut resolver = Resolver::new(document);
     meta_schemas.iter().for_each(|(uri, schema)| resolver.include(uri, schema));
@@ -44,8 +47,9 @@ pub(crate) fn compile(document: &Value, options: Options, mistakes: &mut Mistake
     while let Some(&site) = compiler.sites.get(nodes.len()) {
         nodes.push(compiler.node(site));
     }
-    let mut schema = Schema { nodes, dynamic_anchors };
-    if let Err((id, problem)) = loops::settle(&mut schema) {
+    let has_vocabulary = nodes.iter().any(SchemaNode::has_vocabulary);
+    let mut schema = Schema { nodes, dynamic_anchors, has_vocabulary };
+    if let Err((id, problem)) = loops::settle(&mut schema).and_then(|()| schema.refuse_hidden_vocabulary()) {
         let site = compiler.sites[id as usize].value;
         compiler.mistakes.error(Spot::value(site.get("$ref").unwrap_or(site)), problem);
         schema.nodes = vec![SchemaNode { types: Types::ALL, possible: Types::ALL, ..SchemaNode::default() }];
@@ -55,7 +59,7 @@ pub(crate) fn compile(document: &Value, options: Options, mistakes: &mut Mistake
 
 struct Compiler<'c, 'd> {
     resolver: &'c Resolver<'d>,
-    options: Options,
+    options: Options<'c>,
     mistakes: &'c mut Mistakes,
     sites: Vec<Site<'d>>,
     ids: HashMap<*const Value, SchemaId>,
@@ -190,6 +194,19 @@ impl<'d> Compiler<'_, 'd> {
     }
 
     fn types(&mut self, site: Site<'d>) -> Types {
+        let types = self.named_types(site);
+        let Some(vocabulary) = site.value.get("x-vocabulary") else { return types };
+        if !types.overlaps(Types::STRING) {
+            self.mistakes.error(
+                Spot::key(vocabulary),
+                Problem::new("`x-vocabulary` belongs on a string").suggest("for a list of names, put it under `items`"),
+            );
+        }
+        // Without a `type`, a number would get past the vocabulary.
+        if types == Types::ALL { Types::STRING } else { types }
+    }
+
+    fn named_types(&mut self, site: Site<'d>) -> Types {
         let Some(written) = site.value.get("type") else { return Types::ALL };
         let names = written.as_array().unwrap_or(std::slice::from_ref(written));
         names.iter().fold(Types::NONE, |types, name| {
@@ -255,10 +272,15 @@ impl<'d> Compiler<'_, 'd> {
         let content =
             || Format::from_content(site.value["contentEncoding"].as_str(), site.value["contentMediaType"].as_str());
         let format = format.or_else(|| matches!(self.resolver.draft(site), Draft::V6 | Draft::V7).then(content)?);
-        (length != Size::ANY || pattern.is_some() || format.is_some()).then_some(StringRules {
+        let named = site.value.get("x-vocabulary");
+        let vocabulary = named
+            .and_then(|name| vocabularies::find(name, "x-vocabulary", self.options.vocabularies, self.mistakes))
+            .map(|place| place as u32);
+        (length != Size::ANY || pattern.is_some() || format.is_some() || vocabulary.is_some()).then_some(StringRules {
             length,
             pattern,
             format,
+            vocabulary,
         })
     }
 

@@ -274,10 +274,10 @@ impl Explainer<'_> {
     fn property_name(&self, key: NodeId, names: SchemaId) -> Issue {
         let mut issue = self.issue("property_name", "property_name", key, &[]);
         let tape = Tape::from_value(&self.tape.to_value(key));
-        let faults = super::validate(self.schema, names, &tape, crate::Repairs::OFF, &crate::Limits::default())
+        let validated = super::validate(self.schema, names, &tape, crate::Repairs::OFF, &crate::Limits::default())
             .unwrap_or_default();
         let explainer = Explainer { tape: &tape, paths: &Paths::new(&tape), ..*self };
-        let ways_out = faults.iter().flat_map(|fault| explainer.words(fault).suggestions);
+        let ways_out = validated.faults.iter().flat_map(|fault| explainer.words(fault).suggestions);
         issue.suggestions.splice(0..0, ways_out);
         issue
     }

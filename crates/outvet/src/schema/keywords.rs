@@ -45,7 +45,7 @@ impl Draft {
     }
 }
 
-pub(super) const HOLDS_SCHEMAS: [&str; 16] = [
+pub(crate) const HOLDS_SCHEMAS: [&str; 16] = [
     "additionalItems",
     "additionalProperties",
     "allOf",
@@ -64,10 +64,12 @@ pub(super) const HOLDS_SCHEMAS: [&str; 16] = [
     "unevaluatedProperties",
 ];
 
-pub(super) const HOLDS_NAMED_SCHEMAS: [&str; 6] =
+pub(crate) const HOLDS_NAMED_SCHEMAS: [&str; 6] =
     ["properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"];
 
-const ASSERTIONS: [&str; 24] = [
+const ASSERTIONS: [&str; 26] = [
+    "x-keys",
+    "x-vocabulary",
     "type",
     "enum",
     "const",
@@ -151,7 +153,12 @@ pub(super) fn lint(keyword: &str, value: &Value, draft: Draft) -> Option<(Proble
     }
     let problem = Problem::new(format!("unknown schema keyword `{}`", crate::text::shorten(keyword, 80)));
     let foreign = FOREIGN.iter().find(|(written, _)| *written == keyword).map(|(_, meant)| *meant);
-    match (foreign.or_else(|| near_miss(keyword, all())), value) {
+    match (
+        foreign.or_else(|| {
+            near_miss(keyword, all()).filter(|meant| meant.starts_with("x-") || !keyword.starts_with("x-"))
+        }),
+        value,
+    ) {
         (Some(meant), _) => Some((problem.did_you_mean(meant), true)),
         _ if keyword.starts_with("x-") => None,
         (_, Value::Null) => {

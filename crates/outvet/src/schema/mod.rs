@@ -19,11 +19,11 @@ mod validate;
 pub(crate) use compile::{Options, compile};
 pub(crate) use explain::Explainer;
 pub(crate) use fault::{Fault, FaultKind};
-pub(crate) use keywords::constrains;
+pub(crate) use keywords::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS, constrains};
 pub(crate) use pattern::Pattern;
 pub(crate) use query::Lookup;
 pub(crate) use types::Types;
-pub(crate) use validate::{Exhausted, validate};
+pub(crate) use validate::{Exhausted, Mark, Validated, validate};
 
 use std::cmp::Ordering;
 use std::ops::Index;
@@ -41,6 +41,7 @@ pub(crate) struct Schema {
     nodes: Vec<SchemaNode>,
     /// What `$dynamicRef` may land on, by resource and anchor.
     dynamic_anchors: HashMap<(u32, String), SchemaId>,
+    has_vocabulary: bool,
 }
 
 impl Index<SchemaId> for Schema {
@@ -66,6 +67,7 @@ pub(crate) struct SchemaNode {
     pub array: Option<Box<ArrayRules>>,
     pub object: Option<Box<ObjectRules>>,
     pub logic: Option<Box<Logic>>,
+    #[expect(dead_code)]
     pub description: Option<String>,
     resource: u32,
 }
@@ -157,6 +159,8 @@ pub(crate) struct StringRules {
     pub length: Size,
     pub pattern: Option<Pattern>,
     pub format: Option<format::Format>,
+    /// From `x-vocabulary`: a place among the contract's vocabularies.
+    pub vocabulary: Option<u32>,
 }
 
 pub(crate) struct ArrayRules {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::{Logic, Members, ObjectRules, Schema, SchemaId, SchemaNode, Types};
 use crate::Limits;
+use crate::error::Problem;
 use crate::json::Value;
 
 /// What a schema says of one property.
@@ -14,7 +15,62 @@ pub(crate) enum Lookup {
     Forbidden,
 }
 
+impl SchemaNode {
+    pub fn has_vocabulary(&self) -> bool {
+        self.string.as_ref().is_some_and(|rules| rules.vocabulary.is_some())
+    }
+
+    /// The schemas that are only asked for a verdict.
+    fn tests(&self) -> impl Iterator<Item = SchemaId> {
+        let logic = self.logic.iter().flat_map(|logic| logic.not.into_iter().chain(logic.condition));
+        logic
+            .chain(self.array.as_ref().and_then(|rules| Some(rules.contains?.0)))
+            .chain(self.object.as_ref().and_then(|rules| rules.names))
+    }
+
+    /// Every schema directly under this one.
+    fn children(&self) -> impl Iterator<Item = SchemaId> {
+        let logic = self
+            .logic
+            .iter()
+            .flat_map(|logic| logic.parts().chain(logic.unevaluated_items).chain(logic.unevaluated_properties));
+        let items = self.array.iter().flat_map(|rules| rules.prefix.iter().copied().chain(rules.rest));
+        logic.chain(items).chain(self.object.iter().flat_map(|rules| rules.values())).chain(self.tests())
+    }
+}
+
+impl ObjectRules {
+    fn values(&self) -> impl Iterator<Item = SchemaId> {
+        self.properties
+            .iter()
+            .map(|property| property.schema)
+            .chain(self.patterns.iter().map(|(_, id)| *id))
+            .chain(self.additional)
+    }
+}
+
 impl Schema {
+    /// A vocabulary rewrites a value, which has no meaning under a keyword that only tests one.
+    pub(super) fn refuse_hidden_vocabulary(&self) -> Result<(), (SchemaId, Problem)> {
+        let mut pending: Vec<SchemaId> =
+            self.nodes.iter().filter(|_| self.has_vocabulary).flat_map(SchemaNode::tests).collect();
+        let mut seen = HashSet::default();
+        while let Some(id) = pending.pop() {
+            if self[id].has_vocabulary() {
+                return Err((
+                    id,
+                    Problem::new("`x-vocabulary` cannot be used under `not`, `if`, `contains` or `propertyNames`"),
+                ));
+            }
+            pending.extend(self[id].children().filter(|child| seen.insert(*child)));
+        }
+        Ok(())
+    }
+
+    pub fn uses_vocabulary(&self, place: usize) -> bool {
+        self.nodes.iter().any(|node| node.string.as_ref().is_some_and(|rules| rules.vocabulary == Some(place as u32)))
+    }
+
     fn reach<'s, I: Iterator<Item = SchemaId>>(
         &'s self,
         start: &[SchemaId],
@@ -89,11 +145,7 @@ impl Schema {
 
     /// The schemas of an object's values.
     pub fn values(&self, ids: &[SchemaId]) -> Vec<SchemaId> {
-        let schemas = self.objects(ids).flat_map(|rules| {
-            let listed = rules.properties.iter().map(|property| property.schema);
-            listed.chain(rules.patterns.iter().map(|(_, id)| *id)).chain(rules.additional)
-        });
-        schemas.collect()
+        self.objects(ids).flat_map(ObjectRules::values).collect()
     }
 
     /// An `enum` or `const` that every valid value is in.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::convert::{conversion, mend};
 use super::fault::{Certainty, Fault, FaultKind};
-use super::validate::Validator;
+use super::validate::{Mark, Validator};
 use super::{Members, SchemaId, Types};
 use crate::json::Value;
 use crate::json::tape::{Kind, NodeId};
@@ -16,6 +16,7 @@ struct Trial<'s> {
     branch: SchemaId,
     faults: Vec<Fault<'s>>,
     evaluated: Vec<NodeId>,
+    marks: Vec<Mark>,
 }
 
 impl<'s> Validator<'s, '_> {
@@ -26,12 +27,14 @@ impl<'s> Validator<'s, '_> {
         if remember && let Some(&verdict) = self.verdicts.as_ref().and_then(|verdicts| verdicts.get(&(id, node))) {
             return verdict;
         }
-        let evaluated = self.evaluated.len();
+        let (evaluated, marks) = (self.evaluated.len(), self.marks.len());
         let verdict = self.apply::<false>(id, node, track);
         if !verdict {
             self.evaluated.truncate(evaluated);
+            self.marks.truncate(marks);
         }
-        if remember && self.fuel.spend(4) {
+        // A remembered pass would leave no marks.
+        if remember && !(verdict && self.schema.has_vocabulary) && self.fuel.spend(4) {
             self.verdicts.get_or_insert_default().insert((id, node), verdict);
         }
         verdict
@@ -45,12 +48,23 @@ impl<'s> Validator<'s, '_> {
         node: NodeId,
         track: bool,
     ) -> bool {
-        let mut passed = 0;
+        // A string fits every branch with a vocabulary, so which of them it is in has to be left open.
+        let is_open = self.schema.has_vocabulary && self.tape.kind(node) == Kind::String;
+        let (mut passed, mut is_free, first_mark) = (0, false, self.marks.len());
         for &branch in branches {
-            passed += usize::from(self.branch(branch, node, track));
-            if passed > 0 && !exclusive && !track {
-                break;
+            let marks = self.marks.len();
+            if self.branch(branch, node, track) {
+                passed += 1;
+                is_free |= self.marks.len() == marks;
+                if !exclusive && !track && !is_open {
+                    break;
+                }
             }
+        }
+        if is_open && is_free {
+            self.marks.truncate(first_mark);
+        } else if is_open && passed > 1 {
+            self.marks[first_mark..].iter_mut().for_each(|mark| mark.is_alternative = true);
         }
         match passed {
             0 if EXPLAIN && self.fuel.spend(20 * branches.len()) => {
@@ -73,7 +87,7 @@ impl<'s> Validator<'s, '_> {
         if kind == Kind::Object && plausible.len() > 1 && !self.narrow_by_tag(id, &mut plausible, node) {
             return;
         }
-        let (faults, evaluated) = (self.faults.len(), self.evaluated.len());
+        let (faults, evaluated, marks) = (self.faults.len(), self.evaluated.len(), self.marks.len());
         let mut trials = Vec::new();
         for branch in plausible {
             self.apply::<true>(branch, node, track);
@@ -81,6 +95,7 @@ impl<'s> Validator<'s, '_> {
                 branch,
                 faults: self.faults.split_off(faults),
                 evaluated: self.evaluated.split_off(evaluated),
+                marks: self.marks.split_off(marks),
             });
         }
         let mended = self.only_mendable(&trials);
@@ -105,6 +120,7 @@ impl<'s> Validator<'s, '_> {
                 let trial = trials.swap_remove(chosen);
                 self.faults.extend(trial.faults);
                 self.evaluated.extend(trial.evaluated);
+                self.marks.extend(trial.marks);
             }
             None => _ = self.fault::<true>(node, id, self.choices(branches)),
         }

@@ -12,11 +12,26 @@ use crate::repair::Repairs;
 /// The cost limit was reached at this node, so there is no verdict.
 pub(crate) struct Exhausted(pub NodeId);
 
+/// A string that has to be in a vocabulary.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub node: NodeId,
+    pub vocabulary: u32,
+    /// It is one branch of a union, so matching any such mark is enough.
+    pub is_alternative: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Validated<'s> {
+    /// A valid value has none.
+    pub faults: Vec<Fault<'s>>,
+    pub marks: Vec<Mark>,
+}
+
 /// Nested applications of `$ref`, `allOf` and the like. It bounds the stack.
 const DEEPEST_LOGIC: u32 = 640;
 const MOST_FAULTS: usize = 1_000_000;
 
-/// Returns the faults, of which a valid value has none.
 #[inline]
 pub(crate) fn validate<'s>(
     schema: &'s Schema,
@@ -24,7 +39,7 @@ pub(crate) fn validate<'s>(
     tape: &Tape<'_>,
     repairs: Repairs,
     limits: &Limits,
-) -> Result<Vec<Fault<'s>>, Exhausted> {
+) -> Result<Validated<'s>, Exhausted> {
     let mut validator = Validator {
         schema,
         tape,
@@ -34,6 +49,7 @@ pub(crate) fn validate<'s>(
         stopped_at: None,
         logic_depth: 0,
         faults: Vec::new(),
+        marks: Vec::new(),
         evaluated: Vec::new(),
         scope: Vec::new(),
         verdicts: None,
@@ -41,12 +57,13 @@ pub(crate) fn validate<'s>(
     let valid = validator.check::<false>(root, 0, false);
     if !valid && !validator.fuel.is_spent() {
         validator.fuel = limits.fuel(tape.source.len());
+        validator.marks.clear();
         validator.check::<true>(root, 0, false);
     }
     if validator.fuel.is_spent() || (!valid && validator.faults.is_empty()) {
         return Err(Exhausted(validator.stopped_at.unwrap_or(0)));
     }
-    Ok(validator.faults)
+    Ok(Validated { faults: validator.faults, marks: validator.marks })
 }
 
 pub(super) struct Validator<'s, 't> {
@@ -58,6 +75,7 @@ pub(super) struct Validator<'s, 't> {
     stopped_at: Option<NodeId>,
     pub logic_depth: u32,
     pub faults: Vec<Fault<'s>>,
+    pub marks: Vec<Mark>,
     /// The children that some keyword has looked at, while an `unevaluated*` keyword is waiting to know.
     pub evaluated: Vec<NodeId>,
     /// The resources entered so far, for `$dynamicRef`.
@@ -170,6 +188,9 @@ impl<'s> Validator<'s, '_> {
     #[inline]
     fn string<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s StringRules, node: NodeId) -> bool {
         let mut ok = true;
+        if let Some(vocabulary) = rules.vocabulary {
+            self.marks.push(Mark { node, vocabulary, is_alternative: false });
+        }
         // A character takes one to four bytes, which mostly settles the length without counting.
         let bytes = self.tape.len(node);
         if bytes > rules.length.max || bytes.div_ceil(4) < rules.length.min {

@@ -1,14 +1,17 @@
 //! The library, through its public interface. One binary, because linking is most of a test's build time.
 
+mod budget;
 mod conformance;
 mod feedback;
 mod hostile;
 mod loading;
 mod properties;
+mod prose;
 mod replies;
 mod rules;
 mod run;
 mod typed;
+mod vocabularies;
 
 use std::path::PathBuf;
 

@@ -1,0 +1,116 @@
+//! Rewrites a contract's schema into the one that is compiled and shown: `x-keys` spelt out, and amounts before their prose.
+
+use super::mistake::{Mistakes, Spot};
+use super::vocabularies;
+use crate::error::Problem;
+use crate::json::path::Step;
+use crate::json::{Map, Value};
+use crate::rules::path;
+use crate::schema::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS};
+use crate::vocabulary::Declared;
+
+pub(super) fn expand(schema: &Value, vocabularies: &[Declared], prose: &[Value], mistakes: &mut Mistakes) -> Value {
+    let mut expanded = expand_keys(schema, vocabularies, mistakes);
+    for check in prose {
+        let steps = |key: &str| {
+            path::parse(check[key].as_str()?).ok()?.into_iter().map(|(_, step)| step).collect::<Option<Vec<_>>>()
+        };
+        if let (Some(amounts), Some(text)) = (steps("amounts"), steps("text")) {
+            put_first(&mut expanded, Vec::new(), &amounts, &text, &mut 1000);
+        }
+    }
+    expanded
+}
+
+fn expand_keys(schema: &Value, vocabularies: &[Declared], mistakes: &mut Mistakes) -> Value {
+    let keywords = match schema {
+        Value::Array(schemas) => {
+            return Value::Array(schemas.iter().map(|schema| expand_keys(schema, vocabularies, mistakes)).collect());
+        }
+        Value::Object(keywords) => keywords,
+        other => return other.clone(),
+    };
+    let mut expand = |schema| expand_keys(schema, vocabularies, mistakes);
+    let each = keywords.iter().map(|(keyword, value)| match value {
+        Value::Object(named) if HOLDS_NAMED_SCHEMAS.contains(&keyword) => (
+            keyword.to_owned(),
+            Map(named.iter().map(|(name, schema)| (name.to_owned(), expand(schema))).collect()).into(),
+        ),
+        _ => (keyword.to_owned(), if HOLDS_SCHEMAS.contains(&keyword) { expand(value) } else { value.clone() }),
+    });
+    let mut expanded = Map(each.collect());
+    let Some(named) = keywords.get("x-keys") else { return expanded.into() };
+    expanded.remove("x-keys");
+    let each_value =
+        expanded.remove("additionalProperties").filter(|value| *value != true.into()).unwrap_or(Map::default().into());
+    let Some(template) = each_value
+        .as_object()
+        .filter(|_| ["properties", "patternProperties", "required"].iter().all(|key| keywords.get(key).is_none()))
+    else {
+        let problem = Problem::new("`x-keys` lists all of an object's properties, and requires them");
+        mistakes.error(
+            Spot::key(named),
+            problem.suggest("give their schema as `additionalProperties`, with no `properties` or `required`"),
+        );
+        return true.into();
+    };
+    let Some(place) = vocabularies::find(named, "x-keys", vocabularies, mistakes) else { return true.into() };
+    let entries = &vocabularies[place].table.entries;
+    let properties = entries.iter().map(|entry| {
+        let mut property = template.clone();
+        let notes = [entry.name.as_str(), &entry.description, each_value["description"].as_str().unwrap_or_default()];
+        property
+            .insert("description", notes.into_iter().filter(|note| !note.is_empty()).collect::<Vec<_>>().join(": "));
+        (entry.id.clone(), property.into())
+    });
+    if expanded.get("type").is_none() {
+        expanded.insert("type", "object");
+    }
+    expanded.insert("properties", Map(properties.collect()));
+    expanded.insert("required", entries.iter().map(|entry| entry.id.as_str().into()).collect::<Vec<Value>>());
+    expanded.insert("additionalProperties", false);
+    expanded.into()
+}
+
+fn at<'v>(document: &'v mut Value, place: &[String]) -> Option<&'v mut Value> {
+    place.iter().try_fold(document, |value, step| match value {
+        Value::Object(members) => members.get_mut(step),
+        Value::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
+        _ => None,
+    })
+}
+
+/// Where the two paths part, moves the property of `first` ahead of that of `second`: a model writes in the schema's order.
+fn put_first(document: &mut Value, place: Vec<String>, first: &[Step], second: &[Step], visits_left: &mut usize) {
+    let (Some(Step::Key(a)), Some(Step::Key(b)), Some(left)) =
+        (first.first(), second.first(), visits_left.checked_sub(1))
+    else {
+        return;
+    };
+    *visits_left = left;
+    let Some(Value::Object(schema)) = at(document, &place) else { return };
+    let below =
+        |steps: &[&str]| place.iter().cloned().chain(steps.iter().map(|step| (*step).to_owned())).collect::<Vec<_>>();
+    let pointer = schema.get("$ref").and_then(Value::as_str).and_then(|reference| reference.strip_prefix('#'));
+    let mut parts: Vec<Vec<String>> = pointer
+        .map(|pointer| {
+            pointer.split('/').skip(1).map(|step| referencing::unescape_segment(step).into_owned()).collect()
+        })
+        .into_iter()
+        .collect();
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        parts.extend(
+            (0..schema.get(keyword).and_then(Value::as_array).map_or(0, <[Value]>::len))
+                .map(|i| below(&[keyword, &i.to_string()])),
+        );
+    }
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let position = |name: &str| properties.keys().position(|key| key == name);
+        match (position(a), position(b)) {
+            _ if a == b => put_first(document, below(&["properties", a]), &first[1..], &second[1..], visits_left),
+            (Some(later), Some(earlier)) if earlier < later => properties.0[earlier..=later].rotate_right(1),
+            _ => {}
+        }
+    }
+    parts.into_iter().for_each(|part| put_first(document, part, first, second, visits_left));
+}

@@ -1,0 +1,131 @@
+//! Checks that a text agrees with the amounts beside it.
+//!
+//! The text is normalised and its names masked (`text`), its amounts are found (`money`), each is given a role by the
+//! words around it (`role`, `cues`) and tied to names (`pairing`), and the ties are compared with the JSON (`judge`).
+
+mod cues;
+mod currency;
+mod judge;
+mod money;
+mod pairing;
+mod role;
+mod text;
+
+pub(crate) use currency::Currency;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::check::{Findings, Subject};
+use crate::json::path::{self, Step};
+use crate::json::rational::Rational;
+use crate::json::tape::{Kind, NodeId};
+use crate::messages::Arguments;
+use crate::report::{Issue, Stage};
+use crate::text::shorten;
+use crate::vocabulary::Table;
+use judge::{Budget, Discrepancy};
+
+pub(crate) struct Prose {
+    pub id: String,
+    pub text: Vec<Step>,
+    pub amounts: Vec<Step>,
+    pub names: Arc<Table>,
+    pub currency: Option<Currency>,
+}
+
+/// A text longer than this is refused, so that the check stays quick.
+const LONGEST_TEXT: usize = 2 << 20;
+
+impl Prose {
+    pub fn run(&self, subject: &Subject<'_>, findings: &mut Findings) {
+        let (Some(text), Some(amounts)) = (find(subject, &self.text), find(subject, &self.amounts)) else { return };
+        let mut fail = |issue: Issue, node| {
+            findings.add(false, || Issue { rule: Some(self.id.clone()), ..subject.place(issue, node, &[]) })
+        };
+        let budget = match self.budget(subject, amounts) {
+            Ok(budget) => budget,
+            Err((node, reason)) => return fail(subject.rule_error(&self.id, node, reason), node),
+        };
+        let words = match text.map(|node| (node, subject.tape.kind(node))) {
+            Some((node, Kind::String)) if subject.tape.len(node) <= LONGEST_TEXT => subject.tape.text(node),
+            Some((node, Kind::String)) => {
+                return fail(
+                    subject.language.issue(
+                        Stage::Semantic,
+                        "limit_exceeded",
+                        "prose_too_long",
+                        &[("limit", &LONGEST_TEXT)],
+                    ),
+                    node,
+                );
+            }
+            Some((node, _)) => return fail(subject.rule_error(&self.id, node, "it is not a string"), node),
+            None => "",
+        };
+        let placed = subject.place(Issue::new(Stage::Semantic, "", String::new()), 0, &self.text);
+        // Only a string without escapes lines up with the reply byte for byte.
+        let verbatim =
+            text.map(|node| subject.tape.node(node)).filter(|node| !node.owned).map(|node| node.link as usize);
+        for (quote, discrepancy) in judge::judge(words, &self.names, &budget, self.currency) {
+            let span = verbatim
+                .filter(|_| !quote.is_empty())
+                .map_or(placed.span.clone(), |start| start + quote.start..start + quote.end);
+            findings.add(false, || Issue {
+                rule: Some(self.id.clone()),
+                ..self.explain(&discrepancy, words, quote, subject).at(placed.path.clone(), span)
+            });
+        }
+    }
+
+    fn budget(&self, subject: &Subject<'_>, amounts: Option<NodeId>) -> Result<Budget, (NodeId, &'static str)> {
+        let (tape, mut budget) = (subject.tape, Budget { is_complete: true, ..Budget::default() });
+        let Some(amounts) = amounts else { return Ok(budget) };
+        if tape.kind(amounts) != Kind::Object {
+            return Err((amounts, "it is not an object"));
+        }
+        budget.is_complete = !subject.is_tainted(amounts);
+        for (id, node) in tape.members(amounts).filter(|(_, node)| !subject.is_tainted(*node)) {
+            let amount = match tape.kind(node) {
+                Kind::Null => Some(0.into()),
+                Kind::Number => Rational::from_json(tape.text(node)),
+                _ => None,
+            };
+            let entry = self.names.place_of(id).ok_or((node, "its key is not an id of the vocabulary"))?;
+            budget.amounts.insert(entry, amount.ok_or((node, "it is not an amount"))?);
+        }
+        Ok(budget)
+    }
+
+    fn explain(&self, discrepancy: &Discrepancy, words: &str, quote: Range<usize>, subject: &Subject<'_>) -> Issue {
+        let language = subject.language;
+        let quote = shorten(words[quote].trim(), 200);
+        let money = |amount: &Rational| {
+            self.currency.map_or_else(|| amount.grouped(), |currency| currency.write(amount, language))
+        };
+        let name = |entry: &usize| &self.names.entries[*entry].name;
+        let issue = |kind, key, arguments: Arguments<'_>| {
+            language.issue(Stage::Semantic, kind, key, &[arguments, &[("quote", &quote)]].concat())
+        };
+        match discrepancy {
+            Discrepancy::Amount(entry, amount) => {
+                let key = if amount.is_zero() { "prose_unfunded" } else { "prose_amount" };
+                issue("prose_amount", key, &[("name", name(entry)), ("amount", &money(amount))])
+            }
+            Discrepancy::Total(sum) => issue("prose_amount", "prose_total", &[("amount", &money(sum))]),
+            Discrepancy::Unknown => issue("prose_unknown", "prose_unknown", &[]),
+            Discrepancy::Alias(entry) => issue("prose_name", "prose_name", &[("name", name(entry))]),
+            Discrepancy::Missing(entry, amount) => {
+                issue("prose_missing", "prose_missing", &[("name", name(entry)), ("amount", &money(amount))])
+            }
+        }
+    }
+}
+
+/// The value at `steps`, or `Some(None)` if it is rightly absent or null, or `None` if the schema has failed it.
+fn find(subject: &Subject<'_>, steps: &[Step]) -> Option<Option<NodeId>> {
+    let (node, missing) = path::follow(subject.tape, 0, steps);
+    let failed =
+        subject.gate.is_some_and(|gate| gate.is_unreadable(node) || (!missing.is_empty() && gate.is_incomplete(node)));
+    (!failed).then(|| Some(node).filter(|&node| missing.is_empty() && subject.tape.kind(node) != Kind::Null))
+}

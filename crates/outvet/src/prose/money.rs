@@ -1,0 +1,199 @@
+//! Finds amounts as people write them: `500,000円`, `五十万円`, `1억 2000만 원`, `$1.2M`, `half a million dollars`.
+
+use std::ops::Range;
+
+use super::Currency;
+use super::cues;
+use super::text::head;
+use crate::json::rational::Rational;
+
+pub(super) struct Money {
+    pub span: Range<usize>,
+    pub value: Rational,
+    pub currency: Option<Currency>,
+    /// What its last digit is worth, for telling whether it is another amount rounded.
+    pub precision: Rational,
+    /// Without a currency or a word such as 万, it is a plain number that only a table's header can make money.
+    pub is_plain: bool,
+}
+
+pub(super) fn find_all(text: &str) -> Vec<Money> {
+    let (mut found, mut at) = (Vec::<Money>::new(), 0);
+    while let Some(c) = text[at..].chars().next() {
+        let (before, rest) = (&text[found.last().map_or(0, |last| last.span.end)..at], head(&text[at..], 160));
+        let in_word = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || is_hangul(c));
+        let numeral = match c {
+            '0'..='9' => numeral(rest),
+            'a'..='z' if !in_word => english(rest),
+            _ if (digit(c).is_some() || unit(c).is_some()) && !(in_word && is_hangul(c)) => numeral(rest),
+            _ => None,
+        };
+        if let Some((value, precision, length)) = numeral {
+            found.extend(money(text, at..at + length, before, value, precision));
+            at = found.last().map_or(0, |last| last.span.end).max(at + length);
+        } else if let Some((last, same)) = found
+            .last()
+            .filter(|_| !in_word || !c.is_ascii())
+            .and_then(|last| Some((last, cues::SAME_AMOUNT.find(rest)?)))
+        {
+            found.push(Money {
+                span: at..at + same.end(),
+                value: last.value.clone(),
+                precision: last.precision.clone(),
+                ..*last
+            });
+            at += same.end();
+        } else {
+            at += c.len_utf8();
+        }
+    }
+    found
+}
+
+fn is_hangul(c: char) -> bool {
+    ('가'..='힣').contains(&c)
+}
+
+fn money(text: &str, mut span: Range<usize>, before: &str, value: Rational, precision: Rational) -> Option<Money> {
+    let own = &text[span.clone()];
+    let (lead, after) = (before.strip_suffix(' ').unwrap_or(before), &text[span.end..]);
+    let follows = after.strip_prefix(' ').unwrap_or(after);
+    let (sign, word) = (Currency::before(lead), Currency::after(follows));
+    let is_scaled = own.contains(|c: char| !c.is_ascii_digit() && c != ',' && c != '.');
+    if sign.or(word).is_none() {
+        let is_counted = !cues::AFTER_BARE_AMOUNT.is_match(head(after, 40));
+        if is_counted
+            || !own.starts_with(|c: char| c.is_ascii_digit())
+            || before.ends_with(|c: char| c.is_ascii_alphabetic())
+        {
+            return None;
+        }
+    } else if own.chars().all(|c| is_hangul(c) && unit(c).is_none()) {
+        // 사원 is an employee, not four won.
+        return None;
+    } else if own.chars().all(|c| unit(c).is_some()) && lead.ends_with(['(', ':']) && sign.is_none() {
+        // 予算(万円) names a unit.
+        return None;
+    }
+    let is_plain = sign.or(word).is_none() && !is_scaled && !own.contains(',') && own.len() < 5;
+    span.start -= sign.map_or(0, |(_, length)| before.len() - lead.len() + length);
+    span.end += word.map_or(0, |(_, length)| after.len() - follows.len() + length);
+    Some(Money { span, value, currency: word.or(sign).map(|(currency, _)| currency), precision, is_plain })
+}
+
+fn digit(c: char) -> Option<i64> {
+    ["〇一二三四五六七八九", "영일이삼사오육칠팔구"]
+        .iter()
+        .find_map(|digits| digits.chars().position(|own| own == c))
+        .map(|value| value as i64)
+}
+
+fn unit(c: char) -> Option<i64> {
+    let place = ["十百千万億兆", "십백천만억조"].iter().find_map(|units| units.chars().position(|own| own == c))?;
+    Some([10, 100, 1000, 10_000, 100_000_000, 1_000_000_000_000][place])
+}
+
+/// Digits in any script: their value, the worth of the last, and their length.
+fn digits(text: &str) -> Option<(Rational, Rational, usize)> {
+    let bytes = text.as_bytes();
+    let run = |from: usize| bytes[from.min(bytes.len())..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut end = run(0);
+    if end == 0 {
+        let written: Vec<(char, i64)> = text.chars().map_while(|c| Some((c, digit(c)?))).take(12).collect();
+        let written = &written[..if written.first().is_some_and(|(c, _)| is_hangul(*c)) { 1 } else { written.len() }];
+        let value = written.iter().fold(0, |value, (_, digit)| value * 10 + digit);
+        return (!written.is_empty())
+            .then(|| (value.into(), 1.into(), written.iter().map(|(c, _)| c.len_utf8()).sum()));
+    }
+    while bytes.get(end) == Some(&b',') && run(end + 1) == 3 {
+        end += 4;
+    }
+    let places = if bytes.get(end) == Some(&b'.') { run(end + 1) } else { 0 };
+    end += places + usize::from(places > 0);
+    let plain = text[..end].replace([',', '.'], "");
+    let precision = Rational::from_text(&format!("1e-{places}"))?;
+    let whole =
+        Rational::from_json(Some(plain.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0"))?;
+    Some((whole.multiply(&precision)?, precision, end))
+}
+
+/// A number with its multipliers: its value, the worth of its last digit, and its length.
+fn numeral(text: &str) -> Option<(Rational, Rational, usize)> {
+    if let Some((value, precision, length)) = digits(text)
+        && let Some(scale) = cues::ENGLISH_SCALE.captures(&text[length..])
+    {
+        let factor = Rational::from(english_scale(&scale[1])?);
+        return Some((value.multiply(&factor)?, precision.multiply(&factor)?, length + scale[0].len()));
+    }
+    // `section` is what stands since the last unit of 10,000 or more; `best` is the reading so far.
+    let (mut total, mut section, mut best) = (Rational::from(0), Rational::from(0), None);
+    let (mut at, mut small_limit, mut large_limit) = (0, i64::MAX, i64::MAX);
+    let spaced = |at: usize| at + usize::from(text[at..].starts_with(' '));
+    loop {
+        let start = if at == 0 { 0 } else { spaced(at) };
+        let written = digits(&text[start..]);
+        let end = written.as_ref().map_or(at, |(.., length)| start + length);
+        let marker = if written.is_some() && !text[spaced(end)..].starts_with('조') { spaced(end) } else { end };
+        let found = text[marker..].chars().next().and_then(|c| Some((unit(c)?, marker + c.len_utf8())));
+        let Some((factor, after)) =
+            found.filter(|(factor, _)| *factor < if *factor < 10_000 { small_limit } else { large_limit })
+        else {
+            // Digits after a unit belong to it only if the currency follows them: 1万5000円, but not 50만 이상.
+            let closes = at == 0 || Currency::after(&text[spaced(end)..]).is_some();
+            return match written.filter(|_| closes) {
+                Some((value, precision, _)) => Some((total.add(&section)?.add(&value)?, precision, end)),
+                None => best,
+            };
+        };
+        let implied = Rational::from(i64::from(factor < 10_000 || section.is_zero()));
+        let inherited = best
+            .as_ref()
+            .filter(|_| !section.is_zero())
+            .map_or(1.into(), |(_, precision, _): &(_, Rational, _)| precision.clone());
+        let (value, precision) = written.map_or((implied, inherited), |(value, precision, _)| (value, precision));
+        if factor < 10_000 {
+            (section, small_limit) = (section.add(&value.multiply(&factor.into())?)?, factor);
+        } else {
+            total = total.add(&section.add(&value)?.multiply(&factor.into())?)?;
+            (section, small_limit, large_limit) = (0.into(), i64::MAX, factor);
+        }
+        at = after;
+        best = Some((total.add(&section)?, precision.multiply(&factor.into())?, at));
+    }
+}
+
+fn english_scale(word: &str) -> Option<i64> {
+    match word {
+        "k" | "thousand" | "grand" => Some(1000),
+        "m" | "mm" | "mn" | "mil" | "million" => Some(1_000_000),
+        "b" | "bn" | "billion" => Some(1_000_000_000),
+        _ => None,
+    }
+}
+
+/// A number in English words.
+fn english(text: &str) -> Option<(Rational, Rational, usize)> {
+    const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
+    const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
+    // In halves, for "half a million".
+    let (mut total, mut group, mut at, mut end) = (0_i64, 0_i64, 0, 0);
+    for word in text.split([' ', '-']).take(16) {
+        let bare = word.trim_end_matches([',', '.']);
+        let among = |words: &str| words.split(' ').position(|known| known == bare).map(|place| place as i64);
+        match (bare, among(SMALL).or(among(TENS).map(|tens| 20 + 10 * tens))) {
+            ("a", _) => {}
+            ("and", _) if end > 0 => {}
+            ("half", _) => group += 1,
+            (_, Some(value)) => group += 2 * value,
+            ("hundred", _) => group = group.max(2).checked_mul(100)?,
+            ("thousand" | "million" | "billion", _) => {
+                total = total.checked_add((if group == 0 { 2 } else { group }).checked_mul(english_scale(bare)?)?)?;
+                group = 0;
+            }
+            _ => break,
+        }
+        end = if matches!(bare, "a" | "and" | "half") { end } else { at + bare.len() };
+        at += word.len() + 1;
+    }
+    (end > 0).then(|| (Rational::Small(total.saturating_add(group), 2), 1.into(), end))
+}

@@ -1,0 +1,173 @@
+//! What each amount in a text is there for.
+
+use std::ops::Range;
+
+use super::cues;
+use super::money::{self, Money};
+use super::text::{Text, bare, head, tail};
+
+/// How far from an amount its cues are looked for, in bytes.
+pub(super) const REACH: usize = 240;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Allocation,
+    Total,
+    /// A share of an allocation, such as its first month.
+    Part,
+    /// Probably not an allocation: a word such as "revenue" or "last year" is in its clause.
+    Doubtful,
+    /// Not an allocation: a unit price, a goal, a limit, a comparison.
+    Aside,
+}
+
+pub(super) struct Amount {
+    pub money: Money,
+    pub role: Role,
+    pub sentence: usize,
+    /// The words since the last amount, and up to the next, within the sentence.
+    pub before: String,
+    pub after: String,
+    pub is_hedged: bool,
+    pub in_parentheses: bool,
+    /// For a cell of a table, the row's first cell.
+    pub row_label: Option<String>,
+}
+
+impl Amount {
+    /// The end of `before`, from the start of the amount's own clause.
+    pub fn clause(&self) -> &str {
+        let before = self.before.trim_end_matches([' ', '、', ',', '(']);
+        cues::CLAUSE_BREAK.find_iter(before).last().map_or(&self.before, |found| &self.before[found.end()..])
+    }
+
+    pub fn is_committed(&self) -> bool {
+        cues::COMMITS_AFTER.is_match(&self.after) || cues::COMMITS_BEFORE.is_match(&self.before)
+    }
+
+    pub fn is_called_budget(&self) -> bool {
+        cues::BUDGET_NEAR.is_match(&self.before) || cues::BUDGET_AFTER.is_match(&self.after)
+    }
+}
+
+pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amount> {
+    let (masked, mut amounts) = (&text.masked, Vec::<Amount>::new());
+    let mut all = money::find_all(masked).into_iter().peekable();
+    let (mut header, mut caption): (Vec<&str>, &str) = (Vec::new(), "");
+    for (sentence, span) in sentences.iter().enumerate() {
+        let line = &masked[span.clone()];
+        let own: Vec<Money> = std::iter::from_fn(|| all.next_if(|money| money.span.start < span.end)).collect();
+        if !line.contains('|') {
+            header.clear();
+            caption = Some(head(line, REACH)).filter(|line| cues::CAPTION.is_match(line)).unwrap_or_default();
+        } else if header.is_empty() && own.iter().all(|money| money.is_plain) {
+            header = line.split('|').map(|cell| head(cell, REACH)).collect();
+        }
+        let label =
+            head(line, REACH).split('|').find(|cell| cell.contains(|c: char| c.is_alphabetic() || c == '@')).map(bare);
+        let mut own = own.into_iter().filter(|money| !money.is_plain || !header.is_empty()).peekable();
+        let (mut from, mut column, mut is_past, mut depth) = (span.start, 0, false, 0_usize);
+        while let Some(mut money) = own.next() {
+            let lead = &masked[from.min(money.span.start)..money.span.start];
+            let until = own.peek().map_or(span.end, |next| next.span.start).max(money.span.end);
+            let (before, after) = (bare(tail(lead, REACH)), bare(head(&masked[money.span.end..until], REACH)));
+            from = money.span.end;
+            column += lead.matches('|').count();
+            depth = (depth + lead.matches('(').count()).saturating_sub(lead.matches(')').count());
+            let last = |cue: &regex::Regex| cue.find_iter(&before).last().map(|found| found.start());
+            is_past = last(&cues::PAST_ANYWHERE)
+                .or(is_past.then_some(0))
+                .is_some_and(|past| last(&cues::PRESENT).is_none_or(|present| present < past));
+            let heading = header.get(column).copied();
+            if money.currency.is_none()
+                && heading.is_some_and(|heading| !scale_by_heading(&mut money, heading, label.as_deref(), caption))
+            {
+                continue;
+            }
+            let is_hedged = cues::HEDGED.is_match(&before) || cues::HEDGED_AFTER.is_match(&after);
+            let row_label = heading.and(label.clone());
+            let mut amount = Amount {
+                money,
+                role: Role::Allocation,
+                sentence,
+                before,
+                after,
+                is_hedged,
+                in_parentheses: depth > 0,
+                row_label,
+            };
+            let previous = amounts.last().filter(|previous| previous.sentence + 1 >= sentence);
+            amount.role = heading
+                .and_then(|heading| role_in_table(&amount, heading))
+                .unwrap_or_else(|| role(&amount, previous, is_past));
+            amounts.push(amount);
+        }
+    }
+    amounts
+}
+
+/// Whether a number in this column is money. A heading such as 予算（万円） also gives its unit.
+fn scale_by_heading(money: &mut Money, heading: &str, label: Option<&str>, caption: &str) -> bool {
+    let heading = if heading.contains('@') { label.unwrap_or_default() } else { heading };
+    let unit = cues::COLUMN_UNIT
+        .captures(heading)
+        .or_else(|| cues::COLUMN_UNIT.captures(caption))
+        .and_then(|found| Some(format!("1{}円", found.get(1).or(found.get(2))?.as_str())));
+    let factor = unit.and_then(|unit| money::find_all(&unit).pop()).filter(|_| money.precision <= 1.into());
+    if let Some(scaled) = factor.and_then(|factor| money.value.multiply(&factor.value)) {
+        money.value = scaled;
+    }
+    cues::MONEY_COLUMN.is_match(heading) && !heading.contains(['%', '比', '率', '율'])
+}
+
+fn role_in_table(amount: &Amount, heading: &str) -> Option<Role> {
+    let captions = [heading, amount.row_label.as_deref().unwrap_or_default()].map(str::trim);
+    let says = |cue: &regex::Regex| captions.iter().any(|caption| !caption.contains('@') && cue.is_match(caption));
+    if says(&cues::OTHER_MONEY_ANYWHERE)
+        || says(&cues::PAST_ANYWHERE)
+        || ["増減", "差", "증감", "change", "diff"].iter().any(|word| heading.contains(word))
+    {
+        Some(Role::Aside)
+    } else if says(&cues::PERIOD_ANYWHERE) {
+        Some(Role::Part)
+    } else {
+        says(&cues::TOTAL).then_some(Role::Total)
+    }
+}
+
+fn role(amount: &Amount, previous: Option<&Amount>, is_past: bool) -> Role {
+    let (before, after, clause) = (&amount.before, &amount.after, amount.clause());
+    if cues::OTHER_MONEY_NEAR.is_match(before)
+        || (cues::PAST_NEAR.is_match(before) && !amount.is_committed())
+        || cues::WITHHELD.is_match(after)
+        || cues::COMPARED.is_match(before)
+        || cues::OTHER_MONEY_AFTER.is_match(after)
+    {
+        return Role::Aside;
+    }
+    let is_total = cues::TOTAL.is_match(before) || cues::TOTAL_AFTER.is_match(after);
+    let same_sentence = previous.filter(|previous| previous.sentence == amount.sentence);
+    // "Of the total, 500 goes to …" allocates; "of that 500, 200 is for …" does not.
+    let follows_whole = previous.is_none_or(|previous| {
+        previous.role == Role::Total || (previous.is_called_budget() && !previous.before.contains('@'))
+    });
+    let is_share = cues::SHARE_OF
+        .find(before)
+        .is_some_and(|word| !["残り", "나머지", "remaining", "rest"].contains(&word.as_str()) && !follows_whole);
+    let continues_parts = same_sentence.is_some_and(|previous| previous.role == Role::Part || amount.in_parentheses)
+        && !before.contains('@')
+        && !after.contains('@');
+    let next_words = head(after, 60).split(['、', ',']).next().unwrap_or_default();
+    let possessive = before.rsplit_once('@').is_some_and(|(_, gap)| cues::POSSESSIVE.is_match(gap));
+    let period_follows =
+        !possessive && cues::PERIOD_AFTER.is_match(after) && cues::PERIOD_ANYWHERE.is_match(next_words);
+    if (is_past || (!is_total && cues::OTHER_MONEY_ANYWHERE.is_match(clause))) && !amount.is_committed() {
+        Role::Doubtful
+    } else if is_total && !cues::PERIOD_ANYWHERE.is_match(clause) {
+        Role::Total
+    } else if is_share || continues_parts || period_follows || cues::PERIOD_ANYWHERE.is_match(clause) {
+        Role::Part
+    } else {
+        Role::Allocation
+    }
+}

@@ -1,0 +1,153 @@
+//! The text as the check reads it: normalised, with each name found and masked so that no cue or digit in it counts.
+
+use std::ops::Range;
+
+use crate::text::normalise;
+use crate::vocabulary::Table;
+
+pub(super) struct Mention {
+    pub span: Range<usize>,
+    pub entry: usize,
+    pub is_alias: bool,
+}
+
+pub(super) struct Text {
+    /// Every byte of a name is `@`.
+    pub masked: String,
+    pub mentions: Vec<Mention>,
+    /// For each byte, and the end, where it came from.
+    origins: Vec<u32>,
+}
+
+impl Text {
+    pub fn new(original: &str, names: &Table) -> Self {
+        let (mut plain, mut origins) = (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
+        let mut characters = original.char_indices().peekable();
+        while let Some((start, c)) = characters.next() {
+            let combines = |c: char| matches!(c, '\u{300}'..='\u{36f}' | '\u{1160}'..='\u{11ff}' | '\u{3099}' | '\u{309a}' | 'ﾞ' | 'ﾟ');
+            while characters.next_if(|(_, next)| combines(*next)).is_some() {}
+            let end = characters.peek().map_or(original.len(), |(at, _)| *at);
+            match c {
+                // A circled number is a bullet; normalised, it would join the amount after it.
+                '①'..='⓿' | '…' | '‥' => plain.push('・'),
+                '\r' => {}
+                _ if end - start == 1 => plain.push(c.to_ascii_lowercase()),
+                _ => plain.push_str(&normalise(&original[start..end])),
+            }
+            origins.resize(plain.len(), start as u32);
+        }
+        origins.push(original.len() as u32);
+        let mentions = find_mentions(&plain, names);
+        let (mut masked, mut from) = (String::with_capacity(plain.len()), 0);
+        let unmarked = |text: &str| text.replace(['@', '*', '_', '`', '"'], " ").replace('\t', "|");
+        for mention in &mentions {
+            masked.extend([unmarked(&plain[from..mention.span.start]), "@".repeat(mention.span.len())]);
+            from = mention.span.end;
+        }
+        Self { masked: masked + &unmarked(&plain[from..]), mentions, origins }
+    }
+
+    pub fn original(&self, span: Range<usize>) -> Range<usize> {
+        self.origins[span.start] as usize..self.origins[span.end] as usize
+    }
+
+    /// Sentences, list items and table rows.
+    pub fn sentences(&self) -> Vec<Range<usize>> {
+        let text = &self.masked;
+        let (mut sentences, mut start, mut in_row) = (Vec::new(), 0, text.trim_start_matches(' ').starts_with('|'));
+        for (at, c) in text.char_indices() {
+            let (before, after) = (&text[start..at], &text[at + c.len_utf8()..]);
+            let abbreviated = || {
+                ["approx", " vs", "e.g", "i.e", "u.s", " est"].iter().any(|word| before.ends_with(word))
+                    || before.len() < 3
+            };
+            let ends = match c {
+                '\n' => true,
+                '。' | '!' | '?' | ';' => !in_row,
+                '.' => {
+                    !in_row
+                        && !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
+                        && !before.ends_with('.')
+                        && !abbreviated()
+                }
+                _ => false,
+            };
+            if ends {
+                sentences.extend((!before.trim().is_empty()).then_some(start..at));
+                start = at + c.len_utf8();
+                in_row = c == '\n' && after.trim_start_matches(' ').starts_with('|');
+            }
+        }
+        sentences.push(start..text.len());
+        sentences
+    }
+}
+
+/// Names are matched without their spaces, which Korean and Japanese writers place freely.
+fn find_mentions(plain: &str, names: &Table) -> Vec<Mention> {
+    let (mut compact, mut origins) = (String::with_capacity(plain.len()), Vec::with_capacity(plain.len()));
+    for (at, c) in plain.char_indices().filter(|(_, c)| !c.is_whitespace() || *c == '\n') {
+        compact.push(c);
+        origins.extend(at as u32..(at + c.len_utf8()) as u32);
+    }
+    let (mut mentions, mut from) = (Vec::new(), 0);
+    let Some(finder) = names.finder() else { return mentions };
+    let mut limit = compact.len();
+    while from < compact.len() {
+        let Some(found) = finder.find(aho_corasick::Input::new(&compact).span(from..limit)) else {
+            (from, limit) = (if limit == compact.len() { limit } else { from + 1 }, compact.len());
+            continue;
+        };
+        let span = origins[found.start()] as usize..origins[found.end() - 1] as usize + 1;
+        let (before, own, after) = (&plain[..span.start], &plain[span.clone()], &plain[span.end..]);
+        if splits_a_word(before, own) {
+            (from, limit) = (found.start() + 1, compact.len());
+        } else if splits_a_word(own, after) {
+            // A shorter name may start at the same place.
+            (from, limit) = (found.start(), found.end() - 1);
+        } else {
+            let spelling = names.spellings[found.pattern().as_usize()];
+            mentions.push(Mention { span, entry: spelling.entry, is_alias: spelling.is_alias });
+            (from, limit) = (found.end(), compact.len());
+        }
+    }
+    mentions
+}
+
+fn splits_a_word(left: &str, right: &str) -> bool {
+    let (Some(a), Some(b)) = (left.chars().next_back(), right.chars().next()) else { return false };
+    (a.is_ascii_alphabetic() && b.is_ascii_alphabetic()) || (a.is_ascii_digit() && b.is_ascii_digit())
+}
+
+/// The last `bytes` or so of `text`. Cues are looked for only this near, which keeps the check linear.
+pub(super) fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+pub(super) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// `text` without its closed parentheses, its quotation marks and the commas of its numbers, and with each name as one `@`.
+pub(super) fn bare(text: &str) -> String {
+    let (mut kept, mut open) = (String::with_capacity(text.len()), Vec::new());
+    for (at, c) in text.char_indices() {
+        match c {
+            '(' => {
+                open.push(kept.len());
+                kept.push(c);
+            }
+            ')' => match open.pop() {
+                Some(start) => kept.truncate(start),
+                None => kept.push(c),
+            },
+            '@' | ' ' if kept.ends_with(c) => {}
+            '「' | '」' | '『' | '』' | '【' | '】' | '“' | '”' | '‘' | '[' | ']' => {}
+            '’' => kept.push('\''),
+            ',' if kept.ends_with(|c: char| c.is_ascii_digit())
+                && text[at + 1..].starts_with(|c: char| c.is_ascii_digit()) => {}
+            _ => kept.push(c),
+        }
+    }
+    kept
+}

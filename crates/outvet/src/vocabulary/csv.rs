@@ -1,0 +1,149 @@
+//! A vocabulary from a CSV file, as spreadsheets save them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use encoding_rs::Encoding;
+
+use super::{COLUMNS, Entry, Table, refuse_misspelt_column, split_aliases};
+use crate::contract::source::read_file;
+use crate::error::Problem;
+use crate::json::Value;
+use crate::text::normalise;
+
+const LARGEST: u64 = 128 << 20;
+/// How many rows of titles and notes may stand above the header.
+const MOST_PREAMBLE: usize = 30;
+
+pub(crate) fn read_csv(path: &Path, encoding: Option<&str>) -> Result<Arc<Table>, Problem> {
+    let label = match encoding.unwrap_or("utf-8").to_lowercase().as_str() {
+        "cp932" => "windows-31j".to_owned(),
+        "cp949" => "windows-949".to_owned(),
+        other => other.to_owned(),
+    };
+    let unknown = || Problem::unknown("encoding", &label, ["utf-8", "cp932", "cp949", "windows-1252", "utf-16"]);
+    let encoding = Encoding::for_label(label.as_bytes()).ok_or_else(unknown)?;
+    let bytes = read_file(path, LARGEST)?;
+    let (text, used, malformed) = encoding.decode(&bytes);
+    let table = if malformed {
+        let problem = Problem::new(format!("the file is not {} text", used.name()));
+        Err(problem.suggest(
+            "set the vocabulary's `encoding`: `cp932` for Japanese Excel, `cp949` for Korean; or save it as CSV UTF-8",
+        ))
+    } else {
+        parse(&text)
+    };
+    table.map_err(|problem| problem.in_file(Some(&path.display().to_string())))
+}
+
+fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    // Reading from a string with rows of any length cannot fail.
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(text.as_bytes())
+        .into_records()
+        .flatten()
+}
+
+fn standard_column(cell: &str) -> Option<&'static str> {
+    let name = normalise(cell);
+    COLUMNS.into_iter().find(|known| *known == name || (*known == "aliases" && name == "alias"))
+}
+
+/// The separator, the header, and how many records precede it.
+fn find_header(text: &str) -> Option<(u8, StringRecord, usize)> {
+    let headers = [b'\t', b';', b','].into_iter().filter_map(|separator| {
+        let mut rows = records(text, separator).take(MOST_PREAMBLE).enumerate();
+        rows.find(|(_, row)| row.iter().any(|cell| standard_column(cell) == Some("name")))
+            .map(|(place, row)| (separator, row, place))
+    });
+    headers.max_by_key(|(_, header, _)| header.len())
+}
+
+fn parse(text: &str) -> Result<Arc<Table>, Problem> {
+    let (separator, header, preamble) = find_header(text).ok_or_else(|| {
+        Problem::new("no header row has a `name` column")
+            .suggest("start with a row such as `id,name,aliases,description`")
+    })?;
+    // The reader's own count of lines is off after CRLF and blank rows.
+    let at = |row: &StringRecord, problem: Problem| {
+        let start = row.position().map_or(0, |position| position.byte() as usize);
+        problem.at_offset(text, text.len() - text[start..].trim_start_matches(['\r', '\n']).len())
+    };
+    let names: Vec<&str> = header.iter().map(|cell| standard_column(cell).unwrap_or(cell)).collect();
+    let others: Vec<usize> =
+        (0..names.len()).filter(|&i| !names[i].is_empty() && !COLUMNS.contains(&names[i])).collect();
+    if let Some((_, name)) = names.iter().enumerate().find(|(i, name)| !name.is_empty() && names[..*i].contains(name)) {
+        return Err(at(&header, Problem::new(format!("two columns are called `{name}`"))));
+    }
+    others
+        .iter()
+        .try_for_each(|&i| refuse_misspelt_column(names[i], |known| !names.contains(&known)))
+        .map_err(|problem| at(&header, problem))?;
+    let [id, name, aliases, description] = COLUMNS.map(|known| names.iter().position(|name| *name == known));
+    let mut table = Table { columns: others.iter().map(|&i| names[i].to_owned()).collect(), ..Table::default() };
+    let unpaired_quote = text.matches('"').count() % 2 == 1;
+    let is_entry =
+        |row: &StringRecord| row.iter().any(|cell| !cell.is_empty()) && *row != header && !row[0].starts_with("```");
+    let rows = || records(text, separator).skip(preamble + 1).filter(is_entry);
+    // pandas writes a column of whole numbers as 1.0, 2.0; beside 1.1, the id is 1.0.
+    let are_floats = id.is_some_and(|id| rows().all(|row| row.get(id).and_then(whole_part).is_some()));
+    for row in rows() {
+        let cell = |place: Option<usize>| place.and_then(|place| row.get(place)).unwrap_or_default();
+        let fault = if cell(name).contains(['\n', '\r'])
+            || (unpaired_quote && row.iter().any(|cell| cell.contains('\n')))
+        {
+            Some(Problem::new("a cell runs over several lines").suggest("look for a double quote that is not closed"))
+        } else if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            Some(
+                Problem::new("this row has more cells than the header")
+                    .suggest("put quotes around a cell that holds the separator"),
+            )
+        } else {
+            (id.is_some() && cell(id).is_empty()).then(|| Problem::new("this entry has no id"))
+        };
+        let entry = Entry {
+            id: whole_part(cell(id)).filter(|_| are_floats).unwrap_or(cell(id)).to_owned(),
+            name: cell(name).to_owned(),
+            aliases: split_aliases(cell(aliases)),
+            description: cell(description).replace("\r\n", "\n"),
+            others: others.iter().map(|&i| cell(Some(i)).into()).collect(),
+        };
+        fault.map_or_else(|| table.add(entry), Err).map_err(|problem| at(&row, problem))?;
+    }
+    (0..others.len()).for_each(|column| read_as_numbers(&mut table, column, separator));
+    table.finish()
+}
+
+fn whole_part(cell: &str) -> Option<&str> {
+    cell.strip_suffix(".0").filter(|whole| whole.parse::<u64>().is_ok())
+}
+
+/// A column of the user's own holds numbers if every cell that is filled is surely one.
+fn read_as_numbers(table: &mut Table, column: usize, separator: u8) {
+    let number = |cell: &str| {
+        let groups: Vec<&str> = cell.split('.').next().unwrap_or_default().split(',').collect();
+        let thousands = groups.len() > 1 && groups[1..].iter().all(|group| group.len() == 3) && !cell.starts_with('0');
+        // Where semicolons separate, a comma marks decimals, so 1,234 and 1.234 could each be either.
+        let ends_in_three = cell.rsplit_once([',', '.']).is_some_and(|(whole, last)| last.len() == 3 && whole != "0");
+        let json = match cell {
+            "" => return Some(Value::Null),
+            _ if separator == b';' && ends_in_three && groups.len() < 3 => return None,
+            _ if thousands => cell.replace(',', ""),
+            _ if separator == b';' => cell.replacen(',', ".", 1),
+            _ => cell.to_owned(),
+        };
+        json.parse().ok().filter(|value| matches!(value, Value::Number(_)))
+    };
+    let numbers: Option<Vec<Value>> =
+        table.entries.iter().map(|entry| number(entry.others[column].as_str()?)).collect();
+    table
+        .entries
+        .iter_mut()
+        .zip(numbers.into_iter().flatten())
+        .for_each(|(entry, number)| entry.others[column] = number);
+}
