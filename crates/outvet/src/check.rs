@@ -1,4 +1,4 @@
-//! The checker: text → unwrap → parse → convert → schema → semantics → report.
+//! The checker: text → unwrap → parse → lift → convert → schema → semantics → report.
 
 use crate::contract::Contract;
 use crate::expr::Gate;
@@ -11,13 +11,15 @@ use crate::reply::{self, Unreadable};
 use crate::report::{self, Issue, Repair, Report, Stage};
 use crate::schema::{self, Exhausted, Explainer, Schema, Validated};
 use crate::vocabulary::Matcher;
-use crate::{Limits, Repairs, feedback, rules};
+use crate::{Limits, Repairs, feedback, rules, wire};
 
 /// A report lists this many errors, and as many warnings, and counts the rest.
 const MOST_ISSUES: usize = 10_000;
 
 /// JSON inside a string may hold more that needs converting, this many times over.
 const CONVERSION_ROUNDS: usize = 6;
+
+type Rewrite<'r> = dyn Fn(&[Issue]) -> Vec<Issue> + 'r;
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -37,7 +39,14 @@ impl Findings {
         }
     }
 
-    fn into_report<T>(self, reply: &str, value: Option<T>, language: Language) -> Report<T> {
+    /// `as_written` gives the errors the paths that the model knows them by, where those differ.
+    pub fn into_report<T>(
+        self,
+        reply: &str,
+        value: Option<T>,
+        language: Language,
+        as_written: Option<&Rewrite<'_>>,
+    ) -> Report<T> {
         let Self { mut errors, mut warnings, repairs, omitted } = self;
         report::locate(&mut warnings, reply);
         let Some(stage) = errors.iter().map(|issue| issue.stage).min() else {
@@ -47,7 +56,8 @@ impl Findings {
         report::locate(&mut errors, reply);
         // Two keywords can find the same fault.
         errors.dedup_by(|a, b| (&a.path, a.kind, &a.rule, &a.message) == (&b.path, b.kind, &b.rule, &b.message));
-        let feedback = Some(feedback::write(&errors, omitted, language));
+        let rewritten = as_written.map(|rewrite| rewrite(&errors));
+        let feedback = Some(feedback::write(rewritten.as_ref().unwrap_or(&errors), omitted, language));
         if omitted > 0 {
             errors.push(language.issue(stage, "limit_exceeded", "too_many_errors", &[("count", &omitted)]));
         }
@@ -63,9 +73,15 @@ pub(crate) struct Subject<'t> {
     pub gate: Option<&'t Gate>,
     pub language: Language,
     pub limits: &'t Limits,
+    /// How many bytes of the reply the model has written. The rest only closes it.
+    pub arrived: usize,
 }
 
 impl Subject<'_> {
+    pub fn has_arrived(&self, node: NodeId) -> bool {
+        self.tape.node(node).span().end <= self.arrived
+    }
+
     pub fn is_tainted(&self, node: NodeId) -> bool {
         self.gate.is_some_and(|gate| gate.is_tainted(node, self.tape))
     }
@@ -160,13 +176,13 @@ impl<T> Contract<T> {
     }
 
     pub(crate) fn refuse<U>(&self, reply: &str, issue: Issue) -> Report<U> {
-        Findings { errors: vec![issue], ..Findings::default() }.into_report(reply, None, self.compiled.language)
+        Findings { errors: vec![issue], ..Findings::default() }.into_report(reply, None, self.compiled.language, None)
     }
 
     /// Converts and renames until the tape stays as it is, since an official name has to pass the schema too.
     /// The marks that are left are the names that are not in their vocabulary.
     #[inline]
-    fn settle(
+    pub(crate) fn settle(
         &self,
         tape: &mut Tape<'_>,
         matcher: &mut Matcher<'_>,
@@ -197,18 +213,36 @@ impl<T> Contract<T> {
             Ok(bindings) => bindings,
             Err(error) => return self.refuse(reply, Issue::new(Stage::Semantic, "params", error.to_string())),
         };
-        let mut reading = match reply::read(reply, schema[0].possible, self.repairs, limits) {
+        let root_types = self.lifter().map_or(schema[0].possible, |wire| wire.root_types | schema[0].possible);
+        let mut reading = match reply::read(reply, root_types, self.repairs, limits) {
             Ok(reading) => reading,
             Err(fault) => return self.refuse(reply, reply::explain(reply, &fault, language)),
         };
         let mut findings = Findings::default();
         findings.repairs.extend(reading.repairs.iter().map(|kind| Repair::new(kind.name(), "$".to_owned())));
+        let written = match self.lifter().map(|wire| wire.lift(&reading.tape, limits.depth)) {
+            None => None,
+            Some(lifted) if lifted.tape.depth() > limits.depth => {
+                let error = ParseError { cause: Cause::TooDeep(limits.depth), at: 0 };
+                return self.refuse(reply, reply::explain_parse_error(reply, &error, language));
+            }
+            Some(lifted) if lifted.flaws.is_empty() => Some(std::mem::replace(&mut reading.tape, lifted.tape)),
+            Some(lifted) => {
+                let (tape, paths) = (&reading.tape, Paths::new(&reading.tape));
+                lifted
+                    .flaws
+                    .iter()
+                    .for_each(|(node, flaw)| findings.add(false, || flaw.explain(*node, tape, &paths, language)));
+                return findings.into_report(reply, None, language, None);
+            }
+        };
         let mut matcher = Matcher::new(&compiled.vocabularies, language, limits.fuel(reply.len()));
         let settled = self.settle(&mut reading.tape, &mut matcher, &mut findings);
         let tape = &reading.tape;
         let failed = settled.as_ref().ok().filter(|settled| !settled.faults.is_empty() || !settled.marks.is_empty());
         let gate = failed.map(|failed| Gate::new(&failed.faults, &failed.marks, tape));
-        let subject = Subject { tape, paths: Paths::new(tape), gate: gate.as_ref(), language, limits };
+        let subject =
+            Subject { tape, paths: Paths::new(tape), gate: gate.as_ref(), language, limits, arrived: usize::MAX };
         match settled {
             Ok(Validated { faults, marks: unmatched }) => {
                 let explainer = Explainer { schema, tape, paths: &subject.paths, language };
@@ -230,7 +264,8 @@ impl<T> Contract<T> {
         }
         warn_of_escapes(&reading.suspect_escapes, &subject, &mut findings);
         let value = if findings.errors.is_empty() { build(&subject, &mut findings) } else { None };
-        findings.into_report(reply, value, language)
+        let rewrite = written.as_ref().map(|written| |errors: &[Issue]| wire::as_written(errors, tape, written));
+        findings.into_report(reply, value, language, rewrite.as_ref().map(|rewrite| rewrite as _))
     }
 }
 

@@ -47,8 +47,10 @@ mod report;
 mod rules;
 mod run;
 mod schema;
+mod stream;
 mod text;
 mod vocabulary;
+mod wire;
 
 pub use contract::{Contract, ExampleResult, Loader};
 pub use error::{Error, ErrorKind, Problem};
@@ -57,8 +59,12 @@ pub use limits::Limits;
 pub use repair::Repairs;
 pub use report::{Issue, Repair, Report, Stage};
 pub use rules::Violation;
-pub use run::{Attempt, Conversation, Finish, Message, NoValue, Outcome, Reply, Request, Role, Run, RunResult, Usage};
+pub use run::{
+    Attachment, Attempt, Conversation, Finish, Message, NoValue, Outcome, Reply, Request, Role, Run, RunResult, Usage,
+};
+pub use stream::{Provisional, Watcher};
 pub use vocabulary::Vocabulary;
+pub use wire::{Constraint, Enforcement, Profile};
 
 /// The same cases on every run.
 #[cfg(test)]

@@ -15,11 +15,6 @@ const LONGEST_LIST: usize = 8000;
 impl<T> Contract<T> {
     /// The system prompt for this contract and its parameters.
     pub fn prompt(&self) -> Result<String, Error> {
-        self.prompt_showing(Some(&self.compiled.document))
-    }
-
-    /// `schema` is left out where the provider shows it to the model by itself.
-    pub(crate) fn prompt_showing(&self, schema: Option<&Value>) -> Result<String, Error> {
         let (compiled, language) = (&self.compiled, self.compiled.language);
         let bindings = self.bindings.as_ref().map_err(Error::clone)?;
         let tape = Tape::from_value(&Value::Null);
@@ -50,10 +45,7 @@ impl<T> Contract<T> {
             self.instructions
                 .as_deref()
                 .map_or_else(|| render(&compiled.instructions, "the instructions"), |text| Ok(text.to_owned()))?,
-            schema.map_or_else(
-                || language.say("prompt_json", &[]),
-                |schema| format!("{}\n{schema}", language.say("prompt_schema", &[])),
-            ),
+            self.schema_section(),
             names,
             if hints.is_empty() {
                 String::new()
@@ -62,6 +54,19 @@ impl<T> Contract<T> {
             },
         ];
         Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// Nothing that the provider shows to the model by itself is repeated.
+    fn schema_section(&self) -> String {
+        let (document, say) = (&self.compiled.document, |key| self.compiled.language.say(key, &[]));
+        let Some(wire) = self.wire.as_ref().filter(|wire| wire.reshapes || wire.profile.0.shows_schema) else {
+            return format!("{}\n{document}", say("prompt_schema"));
+        };
+        let opening = match wire.profile.0.shows_schema {
+            true => say("prompt_json"),
+            false => format!("{}\n{}", say("prompt_schema"), wire.schema),
+        };
+        if wire.hides_structure { format!("{opening}\n\n{}\n{document}", say("prompt_decoded")) } else { opening }
     }
 }
 

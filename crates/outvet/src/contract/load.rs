@@ -232,6 +232,7 @@ fn assemble(
         vocabularies,
         prose,
         warnings: Vec::new(),
+        wires: Default::default(),
         params,
         lets,
         schema,

@@ -30,6 +30,7 @@ use crate::prose::Prose;
 use crate::rules::{FunctionRule, Rule, Selector, Violation};
 use crate::schema::Schema;
 use crate::vocabulary::Declared;
+use crate::wire::{self, Wire};
 use crate::{Limits, Repairs};
 use load::Home;
 use mistake::Mistakes;
@@ -48,6 +49,7 @@ pub(crate) struct Compiled {
     /// The schema as written, with `x-keys` spelt out.
     pub document: Value,
     pub rules: Vec<Rule>,
+    pub wires: wire::Cache,
     repairs: Repairs,
     attempts: usize,
     examples: Vec<example::Example>,
@@ -68,6 +70,7 @@ pub struct Contract<T = Value> {
     pub(crate) attempts: usize,
     pub(crate) instructions: Option<Arc<str>>,
     pub(crate) functions: Vec<Arc<FunctionRule>>,
+    pub(crate) wire: Option<Arc<Wire>>,
     pub(crate) decode: fn(Value) -> Result<T, Mismatch>,
 }
 
@@ -105,6 +108,7 @@ impl Contract {
             attempts,
             instructions: None,
             functions: Vec::new(),
+            wire: None,
             decode: Ok,
         })
     }
@@ -151,6 +155,7 @@ impl<T> Contract<T> {
             attempts: self.attempts,
             instructions: self.instructions.clone(),
             functions: self.functions.clone(),
+            wire: self.wire.clone(),
             decode,
         }
     }

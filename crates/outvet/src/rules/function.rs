@@ -65,7 +65,7 @@ type Judge = dyn Fn(Value) -> Result<Result<(), Violation>, String> + Send + Syn
 
 pub(crate) struct FunctionRule {
     pub id: String,
-    at: Selector,
+    pub at: Selector,
     judge: Box<Judge>,
 }
 

@@ -56,6 +56,7 @@ impl Rule {
         let (node, language) = (env.this, subject.language);
         let placed = |issue, field| Issue { rule: Some(self.id.clone()), ..subject.place(issue, node, field) };
         match stop {
+            _ if !subject.has_arrived(if self.source.contains("root") { 0 } else { node }) => {}
             None => findings.add(self.is_warning, || placed(self.explain(env, subject), &self.field)),
             Some(Stop::Error(reason)) if !subject.is_tainted(node) => {
                 // Nothing is known of a rule that could not run, so even a warning fails the reply.

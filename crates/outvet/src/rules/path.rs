@@ -35,6 +35,16 @@ impl Selector {
     }
 }
 
+impl std::fmt::Display for Selector {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("$")?;
+        self.0.iter().try_for_each(|step| match step {
+            Some(step) => out.write_str(&crate::json::path::render(std::slice::from_ref(step))[1..]),
+            None => out.write_str("[*]"),
+        })
+    }
+}
+
 pub(crate) fn descend<'s>(shape: &Shape<'s>, step: Option<&Step>) -> Result<Shape<'s>, NoField> {
     match step {
         Some(Step::Key(name)) => shape.field(name),

@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::json::Value;
@@ -28,11 +29,50 @@ impl Role {
 pub struct Message {
     pub role: Role,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+}
+
+/// An image or a file that goes with a message. It has either `data` or a `url`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// Such as `image/png` or `application/pdf`.
+    pub media_type: String,
+    /// The content in base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
+    /// An address that the provider fetches. outvet never does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+impl Attachment {
+    pub fn from_bytes(media_type: impl Into<String>, bytes: &[u8]) -> Self {
+        Self { media_type: media_type.into(), data: Some(BASE64_STANDARD.encode(bytes)), url: None, name: None }
+    }
+
+    pub fn from_url(media_type: impl Into<String>, url: impl Into<String>) -> Self {
+        Self { media_type: media_type.into(), data: None, url: Some(url.into()), name: None }
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.media_type.starts_with("image/")
+    }
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), attachments: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn with_attachment(mut self, attachment: Attachment) -> Self {
+        self.attachments.push(attachment);
+        self
     }
 
     pub fn user(content: impl Into<String>) -> Self {
@@ -49,6 +89,9 @@ impl Message {
 #[non_exhaustive]
 pub struct Conversation {
     pub messages: Vec<Message>,
+    /// A stored response of OpenAI's Responses API, which the messages follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_response_id: Option<String>,
 }
 
 impl Conversation {
@@ -74,7 +117,7 @@ impl From<String> for Conversation {
 
 impl From<Vec<Message>> for Conversation {
     fn from(messages: Vec<Message>) -> Self {
-        Self { messages }
+        Self { messages, previous_response_id: None }
     }
 }
 
@@ -89,6 +132,10 @@ pub struct Request {
     pub messages: Vec<Message>,
     /// The schema for the provider to enforce as far as it can.
     pub schema: Option<Value>,
+    /// There is no schema, and the provider's JSON mode is wanted.
+    pub json_mode: bool,
+    /// The caller's own stored response, which the messages follow.
+    pub previous_response_id: Option<String>,
     /// Counts from 1.
     pub attempt: usize,
 }
@@ -106,6 +153,8 @@ pub enum Finish {
     Refused,
     /// The provider's content filter stopped the prompt or the reply.
     Filtered,
+    /// The caller stopped reading, because [`Watcher::is_hopeless`](crate::Watcher::is_hopeless) said so.
+    Aborted,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,11 +188,13 @@ pub struct Reply {
     pub text: String,
     pub finish: Finish,
     pub usage: Usage,
+    /// The id under which the Responses API stored it.
+    pub response_id: Option<String>,
 }
 
 impl Reply {
     pub fn new(text: impl Into<String>, finish: Finish, usage: Usage) -> Self {
-        Self { text: text.into(), finish, usage }
+        Self { text: text.into(), finish, usage, response_id: None }
     }
 }
 

@@ -3,7 +3,7 @@
 mod message;
 mod result;
 
-pub use message::{Conversation, Finish, Message, Reply, Request, Role, Usage};
+pub use message::{Attachment, Conversation, Finish, Message, Reply, Request, Role, Usage};
 pub use result::{Attempt, NoValue, Outcome, RunResult};
 
 use std::fmt::Display;
@@ -12,6 +12,7 @@ use crate::contract::Contract;
 use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::report::{Report, Stage};
+use crate::{Profile, Watcher};
 
 /// A run in progress, for those who call the model themselves.
 ///
@@ -22,27 +23,37 @@ pub struct Run<T = Value> {
     request: Request,
     result: RunResult<T>,
     is_over: bool,
+    /// How many times the provider has rejected the form of the request.
+    steps_down: usize,
 }
 
 impl<T> Contract<T> {
     /// Starts a run that the caller drives. It fails if a parameter is missing, before any model is asked.
     pub fn start(&self, conversation: impl Into<Conversation>) -> Result<Run<T>, Error> {
+        let Conversation { messages, previous_response_id } = conversation.into();
         let (own_system, messages): (Vec<_>, Vec<_>) =
-            conversation.into().messages.into_iter().partition(|message| message.role == Role::System);
+            messages.into_iter().partition(|message| message.role == Role::System);
         if messages.last().is_none_or(|last| last.role != Role::User) {
             return Err(Error::usage(Problem::new("the conversation must end on a turn of the user's")));
         }
-        let system = own_system
-            .iter()
-            .map(|message| message.content.clone())
-            .chain([self.prompt()?])
-            .collect::<Vec<_>>()
-            .join("\n\n");
+        let mut attachments = messages.iter().flat_map(|message| &message.attachments);
+        if attachments.any(|attachment| attachment.data.is_some() == attachment.url.is_some()) {
+            return Err(Error::usage(Problem::new("an attachment needs either `data` or `url`")));
+        }
+        let (system, schema) = (self.system_prompt(&own_system)?, Some(self.wire_schema().clone()));
         let name =
             self.name().chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).take(64).collect();
         Ok(Run {
             contract: self.clone(),
-            request: Request { name, system, messages, schema: Some(self.compiled.document.clone()), attempt: 1 },
+            request: Request {
+                name,
+                system,
+                messages,
+                schema,
+                json_mode: false,
+                previous_response_id: previous_response_id.clone(),
+                attempt: 1,
+            },
             result: RunResult {
                 ok: false,
                 outcome: Outcome::Exhausted,
@@ -50,10 +61,18 @@ impl<T> Contract<T> {
                 error: None,
                 usage: Usage::default(),
                 attempts: Vec::new(),
-                conversation: own_system.into(),
+                response_id: None,
+                warnings: Vec::new(),
+                conversation: Conversation { messages: own_system, previous_response_id },
             },
             is_over: false,
+            steps_down: 0,
         })
+    }
+
+    fn system_prompt(&self, own: &[Message]) -> Result<String, Error> {
+        let parts = own.iter().map(|message| message.content.clone()).chain([self.prompt()?]);
+        Ok(parts.collect::<Vec<_>>().join("\n\n"))
     }
 
     /// Runs the whole loop with any function as the model.
@@ -98,6 +117,10 @@ impl<T> Run<T> {
             Finish::Truncated => {
                 (self.contract.refuse_truncated(&reply.text).with_value(None), Some(Outcome::Truncated))
             }
+            Finish::Aborted => {
+                let cut_off = || self.contract.refuse_truncated(&reply.text).with_value(None);
+                (self.contract.refuse_prefix(&reply.text).unwrap_or_else(cut_off), None)
+            }
             Finish::Refused => (stopped("refused"), Some(Outcome::Refused)),
             Finish::Filtered => (stopped("filtered"), Some(Outcome::Filtered)),
         };
@@ -111,8 +134,61 @@ impl<T> Run<T> {
                 self.request.attempt += 1;
             }
         }
+        self.record(reply, report);
+    }
+
+    fn record(&mut self, reply: Reply, report: Report) {
         self.result.usage += reply.usage;
+        self.result.response_id = reply.response_id;
         self.result.attempts.push(Attempt { reply: reply.text, report, usage: reply.usage });
+    }
+
+    /// Counts a reply that was cut off as an attempt and asks the same again, for a caller that will allow more tokens.
+    pub fn handle_cut_off(&mut self, reply: impl Into<Reply>) {
+        let reply = Reply { finish: Finish::Truncated, ..reply.into() };
+        if self.is_over || self.request.attempt >= self.contract.attempts {
+            return self.handle_reply(reply);
+        }
+        self.request.attempt += 1;
+        let report = self.contract.refuse_truncated(&reply.text).with_value(None);
+        self.record(reply, report);
+    }
+
+    /// Follows the answer to the current request as it arrives.
+    pub fn watcher(&self) -> Watcher {
+        Watcher::new(self.contract.decoding(Ok))
+    }
+
+    /// Adds a warning to the result.
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.result.warnings.push(warning.into());
+    }
+
+    /// For a provider that rejects the request's schema: changes the request to a weaker schema, then to JSON mode, and
+    /// then to the prompt alone. It returns false when nothing is left to try. Replies are checked in full all the same.
+    pub fn step_down(&mut self, reason: &str) -> bool {
+        let weaker =
+            self.contract.wire.as_ref().and_then(|wire| self.contract.for_provider(&wire.profile.weakened()).ok());
+        let weaker =
+            weaker.filter(|weaker| self.steps_down == 0 && weaker.wire_schema() != self.contract.wire_schema());
+        let (next, what) = match weaker {
+            _ if self.is_over || self.steps_down > 2 => return false,
+            Some(weaker) => (weaker, "a weaker schema"),
+            None if self.steps_down < 2 => {
+                self.steps_down = 1;
+                let Ok(next) = Profile::json_mode().and_then(|profile| self.contract.for_provider(&profile)) else {
+                    return false;
+                };
+                (next, "JSON mode")
+            }
+            None => (Contract { wire: None, ..self.contract.clone() }, "the prompt alone"),
+        };
+        let Ok(system) = next.system_prompt(&self.result.conversation.messages) else { return false };
+        self.steps_down += 1;
+        self.request.schema = (self.steps_down == 1).then(|| next.wire_schema().clone());
+        (self.request.system, self.request.json_mode, self.contract) = (system, self.steps_down == 2, next);
+        self.warn(format!("the provider rejected the request's format, so it was sent again with {what}: {reason}"));
+        true
     }
 
     fn check(&mut self, reply: &str) -> Report {

@@ -53,6 +53,12 @@ pub struct RunResult<T = Value> {
     /// The sum over all attempts.
     pub usage: Usage,
     pub attempts: Vec<Attempt>,
+    /// The last reply's id, from the Responses API.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_id: Option<String>,
+    /// What had to be done otherwise than planned, such as sending a weaker schema.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Every turn so far, for a later run to continue. It has no contract's system prompt, since each run brings its own.
     #[serde(skip)]
     pub conversation: Conversation,
@@ -65,8 +71,8 @@ impl<T> RunResult<T> {
     }
 
     pub(crate) fn with_value<U>(self, value: Option<U>) -> RunResult<U> {
-        let Self { ok, outcome, error, usage, attempts, conversation, .. } = self;
-        RunResult { ok, outcome, value, error, usage, attempts, conversation }
+        let Self { ok, outcome, error, usage, attempts, response_id, warnings, conversation, .. } = self;
+        RunResult { ok, outcome, value, error, usage, attempts, response_id, warnings, conversation }
     }
 }
 

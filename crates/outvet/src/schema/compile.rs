@@ -15,7 +15,7 @@ use crate::contract::mistake::{Mistakes, Spot};
 use crate::contract::vocabularies;
 use crate::error::Problem;
 use crate::json::Value;
-use crate::text::near_miss;
+use crate::text::{near_miss, shorten};
 use crate::vocabulary::Declared;
 
 #[derive(Clone, Copy)]
@@ -55,6 +55,10 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, mistakes: &mut Mis
         schema.nodes = vec![SchemaNode { types: Types::ALL, possible: Types::ALL, ..SchemaNode::default() }];
     }
     schema
+}
+
+fn note(keyword: &str, value: &Value) -> String {
+    format!("{keyword}: {}", shorten(&value.to_string(), 400))
 }
 
 struct Compiler<'c, 'd> {
@@ -189,8 +193,34 @@ impl<'d> Compiler<'_, 'd> {
             object: self.object(site).map(Box::new),
             logic: self.logic(site).map(Box::new),
             description,
+            default: site
+                .value
+                .get("default")
+                .filter(|value| **value != Value::Null)
+                .map(|value| note("default", value)),
+            hints: self.hints(site),
             ..blank
         }
+    }
+
+    fn hints(&self, site: Site<'d>) -> Vec<(Types, String)> {
+        let about = |keyword| match keyword {
+            "not" | "if" | "then" | "else" => Some(Types::ALL),
+            "contains" | "minContains" | "maxContains" | "unevaluatedItems" => Some(Types::ARRAY),
+            "minProperties" | "maxProperties" | "propertyNames" | "patternProperties" | "dependentRequired"
+            | "dependentSchemas" | "dependencies" => Some(Types::OBJECT),
+            "x-vocabulary" => Some(Types::STRING),
+            _ => None,
+        };
+        let hint = |(keyword, value): (&'d str, &'d Value)| {
+            let types =
+                about(keyword).filter(|_| keyword == "x-vocabulary" || self.keyword(site, keyword).is_some())?;
+            // The schemas of the patterns are lowered with the values.
+            let patterns = value.as_object().filter(|_| keyword == "patternProperties");
+            let patterns = patterns.map(|patterns| Value::Array(patterns.keys().map(Value::from).collect()));
+            Some((types, note(keyword, patterns.as_ref().unwrap_or(value))))
+        };
+        site.value.as_object().into_iter().flat_map(|members| members.iter()).filter_map(hint).collect()
     }
 
     fn types(&mut self, site: Site<'d>) -> Types {

@@ -14,6 +14,12 @@ pub(crate) struct Fault<'s> {
     pub optional: bool,
 }
 
+impl Fault<'_> {
+    pub fn is_certain(&self) -> bool {
+        self.certainty == Certainty::Certain
+    }
+}
+
 /// Whether a conversion may be drawn from a fault.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Certainty {

@@ -65,6 +65,11 @@ impl Format {
         }
     }
 
+    /// Whether it comes from `format`.
+    pub fn is_named(self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+
     pub fn name(self) -> &'static str {
         self.entry().0
     }

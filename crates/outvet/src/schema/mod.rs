@@ -67,8 +67,11 @@ pub(crate) struct SchemaNode {
     pub array: Option<Box<ArrayRules>>,
     pub object: Option<Box<ObjectRules>>,
     pub logic: Option<Box<Logic>>,
-    #[expect(dead_code)]
     pub description: Option<String>,
+    /// `default`, as a note for the model.
+    pub default: Option<String>,
+    /// The keywords that no provider enforces, as notes for the model, each with the types that it is about.
+    pub hints: Vec<(Types, String)>,
     resource: u32,
 }
 

@@ -20,6 +20,16 @@ impl SchemaNode {
         self.string.as_ref().is_some_and(|rules| rules.vocabulary.is_some())
     }
 
+    /// Whether it says more than its types, its description and its subschemas for the same value do.
+    pub fn constrains_by_itself(&self) -> bool {
+        let kinds = [self.members.is_some(), self.number.is_some(), self.string.is_some(), self.array.is_some()];
+        kinds.contains(&true) || self.object.is_some() || !self.hints.is_empty() || self.has_unevaluated()
+    }
+
+    fn has_unevaluated(&self) -> bool {
+        self.logic.as_ref().is_some_and(|logic| logic.unevaluated_properties.or(logic.unevaluated_items).is_some())
+    }
+
     /// The schemas that are only asked for a verdict.
     fn tests(&self) -> impl Iterator<Item = SchemaId> {
         let logic = self.logic.iter().flat_map(|logic| logic.not.into_iter().chain(logic.condition));
@@ -65,6 +75,10 @@ impl Schema {
             pending.extend(self[id].children().filter(|child| seen.insert(*child)));
         }
         Ok(())
+    }
+
+    pub fn has_unevaluated(&self) -> bool {
+        self.nodes.iter().any(SchemaNode::has_unevaluated)
     }
 
     pub fn uses_vocabulary(&self, place: usize) -> bool {

@@ -10,8 +10,10 @@ mod prose;
 mod replies;
 mod rules;
 mod run;
+mod stream;
 mod typed;
 mod vocabularies;
+mod wire;
 
 use std::path::PathBuf;
 

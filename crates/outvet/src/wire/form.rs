@@ -1,0 +1,144 @@
+//! How each value of a contract is written on the wire. The schema is rendered from this, and replies are lifted by it.
+
+use indexmap::IndexMap;
+
+use crate::json::{Map, Value};
+
+/// A place in the list of forms. The root is 0.
+pub(super) type FormId = usize;
+
+pub(super) const WRAPPER: &str = "value";
+pub(super) const ENTRY: [&str; 2] = ["key", "value"];
+
+pub(super) enum Form {
+    /// Any value, as it is.
+    Any,
+    /// A string of JSON.
+    Json,
+    /// `[]` for null, or else the value as the only item: a union for a provider that has none to spare.
+    Nullable(Slot),
+    /// At most one branch is an array, and those that are objects differ in a tag or a required key.
+    Branches(Vec<Branch>),
+}
+
+pub(super) struct Slot {
+    pub form: FormId,
+    pub description: String,
+}
+
+pub(super) struct Branch {
+    pub keywords: Keywords,
+    pub body: Body,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Keywords {
+    pub sent: Map,
+    /// These go into the description.
+    pub hints: Vec<String>,
+}
+
+pub(super) enum Body {
+    Scalar,
+    /// Without a slot, no further item is allowed.
+    List(Vec<Slot>, Option<Slot>),
+    /// A tuple, as an object with a property for each place.
+    Tuple(Vec<Slot>),
+    /// A dictionary, as a list of `{key, value}`.
+    Entries(Slot),
+    Record(Record),
+}
+
+pub(super) struct Record {
+    pub fields: IndexMap<String, Field>,
+    /// The values of keys that are not among the fields.
+    pub others: Option<Slot>,
+    /// The property that holds those as a list of `{key, value}`, where the provider has no free keys.
+    pub entries: Option<String>,
+}
+
+pub(super) struct Field {
+    pub slot: Slot,
+    pub presence: Presence,
+    pub tag: Vec<Value>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Presence {
+    Required,
+    Optional,
+    /// Required, with this value for "left out".
+    Sentinel(Value),
+    /// Required, as `[]` for "left out" or else a list of the one value.
+    Boxed,
+}
+
+pub(super) fn place_name(index: usize) -> String {
+    format!("item_{}", index + 1)
+}
+
+impl Record {
+    /// How well an object's keys and tags fit, and whether they all do.
+    pub fn fit<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k str>,
+        has_tag: impl Fn(&str, &[Value]) -> Option<bool>,
+    ) -> (bool, usize, usize) {
+        let (mut known, mut strangers) = (0, 0);
+        for key in keys {
+            let is_known = self.fields.contains_key(key) || self.entries.as_deref() == Some(key);
+            (known, strangers) = (known + usize::from(is_known), strangers + usize::from(!is_known));
+        }
+        let required = self.fields.iter().filter(|(_, field)| field.presence == Presence::Required);
+        let (mut tags, mut all_fit) = (0, strangers == 0 || self.others.is_some());
+        for (name, field) in required {
+            let found = has_tag(name, &field.tag);
+            tags += usize::from(found == Some(true));
+            all_fit &= found.is_some_and(|matches| matches || field.tag.is_empty());
+        }
+        (all_fit, tags, known)
+    }
+}
+
+impl Form {
+    pub fn branches(&self) -> &[Branch] {
+        if let Self::Branches(branches) = self { branches } else { &[] }
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.branches()
+            .iter()
+            .filter_map(|branch| if let Body::Record(record) = &branch.body { Some(record) } else { None })
+    }
+
+    /// Each slot, with its field's presence if it is a field's.
+    pub fn slots_mut(&mut self) -> Vec<(&mut Slot, Option<&mut Presence>)> {
+        let branches = match self {
+            Self::Any | Self::Json => return Vec::new(),
+            Self::Nullable(slot) => return vec![(slot, None)],
+            Self::Branches(branches) => branches,
+        };
+        let mut slots = Vec::new();
+        for branch in branches {
+            match &mut branch.body {
+                Body::Scalar => {}
+                Body::List(prefix, rest) => slots.extend(prefix.iter_mut().chain(rest).map(|slot| (slot, None))),
+                Body::Tuple(places) => slots.extend(places.iter_mut().map(|slot| (slot, None))),
+                Body::Entries(slot) => slots.push((slot, None)),
+                Body::Record(Record { fields, others, .. }) => {
+                    slots.extend(fields.values_mut().map(|field| (&mut field.slot, Some(&mut field.presence))));
+                    slots.extend(others.iter_mut().map(|slot| (slot, None)));
+                }
+            }
+        }
+        slots
+    }
+
+    /// Whether a value is written otherwise than the contract has it.
+    pub fn reshapes(&self) -> bool {
+        let disguises = |field: &Field| matches!(field.presence, Presence::Sentinel(_) | Presence::Boxed);
+        matches!(self, Self::Json | Self::Nullable(_))
+            || self.branches().iter().any(|branch| matches!(branch.body, Body::Tuple(_) | Body::Entries(_)))
+            || self.records().any(|record| record.entries.is_some() || record.fields.values().any(disguises))
+    }
+}
