@@ -1,6 +1,8 @@
 //! Servers for tests: a scripted one for faults and hosted APIs, and a real llama-server.
 
 mod llama;
+pub mod provider_rules;
+pub mod round_trip;
 mod scripted;
 
 pub use llama::LlamaServer;
