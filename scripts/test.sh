@@ -4,3 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo test --release --locked
+
+# The provider tests have recorded their requests and replies.
+source scripts/venv.sh
+python scripts/check_sdk_types.py

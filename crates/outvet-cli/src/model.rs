@@ -1,10 +1,13 @@
 //! The flags that choose a model.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use outvet::Profile;
 use outvet_providers::{Client, Options, SetupError};
+use serde_json::{Map, Value};
 
 use crate::output::{Exit, Failure, note};
 
@@ -17,6 +20,21 @@ pub struct ModelArguments {
     /// The provider's address
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Azure's dated api-version, or the version of Anthropic's or Gemini's API
+    #[arg(long, value_name = "VERSION")]
+    api_version: Option<String>,
+    /// Send an HTTP header with each request
+    #[arg(long = "header", value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+    /// Add one of the provider's own options to each request, such as reasoning.effort=low
+    #[arg(long = "option", value_name = "NAME=JSON", value_parser = option)]
+    options: Vec<(String, Value)>,
+    /// Shape the schema by a provider profile of your own
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Show finished list items as they arrive, and drop a reply that can no longer become valid
+    #[arg(long)]
+    stream: bool,
     /// The sampling temperature
     #[arg(long)]
     temperature: Option<f64>,
@@ -26,6 +44,9 @@ pub struct ModelArguments {
     /// The cap on a reply
     #[arg(long, value_name = "TOKENS")]
     max_output_tokens: Option<u64>,
+    /// After a reply that was cut off, double the cap up to this
+    #[arg(long, value_name = "TOKENS")]
+    output_token_bound: Option<u64>,
     /// The time allowed for one request
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
     timeout: Duration,
@@ -39,7 +60,60 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "give a number of seconds above 0".to_owned())
 }
 
+/// A bare word is a string, which spares the shell's quoting.
+fn option(text: &str) -> Result<(String, Value), String> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| name.split('.').all(|step| !step.is_empty()))
+        .ok_or("write NAME=JSON")?;
+    match serde_json::from_str(value) {
+        Ok(value) => Ok((name.to_owned(), value)),
+        Err(error) if value.trim_start().starts_with(['{', '[', '"']) => Err(format!("the value is not JSON: {error}")),
+        Err(_) => Ok((name.to_owned(), value.into())),
+    }
+}
+
+/// Dots in a name lead into objects.
+fn set_option(members: &mut Map<String, Value>, name: &str, value: Value) -> Result<(), Failure> {
+    let Some((outer, rest)) = name.split_once('.') else {
+        members.insert(name.to_owned(), value);
+        return Ok(());
+    };
+    let inner = members.entry(outer).or_insert_with(|| Map::new().into()).as_object_mut();
+    set_option(inner.ok_or_else(|| Failure::usage(format!("the option `{outer}` is not an object")))?, rest, value)
+}
+
+/// Not a parser of clap's, whose errors quote the argument: a header may hold a key.
+fn header(text: &str) -> Result<(String, String), Failure> {
+    let (name, value) = text.split_once([':', '=']).ok_or_else(|| Failure::usage("write --header 'NAME: VALUE'"))?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::Contract(error) => error.into(),
+            SetupError::Usage(message) => Self::usage(message),
+            error => Self::Other(Exit::Provider, error.to_string()),
+        }
+    }
+}
+
 impl ModelArguments {
+    fn options(&self) -> Result<Options, Failure> {
+        let mut options = Options::default();
+        (options.base_url, options.api_version) = (self.base_url.clone(), self.api_version.clone());
+        (options.temperature, options.seed, options.stream) = (self.temperature, self.seed, self.stream);
+        (options.max_output_tokens, options.output_token_bound) = (self.max_output_tokens, self.output_token_bound);
+        (options.timeout, options.retries) = (self.timeout, self.retries);
+        options.headers = self.headers.iter().map(|text| header(text)).collect::<Result<_, _>>()?;
+        options.profile = self.profile.as_ref().map(Profile::load).transpose()?;
+        for (name, value) in &self.options {
+            set_option(&mut options.extra, name, value.clone())?;
+        }
+        Ok(options)
+    }
+
     pub fn client(&self) -> Result<Client, Failure> {
         let model = match (self.model.as_deref().filter(|model| !model.is_empty()), &self.base_url) {
             (Some(model), _) => model,
@@ -51,11 +125,7 @@ impl ModelArguments {
                 "local"
             }
         };
-        let mut options = Options::default();
-        options.base_url.clone_from(&self.base_url);
-        (options.temperature, options.seed, options.max_output_tokens) =
-            (self.temperature, self.seed, self.max_output_tokens);
-        (options.timeout, options.retries) = (self.timeout, self.retries);
+        let mut options = self.options()?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         let shown = bar.clone();
@@ -70,12 +140,7 @@ impl ModelArguments {
         }));
         let client = Client::with_options(model, options);
         bar.finish_and_clear();
-        client.map_err(|error| {
-            Failure::Other(
-                if matches!(error, SetupError::Usage(_)) { Exit::Usage } else { Exit::Provider },
-                error.to_string(),
-            )
-        })
+        Ok(client?)
     }
 }
 

@@ -1,38 +1,45 @@
 //! Drives the loop against one model.
 
+use std::fmt;
 use std::sync::Arc;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
-use outvet::{Attempt, Contract, Conversation, Reply, Request, RunResult};
+use outvet::{Contract, Conversation, Profile, Request, Run, RunResult};
 
-use crate::error::{Cause, Failure};
-use crate::http::Http;
-use crate::{Options, SetupError, api};
+use crate::api::{Api, part};
+use crate::endpoint::Endpoint;
+use crate::hosts::{Host, Kind};
+use crate::http::Pool;
+use crate::{Event, Options, Session, SetupError};
 
-/// What happens during a run, for display and logging.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Event<'e> {
-    /// The model is about to be asked. The number counts from 1.
-    Asking(usize),
-    /// More of the reply, which has not been checked.
-    Text(&'e str),
-    /// A reply has been checked.
-    Checked(&'e Attempt),
-}
-
-enum Backend {
-    Http(Http),
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Http(Arc<Pool>, Arc<Endpoint>),
     #[cfg(feature = "local")]
     Local(crate::local::Local),
+}
+
+impl Backend {
+    fn http(pool: Arc<Pool>, host: &'static Host, options: &Options) -> Result<Self, SetupError> {
+        host.api.check_extra(&options.extra)?;
+        Ok(Self::Http(pool, Arc::new(Endpoint::new(host, options)?)))
+    }
+
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match self {
+            Self::Http(_, endpoint) => Some(endpoint),
+            #[cfg(feature = "local")]
+            Self::Local(_) => None,
+        }
+    }
 }
 
 /// One model. Clones share its connections, or its weights.
 #[derive(Clone)]
 pub struct Client {
-    backend: Arc<Backend>,
-    model: String,
-    options: Options,
+    pub(crate) backend: Backend,
+    pub(crate) model: String,
+    pub(crate) options: Arc<Options>,
+    profile: Profile,
 }
 
 impl Client {
@@ -42,14 +49,61 @@ impl Client {
     }
 
     pub fn with_options(model: &str, options: Options) -> Result<Self, SetupError> {
+        options.check()?;
         let (provider, name) = model.split_once(':').unwrap_or((model, ""));
         let backend = match provider {
             #[cfg(feature = "local")]
             "local" => Backend::Local(crate::local::Local::load(name, &options)?),
-            "openai-chat" => Backend::Http(Http::new(&options)?),
-            _ => return Err(SetupError::Usage(format!("unknown provider `{provider}`"))),
+            #[cfg(not(feature = "local"))]
+            "local" => {
+                return Err(SetupError::Usage("this build lacks the embedded model (the feature `local`)".to_owned()));
+            }
+            _ => {
+                let host = Host::named(provider)?;
+                check_name(host, name)?;
+                Backend::http(Arc::default(), host, &options)?
+            }
         };
-        Ok(Self { backend: Arc::new(backend), model: name.to_owned(), options })
+        Self::assemble(backend, name, options)
+    }
+
+    fn assemble(backend: Backend, model: &str, options: Options) -> Result<Self, SetupError> {
+        let endpoint = backend.endpoint();
+        let built_in = || Profile::named(endpoint.map_or("local", |endpoint| endpoint.host.profile));
+        let profile = options.profile.clone().map_or_else(built_in, Ok);
+        let mut profile = profile.map_err(|error| SetupError::Usage(error.to_string()))?;
+        if !endpoint.is_some_and(|endpoint| endpoint.shows_schema) {
+            profile = profile.with_schema_in_prompt();
+        }
+        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile })
+    }
+
+    /// Another model of the same provider, on the same connections. `name` is without `PROVIDER:`.
+    pub fn with_model(&self, name: &str) -> Result<Self, SetupError> {
+        match self.backend.endpoint() {
+            Some(endpoint) => check_name(endpoint.host, name)?,
+            None if name == self.model => {}
+            None => return Err(SetupError::Usage("another embedded model needs a client of its own".to_owned())),
+        }
+        Ok(Self { model: name.to_owned(), ..self.clone() })
+    }
+
+    /// The same model with other options, on the same connections or weights.
+    pub fn with_changes(&self, change: impl FnOnce(&mut Options)) -> Result<Self, SetupError> {
+        let mut options = Options::clone(&self.options);
+        change(&mut options);
+        options.check()?;
+        let backend = match &self.backend {
+            Backend::Http(pool, endpoint) => Backend::http(pool.clone(), endpoint.host, &options)?,
+            #[cfg(feature = "local")]
+            Backend::Local(local) => crate::local::check(&options).map(|()| Backend::Local(local.clone()))?,
+        };
+        Self::assemble(backend, &self.model, options)
+    }
+
+    /// The profile that gives this client's requests their wire shape.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
     }
 
     /// Asks until a reply satisfies the contract or the attempts are spent. Dropping the future cancels the request.
@@ -59,7 +113,7 @@ impl Client {
         &self,
         contract: &Contract<T>,
         conversation: impl Into<Conversation>,
-    ) -> Result<RunResult<T>, outvet::Error> {
+    ) -> Result<RunResult<T>, SetupError> {
         self.run_observed(contract, conversation, |_| {}).await
     }
 
@@ -69,36 +123,52 @@ impl Client {
         contract: &Contract<T>,
         conversation: impl Into<Conversation>,
         mut observer: impl FnMut(Event<'_>) + Send,
-    ) -> Result<RunResult<T>, outvet::Error> {
-        let mut run = contract.start(conversation)?;
-        while let Some(request) = run.request() {
-            observer(Event::Asking(request.attempt));
-            match self.complete(request, &mut |text| observer(Event::Text(text))).await {
-                Ok(reply) => {
-                    run.handle_reply(reply);
-                    run.attempts().last().into_iter().for_each(|attempt| observer(Event::Checked(attempt)));
-                }
-                Err(failure) => run.handle_error(failure.message),
-            }
+    ) -> Result<RunResult<T>, SetupError> {
+        let (mut session, mut run) = self.start(contract, conversation)?;
+        while let Some(reply) = session.ask(&mut run, &mut observer).await {
+            run.handle_reply(reply);
+            run.attempts().last().into_iter().for_each(|attempt| observer(Event::Checked(attempt)));
         }
         Ok(run.finish())
     }
 
-    async fn complete(&self, request: &Request, on_text: &mut (dyn FnMut(&str) + Send)) -> Result<Reply, Failure> {
-        let http = match &*self.backend {
-            Backend::Http(http) => http,
-            #[cfg(feature = "local")]
-            Backend::Local(local) => return local.complete(request, &self.options, on_text).await,
-        };
-        let body = api::chat::encode(request, &self.model, &self.options);
-        let mut waits = ExponentialBuilder::new().with_max_times(self.options.retries).build();
-        loop {
-            match (http.post(&body).await, waits.next()) {
-                (Err(Failure { cause: Cause::Transient(asked), .. }), Some(wait)) => {
-                    tokio::time::sleep(asked.unwrap_or(wait)).await
-                }
-                (answer, _) => return api::chat::decode(&answer?).inspect(|reply| on_text(&reply.text)),
-            }
-        }
+    /// A run in this provider's wire shape, for a caller that has work to do between a reply and its check.
+    #[doc(hidden)]
+    pub fn start<T>(
+        &self,
+        contract: &Contract<T>,
+        conversation: impl Into<Conversation>,
+    ) -> Result<(Session, Run<T>), SetupError> {
+        let run = contract.for_provider(&self.profile)?.start(conversation)?;
+        let api = self.backend.endpoint().map(|endpoint| endpoint.host.api);
+        run.request().map_or(Ok(()), |request| check_request(api, request)).map_err(SetupError::Usage)?;
+        Ok((Session::new(self.clone()), run))
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Client")
+            .field("provider", &self.backend.endpoint().map_or("local", |endpoint| endpoint.host.name))
+            .field("model", &self.model)
+            .field("options", &self.options)
+            .finish()
+    }
+}
+
+/// A server of the user's own may have only one model, and so need no name.
+fn check_name(host: &Host, name: &str) -> Result<(), SetupError> {
+    if name.trim().is_empty() && (host.kind != Kind::OwnServer || host.name == "ollama") {
+        return Err(SetupError::Usage(format!("name the model too, as in `{}:NAME`", host.name)));
+    }
+    Ok(())
+}
+
+/// Whether the API, or the embedded model for none, can carry the request.
+fn check_request(api: Option<Api>, request: &Request) -> Result<(), String> {
+    match api {
+        Some(api) => api.check_request(request),
+        None if request.previous_response_id.is_some() => Err(crate::api::NO_CHAINING.to_owned()),
+        None => request.messages.iter().try_for_each(|message| part::plain_text(message).map(drop)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// A client could not be made.
+/// A client could not be made, or a run could not start.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SetupError {
@@ -12,10 +12,14 @@ pub enum SetupError {
     /// The embedded model could not be downloaded or loaded.
     #[error("{0}")]
     Model(String),
+    /// The contract cannot start the run, as when a parameter is missing.
+    #[error(transparent)]
+    Contract(#[from] outvet::Error),
 }
 
 /// A request that brought no reply.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct Failure {
     pub message: String,
     pub cause: Cause,
@@ -25,11 +29,27 @@ pub(crate) struct Failure {
 pub(crate) enum Cause {
     /// The same request may succeed later, after this long if the provider said so.
     Transient(Option<Duration>),
+    /// The schema, or the field that asks for JSON, was rejected.
+    Format,
+    /// `previous_response_id` was rejected.
+    Chain,
+    /// A content filter, reported as an error.
+    Filter,
+    /// The account has nothing left to spend, which waiting does not cure.
+    Quota,
     Permanent,
 }
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { message: message.into(), cause }
+    }
+
+    pub fn transient(message: impl Into<String>) -> Self {
+        Self::new(Cause::Transient(None), message)
+    }
+
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self::new(Cause::Permanent, message)
     }
 }

@@ -6,20 +6,31 @@
 //!
 //! # async fn review() -> Result<(), Box<dyn std::error::Error>> {
 //! let contract = Contract::load("findings.yaml")?;
-//! let client = Client::new("openai-chat:gpt-5.4-mini")?;
+//! let client = Client::new("openai:gpt-5.4-mini")?;
 //! let findings = client.run(&contract, "The document to review.").await?.into_value()?;
 //! # Ok(())
 //! # }
 //! ```
 
 mod api;
+mod cap;
+mod chain;
 mod client;
+mod endpoint;
 mod error;
+mod event;
+mod hosts;
 mod http;
 #[cfg(feature = "local")]
 mod local;
 mod options;
+mod session;
 
-pub use client::{Client, Event};
+#[doc(hidden)]
+pub use api::{read_reply, request_body};
+pub use client::Client;
 pub use error::SetupError;
+pub use event::Event;
 pub use options::Options;
+#[doc(hidden)]
+pub use session::Session;

@@ -3,16 +3,25 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use outvet::{Finish, Reply, Request, Usage};
+use outvet::{Finish, Request, Usage};
 use outvet_local::{Error, Generation, LocalModel};
 
+use crate::api::{Answer, part};
 use crate::error::{Cause, Failure};
+use crate::event::Relay;
 use crate::{Options, SetupError};
 
+#[derive(Clone)]
 pub(crate) struct Local(Arc<LocalModel>);
+
+pub(crate) fn check(options: &Options) -> Result<(), SetupError> {
+    let Some(name) = options.extra.keys().next() else { return Ok(()) };
+    Err(SetupError::Usage(format!("the embedded model takes no provider options, such as `{name}`")))
+}
 
 impl Local {
     pub fn load(source: &str, options: &Options) -> Result<Self, SetupError> {
+        check(options)?;
         let source = if source.is_empty() { outvet_local::DEFAULT_MODEL } else { source };
         let load = || {
             LocalModel::load(source, &mut |file, done, all| {
@@ -33,33 +42,45 @@ impl Local {
     pub async fn complete(
         &self,
         request: &Request,
+        cap: Option<u64>,
         options: &Options,
-        on_text: &mut (dyn FnMut(&str) + Send),
-    ) -> Result<Reply, Failure> {
-        let (model, request, options) = (self.0.clone(), request.clone(), options.clone());
+        relay: &mut Relay<'_, '_>,
+    ) -> Result<Answer, Failure> {
+        let mut turns = vec![("system", request.system.clone())];
+        for message in &request.messages {
+            turns.push((message.role.as_str(), part::plain_text(message).map_err(Failure::permanent)?));
+        }
+        let schema = request.schema.as_ref().map(ToString::to_string);
+        let schema = schema.or_else(|| request.json_mode.then(|| "{}".to_owned()));
+        let (model, temperature) = (self.0.clone(), options.temperature);
+        let seed = Some(options.seed.unwrap_or(0).wrapping_add(request.attempt as u64 - 1));
         let (pieces, mut arriving) = tokio::sync::mpsc::unbounded_channel();
         let generating = tokio::task::spawn_blocking(move || {
-            let turns = request.messages.iter().map(|message| (message.role.as_str(), message.content.as_str()));
-            let messages: Vec<_> = [("system", request.system.as_str())].into_iter().chain(turns).collect();
-            let schema = request.schema.as_ref().map(ToString::to_string);
-            let generation = Generation {
-                messages: &messages,
-                schema: schema.as_deref(),
-                max_tokens: options.max_output_tokens.map(|tokens| tokens as usize),
-                temperature: options.temperature,
-                seed: Some(options.seed.unwrap_or(0).wrapping_add(request.attempt as u64 - 1)),
-            };
+            let messages: Vec<_> = turns.iter().map(|(role, text)| (*role, text.as_str())).collect();
+            let max_tokens = cap.map(|tokens| usize::try_from(tokens).unwrap_or(usize::MAX));
+            let generation =
+                Generation { messages: &messages, schema: schema.as_deref(), max_tokens, temperature, seed };
             model.generate(&generation, &mut |piece| {
                 pieces.send(piece.to_owned()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
             })
         });
         while let Some(piece) = arriving.recv().await {
-            on_text(&piece);
+            if relay.push(&piece).is_break() {
+                break;
+            }
         }
-        let completion = generating.await.map_err(|panic| Failure::new(Cause::Permanent, panic.to_string()))?;
-        let completion = completion.map_err(|error| Failure::new(Cause::Permanent, error.to_string()))?;
-        let finish =
-            if completion.finish == outvet_local::Finish::Complete { Finish::Complete } else { Finish::Truncated };
-        Ok(Reply::new(completion.text, finish, Usage::new(completion.input_tokens, completion.output_tokens)))
+        drop(arriving);
+        let completion = generating.await.map_err(|panic| Failure::permanent(panic.to_string()))?.map_err(|error| {
+            Failure::new(
+                if matches!(error, Error::Schema(_)) { Cause::Format } else { Cause::Permanent },
+                error.to_string(),
+            )
+        })?;
+        let usage = Usage::new(completion.input_tokens, completion.output_tokens);
+        Ok(match completion.finish {
+            outvet_local::Finish::Complete => Answer::new(completion.text, Finish::Complete, usage),
+            outvet_local::Finish::Stopped => Answer::new(completion.text, Finish::Aborted, usage),
+            _ => Answer::capped(completion.text, usage),
+        })
     }
 }

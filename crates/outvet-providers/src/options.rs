@@ -4,6 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use outvet::Profile;
+
+use crate::SetupError;
+
 type DownloadProgress = dyn Fn(&str, u64, u64) + Send + Sync;
 
 /// Start from `Options::default()` and set what differs.
@@ -14,13 +18,34 @@ pub struct Options {
     pub base_url: Option<String>,
     /// By default, the provider's usual variable.
     pub api_key: Option<String>,
+    /// Sent as `Authorization: Bearer` in place of a key, such as an Entra token for Azure.
+    pub bearer_token: Option<String>,
+    /// Azure's dated `api-version`, Anthropic's `anthropic-version`, or the version in Gemini's path.
+    pub api_version: Option<String>,
+    /// Names and values to send with each request. They replace outvet's own of the same name.
+    pub headers: Vec<(String, String)>,
+    /// The provider's own options, merged into each request's body: objects member by member, and `null` removes a
+    /// field. They may not set the model, the messages, streaming or the format.
+    pub extra: serde_json::Map<String, serde_json::Value>,
+    /// What the provider does with a schema, in place of the built-in profile.
+    pub profile: Option<Profile>,
     pub temperature: Option<f64>,
+    /// Left out for an API that has none.
     pub seed: Option<u64>,
     pub max_output_tokens: Option<u64>,
+    /// After a reply that was cut off, the cap doubles up to this. Without it, only a cap that outvet chose is
+    /// raised, to at most four times its size.
+    pub output_token_bound: Option<u64>,
+    /// Reads the reply as it is written, and reports [`Event::Provisional`](crate::Event::Provisional).
+    pub stream: bool,
+    /// Drops a stream once its reply can no longer become valid: on.
+    pub early_abort: bool,
     /// For one HTTP request, from start to end: ten minutes.
     pub timeout: Duration,
     /// How often a request that failed in transit is sent again: twice. These do not count as attempts.
     pub retries: usize,
+    /// The largest HTTP body to read, streamed or not: 64 MiB.
+    pub max_response_bytes: usize,
     /// Told the file, the bytes done and the bytes in all while the embedded model downloads.
     pub on_download: Option<Arc<DownloadProgress>>,
 }
@@ -30,20 +55,47 @@ impl Default for Options {
         Self {
             base_url: None,
             api_key: None,
+            bearer_token: None,
+            api_version: None,
+            headers: Vec::new(),
+            extra: serde_json::Map::new(),
+            profile: None,
             temperature: None,
             seed: None,
             max_output_tokens: None,
+            output_token_bound: None,
+            stream: false,
+            early_abort: true,
             timeout: Duration::from_secs(600),
             retries: 2,
+            max_response_bytes: 64 << 20,
             on_download: None,
         }
     }
 }
 
-/// Neither the key nor the address, which may hold one, is shown.
+impl Options {
+    pub(crate) fn check(&self) -> Result<(), SetupError> {
+        let mistake = if self.temperature.is_some_and(|degree| !degree.is_finite() || degree < 0.0) {
+            "the temperature must be a number, 0 or above"
+        } else if self.max_output_tokens == Some(0) || self.output_token_bound == Some(0) {
+            "a limit on output tokens must be above 0"
+        } else if self.output_token_bound.is_some() && self.output_token_bound < self.max_output_tokens {
+            "the bound on output tokens is below the cap that it is to raise"
+        } else {
+            return Ok(());
+        };
+        Err(SetupError::Usage(mistake.to_owned()))
+    }
+}
+
+/// Nothing that may hold a key is shown: not the address, the headers or the provider's options either.
 impl fmt::Debug for Options {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Options")
+            .field("temperature", &self.temperature)
+            .field("max_output_tokens", &self.max_output_tokens)
+            .field("stream", &self.stream)
             .field("timeout", &self.timeout)
             .field("retries", &self.retries)
             .finish_non_exhaustive()

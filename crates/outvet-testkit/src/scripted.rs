@@ -1,11 +1,14 @@
 //! An HTTP server that plays a script. It writes raw bytes, so that it can break the protocol too.
 
+mod replies;
+
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// The answer to one request.
 #[derive(Clone)]
@@ -21,6 +24,7 @@ enum Ending {
     Whole,
     Cut,
     Hang,
+    Silent,
 }
 
 impl Step {
@@ -47,19 +51,6 @@ impl Step {
         Self::text(200, "text/event-stream", &events.iter().map(event).collect::<String>())
     }
 
-    /// A Chat Completions reply.
-    pub fn chat(content: &str, finish_reason: &str) -> Self {
-        let message = json!({"role": "assistant", "content": content, "refusal": null});
-        Self::json(
-            200,
-            json!({
-                "id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "scripted",
-                "choices": [{"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason}],
-                "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
-            }),
-        )
-    }
-
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers += &format!("{name}: {value}\r\n");
         self
@@ -75,6 +66,21 @@ impl Step {
         Self { ending: Ending::Hang, ..self }
     }
 
+    /// Sends nothing at all, until the client gives up.
+    pub fn silence() -> Self {
+        Self { ending: Ending::Silent, ..Self::text(200, "", "") }
+    }
+
+    /// With every `from` in the body changed to `to`.
+    pub fn replacing(self, from: &str, to: &str) -> Self {
+        assert!(self.body.contains(from), "no `{from}` in {}", self.body);
+        Self { body: self.body.replace(from, to), ..self }
+    }
+
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
     pub fn body(&self) -> &str {
         &self.body
     }
@@ -86,11 +92,14 @@ pub struct Received {
     pub path: String,
     pub headers: HashMap<String, String>,
     pub body: Value,
+    /// The body as it was sent, digit for digit.
+    pub text: String,
 }
 
 pub struct Scripted {
     pub url: String,
     received: Arc<Mutex<Vec<Received>>>,
+    closed: Arc<AtomicUsize>,
 }
 
 impl Scripted {
@@ -98,12 +107,20 @@ impl Scripted {
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
         let steps: Vec<Step> = steps.into_iter().collect();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
-        let received = server.received.clone();
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            received: Arc::default(),
+            closed: Arc::default(),
+        };
+        let (received, closed) = (server.received.clone(), server.closed.clone());
         std::thread::spawn(move || {
             for (turn, stream) in listener.incoming().flatten().enumerate() {
                 let (step, received) = (steps[turn.min(steps.len() - 1)].clone(), received.clone());
-                std::thread::spawn(move || answer(stream, &step, &received));
+                let closed = closed.clone();
+                std::thread::spawn(move || {
+                    _ = answer(stream, &step, &received);
+                    closed.fetch_add(1, Ordering::SeqCst);
+                });
             }
         });
         server
@@ -111,6 +128,11 @@ impl Scripted {
 
     pub fn received(&self) -> Vec<Received> {
         self.received.lock().unwrap().clone()
+    }
+
+    /// How many connections have ended. One that hangs ends only when the client drops it.
+    pub fn closed(&self) -> usize {
+        self.closed.load(Ordering::SeqCst)
     }
 }
 
@@ -122,7 +144,16 @@ fn answer(mut stream: TcpStream, step: &Step, received: &Mutex<Vec<Received>>) -
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
-    received.lock().unwrap().push(Received { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() });
+    let text = String::from_utf8_lossy(&body).into_owned();
+    received.lock().unwrap().push(Received {
+        path,
+        headers,
+        body: serde_json::from_str(&text).unwrap_or_default(),
+        text,
+    });
+    if step.ending == Ending::Silent {
+        return reader.read_to_end(&mut Vec::new()).map(drop);
+    }
     let length = step.body.len() + usize::from(step.ending != Ending::Whole);
     write!(
         stream,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use outvet::{Outcome, Usage};
+use outvet::{Attachment, Message, Outcome, Provisional, Usage};
 use outvet_providers::Event;
 
 use super::Checking;
@@ -13,6 +13,8 @@ use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, inert, note};
 use crate::{conversation, diagnostics};
+
+const LARGEST_ATTACHMENT: usize = 50 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +28,12 @@ pub struct Arguments {
     /// Continue the conversation in this file, if it exists, and save it there after a valid value
     #[arg(long, value_name = "FILE")]
     conversation: Option<PathBuf>,
+    /// Continue from a response that OpenAI or Azure has stored
+    #[arg(long, value_name = "ID", conflicts_with = "conversation")]
+    previous_response_id: Option<String>,
+    /// Send an image or a file with the prompt
+    #[arg(long, value_name = "FILE_OR_URL")]
+    attach: Vec<String>,
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
@@ -42,6 +50,29 @@ fn read_prompt(argument: Option<&str>) -> Result<String, Failure> {
     if prompt.trim().is_empty() { Err(Failure::usage("the prompt is empty")) } else { Ok(prompt) }
 }
 
+/// A URL is passed on for the provider to fetch.
+fn read_attachment(place: &str) -> Result<Attachment, Failure> {
+    let media_type = |name: &str| mime_guess::from_path(name).first_raw();
+    let unknown =
+        || Failure::usage(format!("cannot tell the type of {place}; its name needs an extension such as .png"));
+    if let Some((_, address)) = place.split_once("://") {
+        let path = address.split(['?', '#']).next().and_then(|address| address.split_once('/'));
+        return Ok(Attachment::from_url(path.and_then(|(_, path)| media_type(path)).ok_or_else(unknown)?, place));
+    }
+    let (_, bytes) = input::read_bytes(Some(Path::new(place)), LARGEST_ATTACHMENT)?;
+    if bytes.len() > LARGEST_ATTACHMENT {
+        return Err(Failure::usage(format!("{place} is larger than the limit of {} MiB", LARGEST_ATTACHMENT >> 20)));
+    }
+    // Extensions mislead about source code: `.ts` is registered as video.
+    let is_text = !bytes.contains(&0) && str::from_utf8(&bytes).is_ok();
+    let guess = media_type(place).filter(|guess| {
+        !is_text || *guess == "application/pdf" || (guess.starts_with("image/") && *guess != "image/svg+xml")
+    });
+    let mut attachment = Attachment::from_bytes(guess.or(is_text.then_some("text/plain")).ok_or_else(unknown)?, &bytes);
+    attachment.name = Path::new(place).file_name().map(|name| name.to_string_lossy().into_owned());
+    Ok(attachment)
+}
+
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
     if let Some(attempts) = arguments.attempts {
@@ -49,7 +80,11 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     }
     let prompt = read_prompt(arguments.prompt.as_deref())?;
     let file = arguments.conversation.as_deref();
-    let conversation = file.map(conversation::read).transpose()?.unwrap_or_default().then(prompt);
+    let mut conversation = file.map(conversation::read).transpose()?.unwrap_or_default();
+    let mut turn = Message::user(prompt);
+    turn.attachments = arguments.attach.iter().map(|place| read_attachment(place)).collect::<Result<_, _>>()?;
+    conversation.messages.push(turn);
+    conversation.previous_response_id = arguments.previous_response_id.clone().or(conversation.previous_response_id);
     // Whatever is wrong with the request shows before a model is loaded.
     contract.start(conversation.clone())?;
     let client = arguments.model.client()?;
@@ -60,8 +95,11 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         output.print_json(&result)?;
     }
     let exit = if result.outcome == Outcome::ProviderError { Exit::Provider } else { Exit::of(result.ok) };
-    if result.attempts.len() > 1 {
-        note(format!("in all: {}", tokens(result.usage)));
+    if let Some(tokens) = tokens(result.usage).filter(|_| result.attempts.len() > 1) {
+        note(format!("in all: {tokens}"));
+    }
+    if let Some(id) = result.response_id.as_ref().filter(|_| result.ok) {
+        note(format!("response id: {id}"));
     }
     let saved = file.filter(|_| result.ok).map(|file| conversation::write(file, &result.conversation));
     match result.into_value() {
@@ -73,8 +111,9 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     saved.transpose().map(|_| exit)
 }
 
-fn tokens(usage: Usage) -> String {
-    format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens)
+/// Nothing if the provider did not say.
+fn tokens(usage: Usage) -> Option<String> {
+    (usage != Usage::default()).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens))
 }
 
 /// Shows each attempt on standard error as it happens.
@@ -83,9 +122,18 @@ struct Progress {
     attempt: usize,
     waiting: Option<(ProgressBar, Instant)>,
     latest: String,
+    has_items: bool,
 }
 
 impl Progress {
+    /// A line that the spinner does not overwrite.
+    fn note(&self, line: String) {
+        match &self.waiting {
+            Some((spinner, _)) => spinner.suspend(|| note(line)),
+            None => note(line),
+        }
+    }
+
     fn show(&mut self, event: &Event<'_>) {
         match event {
             Event::Asking(attempt) => {
@@ -100,14 +148,26 @@ impl Progress {
                     .iter()
                     .for_each(|(spinner, _)| spinner.set_message(format!("attempt {}: {}", self.attempt, self.latest)));
             }
+            Event::Provisional(Provisional::Item { path, value }) => {
+                self.has_items = true;
+                self.note(format!("provisional {path}: {value}"));
+            }
+            Event::Discard => {
+                self.latest.clear();
+                if std::mem::take(&mut self.has_items) {
+                    self.note("the provisional items above are void".to_owned());
+                }
+            }
+            Event::Retrying { reason, wait, .. } => {
+                self.note(format!("{reason}; trying again in {:.1} s", wait.as_secs_f64()));
+            }
+            Event::Warning(warning) => self.note(format!("warning: {warning}")),
             Event::Checked(attempt) => {
+                self.has_items = false;
                 let seconds = self.waiting.take().map_or(0.0, |(_, started)| started.elapsed().as_secs_f64());
                 let name = format!("attempt {}", self.attempt);
-                note(format!(
-                    "{name}: {} ({}, {seconds:.1} s)",
-                    diagnostics::summary(&attempt.report),
-                    tokens(attempt.usage)
-                ));
+                let tokens = tokens(attempt.usage).map(|tokens| tokens + ", ").unwrap_or_default();
+                note(format!("{name}: {} ({tokens}{seconds:.1} s)", diagnostics::summary(&attempt.report)));
                 diagnostics::show_report(&attempt.report, &name, &attempt.reply);
             }
             _ => {}

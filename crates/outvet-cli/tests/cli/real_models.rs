@@ -44,6 +44,7 @@ fn the_embedded_model_reviews_the_example_and_takes_feedback() {
     let findings = outvet(&["run", EXAMPLE], document()).exits(0).says("embedded model").json();
     assert!(!findings.as_array().unwrap().is_empty());
     is_corrected_by_feedback(&["--model", "local"]);
+    is_corrected_by_feedback(&["--model", "local", "--stream"]);
 }
 
 #[test]
@@ -51,7 +52,7 @@ fn llama_server_reviews_the_example_and_takes_feedback() {
     let _turn = turn();
     let Some(server) = LlamaServer::start(MODEL) else { return };
     let url = format!("{}/v1", server.url);
-    let model = ["--model", "openai-chat:smollm2", "--base-url", &url];
+    let model = ["--model", "llama-cpp:smollm2", "--base-url", &url];
     let findings = outvet(&[&["run", EXAMPLE, "--temperature", "0"], &model[..]].concat(), document()).exits(0).json();
     assert!(!findings.as_array().unwrap().is_empty());
     is_corrected_by_feedback(&model);

@@ -1,35 +1,104 @@
-//! OpenAI's Chat Completions.
+//! OpenAI's Chat Completions, which most other servers copy.
 
-use outvet::{Finish, Reply, Request, Usage};
+use outvet::{Finish, Message, Usage};
 use serde_json::{Value, json};
 
-use crate::Options;
-use crate::error::{Cause, Failure};
+use super::body::present;
+use super::part::{Part, Source, parts};
+use super::{Answer, Call, Format, Partial, first_choice, items, rejection, text_of, tokens, unfinished};
+use crate::error::Failure;
 
-pub(crate) fn encode(request: &Request, model: &str, options: &Options) -> Value {
-    let turns = request.messages.iter().map(|message| json!({"role": message.role, "content": message.content}));
-    let messages: Vec<Value> =
-        [json!({"role": "system", "content": request.system})].into_iter().chain(turns).collect();
-    let mut body = json!({
-        "model": model, "messages": messages, "temperature": options.temperature, "seed": options.seed,
-        "max_completion_tokens": options.max_output_tokens,
-        "response_format": request.schema.as_ref().map(|schema| json!({"type": "json_schema", "json_schema": {"name": request.name, "schema": schema}})),
-    });
-    body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    body
+pub const SCHEMA: &[&str] = &["response_format", "json_schema", "schema"];
+pub const RESERVED: &[&str] = &["messages", "response_format"];
+
+pub fn encode(call: &Call<'_>) -> Result<Value, String> {
+    let system = json!({"role": "system", "content": call.request.system});
+    let messages = [Ok(system)].into_iter().chain(call.messages.iter().map(turn)).collect::<Result<Value, _>>()?;
+    let format = match call.format {
+        Format::Schema(_) => {
+            json!({"type": "json_schema", "json_schema": {"name": call.request.name, "strict": true, "schema": null}})
+        }
+        Format::Json => json!({"type": "json_object"}),
+        Format::Text => Value::Null,
+    };
+    let asks_for_usage = call.options.stream && call.dialect.asks_for_stream_usage;
+    Ok(present(json!({
+        "model": call.model,
+        "messages": messages,
+        "response_format": format,
+        "temperature": call.options.temperature,
+        call.dialect.seed: call.options.seed,
+        "stream": call.options.stream.then_some(true),
+        "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
+    })))
 }
 
-pub(crate) fn decode(body: &Value) -> Result<Reply, Failure> {
-    let choice = &body["choices"][0];
-    let refusal = choice["message"]["refusal"].as_str().filter(|refusal| !refusal.is_empty());
-    let finish = match choice["finish_reason"].as_str() {
-        _ if refusal.is_some() => Finish::Refused,
-        Some("stop") => Finish::Complete,
-        Some("length") => Finish::Truncated,
+pub fn turn(message: &Message) -> Result<Value, String> {
+    // Servers of text-only models may refuse a list of parts.
+    if let Ok(text) = super::part::plain_text(message) {
+        return Ok(json!({"role": message.role, "content": text}));
+    }
+    let content = parts(message)?.into_iter().map(|part| {
+        let media = match part {
+            Part::Text(text) => return Ok(json!({"type": "text", "text": text})),
+            Part::Media(media) => media,
+        };
+        let audio = |data, format| json!({"type": "input_audio", "input_audio": {"data": data, "format": format}});
+        Ok(match (media.source, media.attachment.media_type.as_str()) {
+            _ if media.attachment.is_image() => json!({"type": "image_url", "image_url": {"url": media.url()}}),
+            (Source::Url(_), _) => return Err(media.refused_by("Chat Completions")),
+            (Source::Base64(data), "audio/wav" | "audio/x-wav") => audio(data, "wav"),
+            (Source::Base64(data), "audio/mpeg" | "audio/mp3") => audio(data, "mp3"),
+            _ => json!({"type": "file", "file": {"filename": media.file_name(), "file_data": media.url()}}),
+        })
+    });
+    Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
+}
+
+pub fn decode(body: &Value) -> Result<Answer, Failure> {
+    let mut partial = Partial::default();
+    absorb(&mut partial, body, "message")?;
+    conclude(&partial)
+}
+
+/// The usage comes after the finish reason, so only `[DONE]` ends the stream.
+pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+    if event == "[DONE]" { conclude(partial).map(Some) } else { absorb(partial, event, "delta").map(|()| None) }
+}
+
+fn absorb(partial: &mut Partial, body: &Value, field: &str) -> Result<(), Failure> {
+    if let Some(usage) = [&body["usage"], &body["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
+        partial.usage = Usage::new(tokens(usage, &["prompt_tokens"]), tokens(usage, &["completion_tokens"]));
+    }
+    let choice = first_choice(&body["choices"]);
+    if !choice["error"].is_null() {
+        return Err(rejection::classify(None, choice));
+    }
+    let content = &choice[field]["content"];
+    partial.text += text_of(content);
+    // Mistral's reasoning models answer with a list of parts.
+    partial.text.extend(items(content).filter(|part| part["type"] == "text").map(|part| text_of(&part["text"])));
+    partial.refusal += text_of(&choice[field]["refusal"]);
+    // A later `stop` does not undo a filter or a cut.
+    if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty())
+        && partial.stop_reason.as_deref().is_none_or(|earlier| earlier == "stop")
+    {
+        partial.stop_reason = Some(reason.to_owned());
+    }
+    Ok(())
+}
+
+fn conclude(partial: &Partial) -> Result<Answer, Failure> {
+    let finish = match partial.stop_reason.as_deref() {
+        _ if !partial.refusal.is_empty() => return Ok(Answer::new(&partial.refusal, Finish::Refused, partial.usage)),
+        Some("stop" | "eos") => Finish::Complete,
+        Some("length") => return Ok(Answer::capped(&partial.text, partial.usage)),
+        Some("model_length") => Finish::Truncated,
         Some("content_filter") => Finish::Filtered,
-        other => return Err(Failure::new(Cause::Permanent, format!("the reply ended with {other:?}"))),
+        reason @ Some("error" | "insufficient_system_resource") => {
+            return Err(Failure::transient(unfinished(reason).message));
+        }
+        reason => return Err(unfinished(reason)),
     };
-    let count = |name: &str| body["usage"][name].as_u64().unwrap_or(0);
-    let text = refusal.or(choice["message"]["content"].as_str()).unwrap_or_default();
-    Ok(Reply::new(text, finish, Usage::new(count("prompt_tokens"), count("completion_tokens"))))
+    Ok(Answer::new(&partial.text, finish, partial.usage))
 }

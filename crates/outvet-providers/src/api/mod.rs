@@ -1,3 +1,267 @@
 //! One file for each API, with encoding and decoding as pure functions.
 
-pub(crate) mod chat;
+mod anthropic;
+mod body;
+mod chat;
+mod gemini;
+pub(crate) mod part;
+pub(crate) mod rejection;
+mod responses;
+
+use std::collections::HashSet;
+
+use outvet::{Finish, Message, Reply, Request, Usage};
+use serde_json::{Map, Value};
+
+use crate::error::{Cause, Failure};
+use crate::{Options, SetupError};
+
+pub(crate) const NO_CHAINING: &str =
+    "a previous response id works only with the Responses API (`openai:` or `azure:`); pass the earlier messages";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Api {
+    Responses,
+    Chat,
+    Anthropic,
+    Gemini,
+}
+
+/// Where the servers of Chat Completions differ.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    pub cap: &'static str,
+    pub seed: &'static str,
+    pub asks_for_stream_usage: bool,
+}
+
+impl Dialect {
+    pub const CLASSIC: Self = Self { cap: "max_tokens", seed: "seed", asks_for_stream_usage: true };
+    pub const OPENAI: Self = Self { cap: "max_completion_tokens", ..Self::CLASSIC };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Format<'f> {
+    Schema(&'f outvet::Value),
+    Json,
+    Text,
+}
+
+impl<'f> Format<'f> {
+    pub fn of(request: &'f Request, is_json_mode_only: bool) -> Self {
+        match &request.schema {
+            Some(schema) if !is_json_mode_only => Self::Schema(schema),
+            None if !request.json_mode => Self::Text,
+            _ => Self::Json,
+        }
+    }
+}
+
+/// Everything that goes into the body of one request.
+pub(crate) struct Call<'c> {
+    pub request: &'c Request,
+    /// Those of the request that follow `previous_id`.
+    pub messages: &'c [Message],
+    pub previous_id: Option<&'c str>,
+    pub format: Format<'c>,
+    pub model: &'c str,
+    pub cap: Option<u64>,
+    pub options: &'c Options,
+    pub dialect: Dialect,
+}
+
+/// A reply, with what decides the next request.
+pub(crate) struct Answer {
+    pub reply: Reply,
+    /// It was cut off in a way that a larger cap may cure.
+    pub hit_cap: bool,
+    /// Its id can stand for the conversation so far.
+    pub is_stored: bool,
+    /// The server says that no earlier response led up to it.
+    pub follows_nothing: bool,
+}
+
+impl Answer {
+    pub fn new(text: impl Into<String>, finish: Finish, usage: Usage) -> Self {
+        Self { reply: Reply::new(text, finish, usage), hit_cap: false, is_stored: false, follows_nothing: false }
+    }
+
+    pub fn capped(text: impl Into<String>, usage: Usage) -> Self {
+        Self { hit_cap: true, ..Self::new(text, Finish::Truncated, usage) }
+    }
+
+    pub fn filtered() -> Self {
+        Self::new("", Finish::Filtered, Usage::default())
+    }
+}
+
+/// What a stream has brought so far.
+#[derive(Default)]
+pub(crate) struct Partial {
+    /// It only grows.
+    pub text: String,
+    pub usage: Usage,
+    refusal: String,
+    stop_reason: Option<String>,
+    /// The output items whose text is not part of the answer.
+    asides: HashSet<u64>,
+}
+
+impl Api {
+    pub fn encode(self, call: &Call<'_>) -> Result<String, String> {
+        let (mut fields, schema_path) = match self {
+            Self::Responses => (responses::encode(call)?, responses::SCHEMA),
+            Self::Chat => (chat::encode(call)?, chat::SCHEMA),
+            Self::Anthropic => (anthropic::encode(call)?, anthropic::SCHEMA),
+            Self::Gemini => (gemini::encode(call)?, gemini::SCHEMA),
+        };
+        body::merge(&mut fields, &call.options.extra);
+        // After the merge, since a cap among the caller's options may have been raised.
+        if let Some(cap) = call.cap {
+            body::set(&mut fields, &self.cap_path(call.dialect), cap.into());
+        }
+        let schema = if let Format::Schema(schema) = call.format { Some((schema_path, schema)) } else { None };
+        body::write(&fields, schema)
+    }
+
+    /// Reads a finished body.
+    pub fn decode(self, body: &Value) -> Result<Answer, Failure> {
+        match self {
+            Self::Responses if body["status"].is_string() => responses::decode(body),
+            _ if !body["error"].is_null() => Err(rejection::classify(None, body)),
+            Self::Responses => responses::decode(body),
+            Self::Chat => chat::decode(body),
+            Self::Anthropic => anthropic::decode(body),
+            Self::Gemini => gemini::decode(body),
+        }
+    }
+
+    /// Reads one event of a stream, and gives the answer if it is the last. `[DONE]` comes as a string.
+    pub fn read_event(self, partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+        match self {
+            _ if !event["error"].is_null() || event["type"] == "error" => Err(rejection::classify(None, event)),
+            Self::Responses => responses::read_event(partial, event),
+            Self::Chat => chat::read_event(partial, event),
+            Self::Anthropic => anthropic::read_event(partial, event),
+            Self::Gemini => gemini::read_event(partial, event),
+        }
+    }
+
+    fn cap_path(self, dialect: Dialect) -> Vec<&'static str> {
+        match self {
+            Self::Responses => vec!["max_output_tokens"],
+            Self::Chat => vec![dialect.cap],
+            Self::Anthropic => vec!["max_tokens"],
+            Self::Gemini => vec!["generationConfig", "maxOutputTokens"],
+        }
+    }
+
+    pub fn cap_in(self, extra: &Map<String, Value>, dialect: Dialect) -> Option<u64> {
+        body::get(extra, &self.cap_path(dialect))?.as_u64()
+    }
+
+    pub fn required_cap(self) -> Option<u64> {
+        (self == Self::Anthropic).then_some(anthropic::DEFAULT_CAP)
+    }
+
+    pub fn check_extra(self, extra: &Map<String, Value>) -> Result<(), SetupError> {
+        let reserved = match self {
+            Self::Responses => responses::RESERVED,
+            Self::Chat => chat::RESERVED,
+            Self::Anthropic => anthropic::RESERVED,
+            Self::Gemini => gemini::RESERVED,
+        };
+        match reserved.iter().chain(&["model", "stream"]).find(|path| body::overrides(extra, path)) {
+            Some(path) => {
+                Err(SetupError::Usage(format!("a provider option may not set `{path}`, which outvet manages")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether this API can carry the request.
+    pub fn check_request(self, request: &Request) -> Result<(), String> {
+        if request.previous_response_id.is_some() && self != Self::Responses {
+            return Err(NO_CHAINING.to_owned());
+        }
+        let turn = match self {
+            Self::Responses => responses::turn,
+            Self::Chat => chat::turn,
+            Self::Anthropic => anthropic::turn,
+            Self::Gemini => gemini::turn,
+        };
+        let mut laden = request.messages.iter().filter(|message| !message.attachments.is_empty());
+        laden.try_for_each(|message| turn(message).map(drop))
+    }
+}
+
+/// Reads a finished body of any of the four APIs.
+pub fn read_reply(body: &Value) -> Result<Reply, String> {
+    let has = |name| body.get(name).is_some();
+    let answer = if has("choices") {
+        Api::Chat.decode(body)
+    } else if has("candidates") || has("promptFeedback") {
+        Api::Gemini.decode(body)
+    } else if has("stop_reason") || body["type"] == "message" {
+        Api::Anthropic.decode(body)
+    } else if body["output"].is_array() || body["object"] == "response" {
+        Api::Responses.decode(body)
+    } else if !body["error"].is_null() {
+        Err(rejection::classify(None, body))
+    } else {
+        return Err("this is not a reply of the Responses, Chat Completions, Anthropic or Gemini API".to_owned());
+    };
+    match answer {
+        Ok(answer) => Ok(answer.reply),
+        Err(Failure { cause: Cause::Filter, .. }) => Ok(Answer::filtered().reply),
+        Err(failure) => Err(failure.message),
+    }
+}
+
+/// The JSON that asks `model` for `request`. `api` is `responses`, `chat`, `anthropic` or `gemini`.
+pub fn request_body(api: &str, request: &Request, model: &str) -> Result<String, SetupError> {
+    let api = match api {
+        "responses" => Api::Responses,
+        "chat" => Api::Chat,
+        "anthropic" => Api::Anthropic,
+        "gemini" => Api::Gemini,
+        _ => return Err(SetupError::Usage(format!("unknown API `{api}`; use responses, chat, anthropic or gemini"))),
+    };
+    let call = Call {
+        request,
+        messages: &request.messages,
+        previous_id: request.previous_response_id.as_deref(),
+        format: Format::of(request, false),
+        model,
+        cap: api.required_cap(),
+        options: &Options::default(),
+        dialect: Dialect::OPENAI,
+    };
+    api.check_request(request).and_then(|()| api.encode(&call)).map_err(SetupError::Usage)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The sum of those counts that are present.
+fn tokens(usage: &Value, names: &[&str]) -> u64 {
+    names.iter().filter_map(|name| usage[name].as_u64()).fold(0, u64::saturating_add)
+}
+
+/// The choice or candidate numbered 0, which in a stream need not be the first of its event.
+fn first_choice(list: &Value) -> &Value {
+    items(list).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0).unwrap_or(&Value::Null)
+}
+
+/// An ending that is not known to be a whole answer, which is therefore never checked.
+fn unfinished(reason: Option<&str>) -> Failure {
+    match reason {
+        Some(reason) => Failure::permanent(format!("the reply ended with `{reason}`, not with an answer")),
+        None => Failure::transient("the answer does not say that the reply finished"),
+    }
+}

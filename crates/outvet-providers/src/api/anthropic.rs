@@ -1,0 +1,106 @@
+//! Anthropic's Messages.
+
+use outvet::{Finish, Message};
+use serde_json::{Value, json};
+
+use super::body::present;
+use super::part::{Part, Source, parts};
+use super::{Answer, Call, Format, Partial, items, text_of, tokens, unfinished};
+use crate::error::Failure;
+
+pub const SCHEMA: &[&str] = &["output_config", "format", "schema"];
+pub const RESERVED: &[&str] = &["messages", "system", "prefill", "output_config.format", "output_format"];
+/// The API demands a cap, and thinking counts against it.
+pub const DEFAULT_CAP: u64 = 8192;
+
+/// There is no JSON mode, so without a schema the prompt alone asks for JSON.
+pub fn encode(call: &Call<'_>) -> Result<Value, String> {
+    let has_schema = matches!(call.format, Format::Schema(_));
+    Ok(present(json!({
+        "model": call.model,
+        "system": call.request.system,
+        "messages": call.messages.iter().map(turn).collect::<Result<Value, _>>()?,
+        "output_config": has_schema.then(|| json!({"format": {"type": "json_schema", "schema": null}})),
+        "temperature": call.options.temperature,
+        "stream": call.options.stream.then_some(true),
+    })))
+}
+
+pub fn turn(message: &Message) -> Result<Value, String> {
+    if message.attachments.is_empty() {
+        return Ok(json!({"role": message.role, "content": message.content}));
+    }
+    let content = parts(message)?.into_iter().map(|part| {
+        let media = match part {
+            Part::Text(text) => return Ok(json!({"type": "text", "text": text})),
+            Part::Media(media) => media,
+        };
+        let media_type = media.attachment.media_type.as_str();
+        let kind = match media_type {
+            "image/jpeg" | "image/png" | "image/gif" | "image/webp" => "image",
+            "application/pdf" => "document",
+            _ => return Err(media.refused_by("Anthropic")),
+        };
+        let source = match media.source {
+            Source::Base64(data) => json!({"type": "base64", "media_type": media_type, "data": data}),
+            Source::Url(url) => json!({"type": "url", "url": url}),
+        };
+        Ok(json!({"type": kind, "source": source}))
+    });
+    Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
+}
+
+pub fn decode(body: &Value) -> Result<Answer, Failure> {
+    let mut partial = Partial::default();
+    partial.text.extend(items(&body["content"]).map(block_text));
+    absorb_usage(&mut partial, &body["usage"]);
+    absorb_stop(&mut partial, body);
+    conclude(&partial)
+}
+
+pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+    let delta = &event["delta"];
+    match text_of(&event["type"]) {
+        "message_start" => absorb_usage(partial, &event["message"]["usage"]),
+        "content_block_start" => partial.text += block_text(&event["content_block"]),
+        "content_block_delta" if delta["type"] == "text_delta" => partial.text += text_of(&delta["text"]),
+        "message_delta" => {
+            absorb_usage(partial, &event["usage"]);
+            absorb_stop(partial, delta);
+        }
+        "message_stop" => return conclude(partial).map(Some),
+        _ => {}
+    }
+    Ok(None)
+}
+
+fn block_text(block: &Value) -> &str {
+    if block["type"] == "text" { text_of(&block["text"]) } else { "" }
+}
+
+/// The counts of a stream are running totals, and a later event may leave some out.
+fn absorb_usage(partial: &mut Partial, usage: &Value) {
+    let input = tokens(usage, &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
+    partial.usage.input_tokens = partial.usage.input_tokens.max(input);
+    partial.usage.output_tokens = partial.usage.output_tokens.max(tokens(usage, &["output_tokens"]));
+}
+
+fn absorb_stop(partial: &mut Partial, holder: &Value) {
+    if let Some(reason) = holder["stop_reason"].as_str() {
+        partial.stop_reason = Some(reason.to_owned());
+        partial.refusal = text_of(&holder["stop_details"]["explanation"]).to_owned();
+    }
+}
+
+fn conclude(partial: &Partial) -> Result<Answer, Failure> {
+    let Partial { text, refusal, usage, .. } = partial;
+    match partial.stop_reason.as_deref() {
+        Some("end_turn") => Ok(Answer::new(text, Finish::Complete, *usage)),
+        Some("refusal") => Ok(Answer::new(if refusal.is_empty() { text } else { refusal }, Finish::Refused, *usage)),
+        Some("max_tokens") => Ok(Answer::capped(text, *usage)),
+        Some("model_context_window_exceeded" | "stop_sequence") => Ok(Answer::new(text, Finish::Truncated, *usage)),
+        // Anthropic says to discard such a reply, and the next may well be sound.
+        reason @ Some("schema_enforcement_failed") => Err(Failure::transient(unfinished(reason).message)),
+        reason => Err(unfinished(reason)),
+    }
+}

@@ -1,0 +1,72 @@
+//! Assembles a request's JSON from outvet's fields, the caller's options and the schema.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+
+/// `object` without its null members, which stand for settings that were not given.
+pub fn present(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+    object
+}
+
+/// Objects merge member by member, and null removes.
+pub fn merge(target: &mut Value, extra: &Map<String, Value>) {
+    let Some(members) = target.as_object_mut() else { return };
+    for (name, value) in extra {
+        match (members.get_mut(name), value) {
+            (_, Value::Null) => drop(members.shift_remove(name)),
+            (Some(inner @ Value::Object(_)), Value::Object(more)) => merge(inner, more),
+            _ => drop(members.insert(name.clone(), value.clone())),
+        }
+    }
+}
+
+pub fn get<'v>(members: &'v Map<String, Value>, path: &[&str]) -> Option<&'v Value> {
+    let (first, rest) = path.split_first()?;
+    rest.iter().try_fold(members.get(*first)?, |value, name| value.get(name))
+}
+
+pub fn set(target: &mut Value, path: &[&str], value: Value) {
+    match (path.split_first(), target) {
+        (None, target) => *target = value,
+        (Some((name, rest)), Value::Object(members)) => {
+            set(members.entry(*name).or_insert_with(|| Map::new().into()), rest, value);
+        }
+        _ => {}
+    }
+}
+
+/// Whether merging `extra` would change the field at a dotted path, or replace an object above it.
+pub fn overrides(extra: &Map<String, Value>, path: &str) -> bool {
+    match path.split_once('.') {
+        None => extra.contains_key(path),
+        Some((name, rest)) => {
+            extra.get(name).is_some_and(|inner| inner.as_object().is_none_or(|inner| overrides(inner, rest)))
+        }
+    }
+}
+
+/// Writes the body with the schema in place of what is at its path. The schema never becomes a `serde_json::Value`,
+/// which would round its numbers.
+pub fn write(fields: &Value, schema: Option<(&[&str], &outvet::Value)>) -> Result<String, String> {
+    serde_json::to_string(&Spliced { value: fields, schema }).map_err(|error| error.to_string())
+}
+
+struct Spliced<'s> {
+    value: &'s Value,
+    schema: Option<(&'s [&'s str], &'s outvet::Value)>,
+}
+
+impl Serialize for Spliced<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match (self.schema, self.value) {
+            (Some(([], schema)), _) => schema.serialize(out),
+            (Some(([next, rest @ ..], schema)), Value::Object(members)) => out.collect_map(
+                members
+                    .iter()
+                    .map(|(name, value)| (name, Spliced { value, schema: (name == next).then_some((rest, schema)) })),
+            ),
+            (_, value) => value.serialize(out),
+        }
+    }
+}

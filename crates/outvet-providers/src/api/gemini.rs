@@ -1,0 +1,83 @@
+//! Gemini's generateContent.
+
+use outvet::{Finish, Message, Role, Usage};
+use serde_json::{Value, json};
+
+use super::body::present;
+use super::part::{Part, Source, parts};
+use super::{Answer, Call, Format, Partial, first_choice, items, text_of, tokens, unfinished};
+use crate::error::Failure;
+
+pub const SCHEMA: &[&str] = &["generationConfig", "responseJsonSchema"];
+/// The API reads names in snake case too, and one spelling would replace the other.
+pub const RESERVED: &[&str] = &[
+    "contents",
+    "systemInstruction",
+    "system_instruction",
+    "generation_config",
+    "generationConfig.responseJsonSchema",
+    "generationConfig.response_json_schema",
+    "generationConfig.responseSchema",
+    "generationConfig.response_schema",
+    "generationConfig.responseMimeType",
+    "generationConfig.response_mime_type",
+    "generationConfig.responseFormat",
+    "generationConfig.response_format",
+];
+
+/// The model and the choice to stream are in the URL.
+pub fn encode(call: &Call<'_>) -> Result<Value, String> {
+    let config = present(json!({
+        "responseMimeType": (!matches!(call.format, Format::Text)).then_some("application/json"),
+        "responseJsonSchema": matches!(call.format, Format::Schema(_)).then(|| json!({})),
+        "temperature": call.options.temperature,
+        // The field holds 32 bits with a sign.
+        "seed": call.options.seed.map(|seed| seed % (1 << 31)),
+    }));
+    Ok(json!({
+        "systemInstruction": {"parts": [{"text": call.request.system}]},
+        "contents": call.messages.iter().map(turn).collect::<Result<Value, _>>()?,
+        "generationConfig": config,
+    }))
+}
+
+pub fn turn(message: &Message) -> Result<Value, String> {
+    let parts = parts(message)?.into_iter().map(|part| match part {
+        Part::Text(text) => json!({"text": text}),
+        Part::Media(media) => match media.source {
+            Source::Base64(data) => json!({"inlineData": {"mimeType": media.attachment.media_type, "data": data}}),
+            Source::Url(url) => json!({"fileData": {"mimeType": media.attachment.media_type, "fileUri": url}}),
+        },
+    });
+    let role = if message.role == Role::Assistant { "model" } else { "user" };
+    Ok(json!({"role": role, "parts": parts.collect::<Value>()}))
+}
+
+/// A whole body has the shape of a stream's last event.
+pub fn decode(body: &Value) -> Result<Answer, Failure> {
+    read_event(&mut Partial::default(), body)?.ok_or_else(|| unfinished(None))
+}
+
+pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+    let (usage, candidate) = (&event["usageMetadata"], first_choice(&event["candidates"]));
+    if usage.is_object() {
+        partial.usage = Usage::new(
+            tokens(usage, &["promptTokenCount", "toolUsePromptTokenCount"]),
+            tokens(usage, &["candidatesTokenCount", "thoughtsTokenCount"]),
+        );
+    }
+    let parts = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
+    partial.text.extend(parts.map(|part| text_of(&part["text"])));
+    let finish = match candidate["finishReason"].as_str() {
+        _ if event["promptFeedback"]["blockReason"].is_string() => Finish::Filtered,
+        None | Some("" | "FINISH_REASON_UNSPECIFIED") => return Ok(None),
+        Some("STOP") => Finish::Complete,
+        Some("MAX_TOKENS") => return Ok(Some(Answer::capped(&partial.text, partial.usage))),
+        Some("CONTINUATION") => Finish::Truncated,
+        Some("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "MODEL_ARMOR") => Finish::Filtered,
+        Some(reason) if reason.starts_with("IMAGE_") => Finish::Filtered,
+        reason @ Some("MALFORMED_RESPONSE") => return Err(Failure::transient(unfinished(reason).message)),
+        reason => return Err(unfinished(reason)),
+    };
+    Ok(Some(Answer::new(&partial.text, finish, partial.usage)))
+}

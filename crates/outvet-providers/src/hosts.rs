@@ -1,0 +1,156 @@
+//! Where models are served, as rows of data.
+
+use crate::SetupError;
+use crate::api::{Api, Dialect};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// The maker of the API, which shows the schema to the model.
+    Vendor,
+    /// As a vendor, but each customer has an address of their own.
+    Azure,
+    /// A host that copies another's API.
+    Compatible,
+    /// A server of the user's own, which needs no key.
+    OwnServer,
+}
+
+pub(crate) struct Host {
+    pub name: &'static str,
+    pub api: Api,
+    pub kind: Kind,
+    pub base_url: &'static str,
+    pub url_variable: Option<&'static str>,
+    /// The first that is set wins.
+    pub key_variables: &'static [&'static str],
+    pub key_header: &'static str,
+    /// Holds a bearer token, which is used when there is no key.
+    pub token_variable: Option<&'static str>,
+    pub profile: &'static str,
+    /// It takes no schema, so requests start at JSON mode.
+    pub is_json_mode_only: bool,
+    pub dialect: Dialect,
+}
+
+const fn compatible(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Host {
+    Host {
+        name,
+        api: Api::Chat,
+        kind: Kind::Compatible,
+        base_url,
+        url_variable: None,
+        key_variables,
+        key_header: "authorization",
+        token_variable: None,
+        profile: "openai",
+        is_json_mode_only: false,
+        dialect: Dialect::CLASSIC,
+    }
+}
+
+const fn own_server(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Host {
+    Host { kind: Kind::OwnServer, profile: name, ..compatible(name, base_url, key_variables) }
+}
+
+const OPENAI: Host = Host {
+    api: Api::Responses,
+    kind: Kind::Vendor,
+    url_variable: Some("OPENAI_BASE_URL"),
+    dialect: Dialect::OPENAI,
+    ..compatible("openai", "https://api.openai.com/v1", &["OPENAI_API_KEY"])
+};
+
+const AZURE: Host = Host {
+    name: "azure",
+    kind: Kind::Azure,
+    base_url: "",
+    url_variable: Some("AZURE_OPENAI_ENDPOINT"),
+    key_variables: &["AZURE_OPENAI_API_KEY"],
+    key_header: "api-key",
+    token_variable: Some("AZURE_OPENAI_AD_TOKEN"),
+    profile: "azure",
+    ..OPENAI
+};
+
+static HOSTS: &[Host] = &[
+    OPENAI,
+    Host { name: "openai-chat", api: Api::Chat, ..OPENAI },
+    AZURE,
+    Host { name: "azure-chat", api: Api::Chat, ..AZURE },
+    Host {
+        api: Api::Anthropic,
+        kind: Kind::Vendor,
+        url_variable: Some("ANTHROPIC_BASE_URL"),
+        key_header: "x-api-key",
+        token_variable: Some("ANTHROPIC_AUTH_TOKEN"),
+        profile: "anthropic",
+        ..compatible("anthropic", "https://api.anthropic.com", &["ANTHROPIC_API_KEY"])
+    },
+    Host {
+        api: Api::Gemini,
+        kind: Kind::Vendor,
+        url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
+        key_header: "x-goog-api-key",
+        profile: "gemini",
+        ..compatible("gemini", "https://generativelanguage.googleapis.com", &["GOOGLE_API_KEY", "GEMINI_API_KEY"])
+    },
+    Host {
+        url_variable: Some("OLLAMA_HOST"),
+        ..own_server("ollama", "http://127.0.0.1:11434/v1", &["OLLAMA_API_KEY"])
+    },
+    own_server("vllm", "http://127.0.0.1:8000/v1", &["VLLM_API_KEY"]),
+    own_server("llama-cpp", "http://127.0.0.1:8080/v1", &["LLAMA_API_KEY"]),
+    Host { profile: "llama-cpp", ..own_server("lm-studio", "http://127.0.0.1:1234/v1", &["LM_API_TOKEN"]) },
+    compatible("openrouter", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"]),
+    compatible("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"]),
+    Host {
+        dialect: Dialect { seed: "random_seed", asks_for_stream_usage: false, ..Dialect::CLASSIC },
+        ..compatible("mistral", "https://api.mistral.ai/v1", &["MISTRAL_API_KEY"])
+    },
+    Host { is_json_mode_only: true, ..compatible("deepseek", "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"]) },
+    compatible("together", "https://api.together.xyz/v1", &["TOGETHER_API_KEY"]),
+    compatible("xai", "https://api.x.ai/v1", &["XAI_API_KEY"]),
+    compatible("fireworks", "https://api.fireworks.ai/inference/v1", &["FIREWORKS_API_KEY"]),
+    compatible("cerebras", "https://api.cerebras.ai/v1", &["CEREBRAS_API_KEY"]),
+    compatible("deepinfra", "https://api.deepinfra.com/v1/openai", &["DEEPINFRA_API_KEY"]),
+    compatible("sambanova", "https://api.sambanova.ai/v1", &["SAMBANOVA_API_KEY"]),
+    compatible("huggingface", "https://router.huggingface.co/v1", &["HF_TOKEN"]),
+    Host { is_json_mode_only: true, ..compatible("moonshot", "https://api.moonshot.ai/v1", &["MOONSHOT_API_KEY"]) },
+];
+
+impl Host {
+    pub fn named(name: &str) -> Result<&'static Self, SetupError> {
+        HOSTS.iter().find(|host| host.name == name).ok_or_else(|| SetupError::Usage(unknown(name)))
+    }
+
+    /// The provider whose public address has this domain.
+    pub fn at(domain: &str) -> Option<&'static Self> {
+        let domain = domain.trim_end_matches('.');
+        HOSTS.iter().find(|host| match host.kind {
+            Kind::Azure => [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"]
+                .iter()
+                .any(|suffix| domain.ends_with(suffix)),
+            Kind::OwnServer => false,
+            Kind::Vendor | Kind::Compatible => host.base_url.split('/').nth(2) == Some(domain),
+        })
+    }
+}
+
+fn unknown(name: &str) -> String {
+    let lower = name.to_lowercase();
+    let names = || HOSTS.iter().map(|host| host.name).chain(["local"]);
+    let families = [("gpt", "openai"), ("claude", "anthropic"), ("gemini-", "gemini")];
+    if let Some((_, provider)) = families.iter().find(|(start, _)| lower.starts_with(start) && lower != *start) {
+        return format!("unknown provider `{name}`; did you mean `{provider}:{name}`?");
+    }
+    let makers = [("claude", "anthropic"), ("google", "gemini"), ("grok", "xai"), ("azure-openai", "azure")];
+    let alias = makers.iter().find(|(alias, _)| lower == *alias).map(|(_, provider)| *provider);
+    let nearest = names().map(|known| (strsim::damerau_levenshtein(&lower, known), known)).min();
+    match alias.or(nearest.filter(|(distance, _)| *distance <= 2).map(|(_, known)| known)) {
+        Some(known) => format!("unknown provider `{name}`; did you mean `{known}`?"),
+        None => format!(
+            "unknown provider `{name}`; write PROVIDER:NAME with one of {}",
+            names().collect::<Vec<_>>().join(", ")
+        ),
+    }
+}

@@ -1,0 +1,167 @@
+//! Gets one reply for a run, through transport retries, weaker formats and larger caps.
+
+use std::mem;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use outvet::{Finish, Reply, Run, Usage};
+
+use crate::api::{Answer, Api, Call, Format, Partial};
+use crate::cap::Cap;
+use crate::chain::Chain;
+use crate::client::{Backend, Client};
+use crate::error::{Cause, Failure};
+use crate::event::{Event, Observer, Relay};
+use crate::http::Exchange;
+
+/// A provider that asks for a longer wait is treated as down.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// What a client remembers between the attempts of one run. [`Client::start`] makes it.
+pub struct Session {
+    client: Client,
+    cap: Cap,
+    chain: Chain,
+    /// Tokens of requests that brought no usable reply, which are counted with the next that does.
+    wasted: Usage,
+}
+
+impl Session {
+    pub(crate) fn new(client: Client) -> Self {
+        let (options, endpoint) = (&client.options, client.backend.endpoint());
+        let api = endpoint.map(|endpoint| endpoint.host.api);
+        let in_extra = endpoint.and_then(|endpoint| endpoint.host.api.cap_in(&options.extra, endpoint.dialect));
+        let cap = Cap::new(in_extra.or(options.max_output_tokens), api.and_then(Api::required_cap), options);
+        let chain = Chain::new(options.extra.get("store").is_none_or(|store| *store != false));
+        Self { client, cap, chain, wasted: Usage::default() }
+    }
+
+    /// The reply to the run's current request, which the caller must pass to [`Run::handle_reply`] before asking
+    /// again. `None` means that the run is over; a failure of the provider has been recorded in it.
+    pub async fn ask<T>(&mut self, run: &mut Run<T>, observer: &mut (dyn FnMut(Event<'_>) + Send)) -> Option<Reply> {
+        loop {
+            let request = run.request()?;
+            let asked = request.messages.len();
+            observer(Event::Asking(request.attempt));
+            let Answer { mut reply, hit_cap, is_stored, .. } = match self.persist(run, observer).await {
+                Ok(answer) => answer,
+                Err(message) => {
+                    run.handle_error(message);
+                    return None;
+                }
+            };
+            let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
+            reply.usage += mem::take(&mut self.wasted);
+            let Some(tokens) = raised else {
+                reply.response_id.iter().filter(|_| is_stored).for_each(|id| self.chain.extend(id, asked));
+                return Some(reply);
+            };
+            run.handle_cut_off(reply);
+            run.attempts().last().into_iter().for_each(|attempt| observer(Event::Checked(attempt)));
+            run.request()?;
+            warn(run, observer, format!("the reply was cut off, so the cap is raised to {tokens} output tokens"));
+        }
+    }
+
+    /// Sends the request until it is answered, or nothing is left to try.
+    async fn persist<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) -> Result<Answer, String> {
+        let mut waits = backoff(self.client.options.retries);
+        loop {
+            let Failure { message, cause } = match self.send(run, observer).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            let reason =
+                self.client.backend.endpoint().map(|endpoint| endpoint.presentable(&message)).unwrap_or(message);
+            match cause {
+                Cause::Filter => return Ok(Answer::filtered()),
+                Cause::Format if self.step_down(run, observer, &reason) => {}
+                Cause::Chain if self.chain.abandon() => {
+                    warn(run, observer, format!("the history is sent again, since its id did not work: {reason}"));
+                }
+                Cause::Transient(Some(asked)) if asked > LONGEST_WAIT => {
+                    return Err(format!("{reason} (the provider asks for a wait of {} s)", asked.as_secs()));
+                }
+                Cause::Transient(asked) => {
+                    let Some(usual) = waits.next() else { return Err(reason) };
+                    let wait = asked.unwrap_or(usual);
+                    observer(Event::Retrying { reason: &reason, wait });
+                    tokio::time::sleep(wait).await;
+                }
+                _ => return Err(reason),
+            }
+        }
+    }
+
+    fn step_down<T>(&self, run: &mut Run<T>, observer: &mut Observer<'_>, reason: &str) -> bool {
+        let is_json_mode_only = self.client.backend.endpoint().is_some_and(|endpoint| endpoint.host.is_json_mode_only);
+        while run.step_down(reason) {
+            let Some(request) = run.request() else { break };
+            let what = match Format::of(request, is_json_mode_only) {
+                // Such a host has just refused this very format.
+                Format::Json if is_json_mode_only => continue,
+                Format::Schema(_) => "a weaker schema",
+                Format::Json => "JSON mode",
+                Format::Text => "the prompt alone",
+            };
+            observer(Event::Warning(&format!(
+                "the provider rejected the request's format, so it was sent again with {what}: {reason}"
+            )));
+            return true;
+        }
+        false
+    }
+
+    /// One request, sent once.
+    async fn send<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) -> Result<Answer, Failure> {
+        let Client { backend, model, options, .. } = &self.client;
+        let mut relay = Relay::new(observer, options.stream.then(|| run.watcher()), options.early_abort);
+        let request = run.request().ok_or_else(|| Failure::permanent("the run is over"))?;
+        let mut partial = Partial::default();
+        let answer = match backend {
+            #[cfg(feature = "local")]
+            Backend::Local(local) => local.complete(request, self.cap.tokens, options, &mut relay).await,
+            Backend::Http(pool, endpoint) => {
+                let (previous_id, messages) = self.chain.split(request);
+                let call = Call {
+                    request,
+                    messages,
+                    previous_id,
+                    format: Format::of(request, endpoint.host.is_json_mode_only),
+                    model,
+                    cap: self.cap.tokens,
+                    options,
+                    dialect: endpoint.dialect,
+                };
+                let body = endpoint.host.api.encode(&call).map_err(Failure::permanent)?;
+                match (Exchange { pool, endpoint, model, options }).post(body, &mut partial, &mut relay).await {
+                    // The model saw the feedback without the question, so its reply means nothing.
+                    Ok(answer) if previous_id.is_some() && answer.follows_nothing => {
+                        partial.usage = answer.reply.usage;
+                        Err(Failure::new(Cause::Chain, "the server ignores `previous_response_id`"))
+                    }
+                    answer => answer,
+                }
+            }
+        };
+        match &answer {
+            Ok(answer) if answer.reply.finish == Finish::Complete => relay.finish(),
+            Ok(_) => {}
+            Err(_) => {
+                self.wasted += partial.usage;
+                relay.discard();
+            }
+        }
+        answer
+    }
+}
+
+fn backoff(retries: usize) -> ExponentialBackoff {
+    let waits = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500));
+    waits.with_max_delay(Duration::from_secs(8)).with_jitter().with_max_times(retries).build()
+}
+
+fn warn<T>(run: &mut Run<T>, observer: &mut Observer<'_>, text: String) {
+    observer(Event::Warning(&text));
+    run.warn(text);
+}
