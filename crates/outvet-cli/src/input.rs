@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use outvet::{Contract, Map, Value};
+use outvet::{Contract, Map, Profile, Value};
 
 use crate::diagnostics;
 use crate::output::{Failure, note};
@@ -66,6 +66,12 @@ pub fn load(path: &Path) -> Result<Contract, Failure> {
     let contract = Contract::load(path)?;
     diagnostics::show_problems(contract.warnings(), false);
     Ok(contract)
+}
+
+/// A provider's name, or the file of a profile.
+pub fn profile(name: &str) -> Result<Profile, Failure> {
+    let is_file = name.contains(['.', '/']);
+    Ok(if is_file { Profile::load(name) } else { Profile::named(name.trim_end_matches("-chat")) }?)
 }
 
 /// A file, or standard input for none or `-`.

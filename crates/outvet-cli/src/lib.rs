@@ -36,6 +36,8 @@ enum Command {
     Check(commands::check::Arguments),
     /// Get a valid value from a model
     Run(commands::run::Arguments),
+    /// Print the schema that a provider is sent
+    Schema(commands::schema::Arguments),
     /// Print the system prompt
     Prompt(commands::prompt::Arguments),
     /// Run the contracts' examples
@@ -58,6 +60,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let finished = match command {
         Command::Check(arguments) => commands::check::main(&arguments, &params, output),
         Command::Run(arguments) => commands::run::main(&arguments, &params, output),
+        Command::Schema(arguments) => commands::schema::main(&arguments, &params, output),
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Init(arguments) => commands::init::main(&arguments, output),

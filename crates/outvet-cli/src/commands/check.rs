@@ -13,12 +13,18 @@ pub struct Arguments {
     contract: PathBuf,
     /// The file with the reply [default: standard input]
     reply: Option<PathBuf>,
+    /// The reply is in this provider's wire shape
+    #[arg(long, value_name = "PROVIDER")]
+    from: Option<String>,
     #[command(flatten)]
     checking: Checking,
 }
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
-    let contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
+    let mut contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
+    if let Some(provider) = &arguments.from {
+        contract = contract.for_provider(&input::profile(provider)?)?;
+    }
     let (name, reply) = input::read_bytes(arguments.reply.as_deref(), contract.limits().reply_bytes)?;
     let report = contract.check_bytes(&reply);
     if output.json {

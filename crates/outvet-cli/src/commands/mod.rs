@@ -2,6 +2,7 @@ pub mod check;
 pub mod init;
 pub mod prompt;
 pub mod run;
+pub mod schema;
 pub mod test;
 
 use outvet::{Contract, Repairs};

@@ -58,3 +58,18 @@ fn every_example_contract_passes_its_examples() {
         assert!(outvet(&["test", &contract, "--json"], "").exits(0).json()["passed"].as_u64() > Some(0), "{contract}");
     }
 }
+
+#[test]
+fn an_example_goes_to_wire_shape_and_is_checked_from_it() {
+    let scratch = Scratch::new();
+    let wire =
+        outvet(&["schema", FINDINGS, "--for", "azure", "--example", &scratch.write("v.json", GOOD)], "").exits(0);
+    assert_eq!(wire.json()["value"][0].get("tags"), Some(&serde_json::Value::Null));
+    assert_eq!(outvet(&["check", FINDINGS, "--from", "azure"], wire.stdout).exits(0).json()[0].get("tags"), None);
+    let explained = |provider| outvet(&["schema", FINDINGS, "--for", provider, "--explain"], "").exits(0);
+    explained("openai").says("enforced  $[*].confidence  maximum: 1");
+    explained("azure").says("hinted    $[*].confidence  maximum: 1");
+    explained(&scratch.write("own.yaml", "{name: own, ignored: [maximum]}"))
+        .says("hinted    $[*].confidence  maximum: 1");
+    outvet(&["schema", FINDINGS, "--for", "antropic"], "").exits(2).says("did you mean `anthropic`?");
+}

@@ -159,6 +159,11 @@ impl<T> Run<T> {
         Watcher::new(self.contract.decoding(Ok))
     }
 
+    /// The warnings so far.
+    pub fn warnings(&self) -> &[String] {
+        &self.result.warnings
+    }
+
     /// Adds a warning to the result.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.result.warnings.push(warning.into());

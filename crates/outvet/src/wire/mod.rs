@@ -23,6 +23,7 @@ use serde::Serialize;
 
 use crate::contract::{Compiled, Contract};
 use crate::error::{Error, Problem};
+use crate::json::tape::Tape;
 use crate::json::{Value, path};
 use crate::schema::Types;
 use crate::{Repairs, Report};
@@ -131,6 +132,10 @@ impl<T> Contract<T> {
             let problem = Problem::new(format!("{path} is not declared, so the wire schema has no place for it"));
             Error::usage(problem.suggest("list it under `properties`, or allow free keys with `additionalProperties`"))
         })?;
+        // Null in an optional property, say, would come back as a property left out.
+        if wire.lift(&Tape::from_value(&encoded), self.limits.depth).tape.to_value(0) != *value {
+            return Err(Error::usage(Problem::new("the value does not fit the schema, so it has no wire shape")));
+        }
         let report: Report =
             Contract::from_value(wire.schema.clone())?.with_repairs(Repairs::OFF).check(&encoded.to_string());
         match report.errors.first() {

@@ -1,0 +1,68 @@
+//! `outvet schema`.
+
+use std::path::PathBuf;
+
+use outvet::{Constraint, Contract, Enforcement};
+
+use crate::diagnostics;
+use crate::input::{self, Params};
+use crate::output::{Exit, Failure, Output, note};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A contract or a JSON Schema
+    contract: PathBuf,
+    /// openai, azure, anthropic, gemini, llama-cpp, vllm, ollama, local, or the file of a profile
+    #[arg(long = "for", value_name = "PROVIDER")]
+    provider: String,
+    /// List each constraint as enforced by the provider, hinted to the model, or checked only by outvet
+    #[arg(long, conflicts_with = "example")]
+    explain: bool,
+    /// Print the value in this file as the model would write it
+    #[arg(long, value_name = "FILE")]
+    example: Option<PathBuf>,
+}
+
+pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
+    let path = &arguments.contract;
+    let contract = if params.are_given() { params.bind(path) } else { input::load(path) }?;
+    let lowered = contract.for_provider(&input::profile(&arguments.provider)?)?;
+    match &arguments.example {
+        Some(file) => return example(&lowered, file, output),
+        None if !arguments.explain => output.print(format_args!("{:#}", lowered.wire_schema()))?,
+        None if output.json => output.print_json(&lowered.constraints())?,
+        None => output.print(table(&lowered.constraints()))?,
+    }
+    let strings = lowered.json_strings();
+    if let Some(first) = strings.first() {
+        note(format!(
+            "Sent as a string of JSON, which the provider cannot enforce: {first} ({} in all)",
+            strings.len()
+        ));
+    }
+    Ok(Exit::Valid)
+}
+
+fn example(lowered: &Contract, file: &std::path::Path, output: Output) -> Result<Exit, Failure> {
+    match lowered.to_wire(&input::read_json(file)?) {
+        Ok(value) => output.print(format_args!("{value:#}")).map(|()| Exit::Valid),
+        Err(error) => {
+            diagnostics::show_problems(error.problems(), true);
+            Ok(Exit::Invalid)
+        }
+    }
+}
+
+fn table(constraints: &[Constraint]) -> String {
+    let status = |row: &Constraint| match row.status {
+        Enforcement::Enforced => "enforced",
+        Enforcement::Hinted => "hinted",
+        _ => "checked",
+    };
+    let width = constraints.iter().map(|row| row.path.chars().count()).max().unwrap_or(0).clamp(4, 50);
+    let rows = constraints.iter().map(|row| (status(row), row.path.as_str(), row.constraint.as_str()));
+    let lines = [("STATUS", "PATH", "CONSTRAINT")].into_iter().chain(rows);
+    let lines: String =
+        lines.map(|(status, path, constraint)| format!("{status:8}  {path:width$}  {constraint}\n")).collect();
+    lines + "\nenforced: by the provider. hinted: the model is told. checked: only here. outvet checks them all."
+}
