@@ -27,7 +27,7 @@ mod options;
 mod session;
 
 #[doc(hidden)]
-pub use api::{read_reply, request_body};
+pub use api::{is_format_rejection, read_reply, request_body};
 pub use client::Client;
 pub use error::SetupError;
 pub use event::Event;

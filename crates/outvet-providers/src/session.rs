@@ -96,17 +96,13 @@ impl Session {
     fn step_down<T>(&self, run: &mut Run<T>, observer: &mut Observer<'_>, reason: &str) -> bool {
         let is_json_mode_only = self.client.backend.endpoint().is_some_and(|endpoint| endpoint.host.is_json_mode_only);
         while run.step_down(reason) {
-            let Some(request) = run.request() else { break };
-            let what = match Format::of(request, is_json_mode_only) {
-                // Such a host has just refused this very format.
-                Format::Json if is_json_mode_only => continue,
-                Format::Schema(_) => "a weaker schema",
-                Format::Json => "JSON mode",
-                Format::Text => "the prompt alone",
-            };
-            observer(Event::Warning(&format!(
-                "the provider rejected the request's format, so it was sent again with {what}: {reason}"
-            )));
+            // Such a host has just refused this very format.
+            if is_json_mode_only
+                && run.request().is_some_and(|request| matches!(Format::of(request, true), Format::Json))
+            {
+                continue;
+            }
+            run.warnings().last().into_iter().for_each(|warning| observer(Event::Warning(warning)));
             return true;
         }
         false

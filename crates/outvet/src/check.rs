@@ -252,6 +252,7 @@ impl<T> Contract<T> {
                 });
                 rules::run(&compiled.rules, bindings, &subject, &mut findings);
                 self.functions.iter().for_each(|rule| rule.run(&subject, &mut findings));
+                self.host.iter().for_each(|host| host.run(&subject, &mut findings));
                 compiled.prose.iter().for_each(|prose| prose.run(&subject, &mut findings));
             }
             Err(Exhausted(node)) => {

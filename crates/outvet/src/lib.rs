@@ -36,6 +36,8 @@ mod date;
 mod error;
 mod expr;
 mod feedback;
+#[doc(hidden)]
+pub mod host;
 mod json;
 mod limits;
 mod messages;

@@ -218,6 +218,11 @@ pub fn read_reply(body: &Value) -> Result<Reply, String> {
     }
 }
 
+/// Whether an error that the caller's own client met says that the schema or the format was rejected.
+pub fn is_format_rejection(status: u16, message: &str) -> bool {
+    rejection::classify(Some(status), &message.into()).cause == Cause::Format
+}
+
 /// The JSON that asks `model` for `request`. `api` is `responses`, `chat`, `anthropic` or `gemini`.
 pub fn request_body(api: &str, request: &Request, model: &str) -> Result<String, SetupError> {
     let api = match api {

@@ -156,6 +156,10 @@ pub(super) fn compile(source: &Source, home: &Home) -> Result<Compiled, Error> {
     if !mistakes.errors.is_empty() {
         return Err(Error::new(ErrorKind::Contract, place(&mistakes.errors)));
     }
+    compiled.source = document.clone();
+    if let (Value::Object(written), Some(file)) = (&mut compiled.source, &schema_file) {
+        written.insert("schema", (*file.value).clone());
+    }
     compiled.warnings = place(&mistakes.warnings);
     Ok(compiled)
 }
@@ -232,6 +236,7 @@ fn assemble(
         vocabularies,
         prose,
         warnings: Vec::new(),
+        source: Value::Null,
         wires: Default::default(),
         params,
         lets,

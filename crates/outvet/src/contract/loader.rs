@@ -39,6 +39,11 @@ impl Loader {
         self
     }
 
+    pub(crate) fn default_name(mut self, name: &str) -> Self {
+        self.home.default_name = Some(name.to_owned());
+        self
+    }
+
     /// As [`Contract::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Contract, Error> {
         let path = path.as_ref();

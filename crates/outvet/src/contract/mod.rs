@@ -24,6 +24,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Expr, Shape, Template};
+use crate::host::Host;
 use crate::json::{Map, Mismatch, Value};
 use crate::messages::Language;
 use crate::prose::Prose;
@@ -49,6 +50,8 @@ pub(crate) struct Compiled {
     /// The schema as written, with `x-keys` spelt out.
     pub document: Value,
     pub rules: Vec<Rule>,
+    /// The contract as written, with its schema in place of the schema's file.
+    pub source: Value,
     pub wires: wire::Cache,
     repairs: Repairs,
     attempts: usize,
@@ -70,6 +73,7 @@ pub struct Contract<T = Value> {
     pub(crate) attempts: usize,
     pub(crate) instructions: Option<Arc<str>>,
     pub(crate) functions: Vec<Arc<FunctionRule>>,
+    pub(crate) host: Option<Arc<Host>>,
     pub(crate) wire: Option<Arc<Wire>>,
     pub(crate) decode: fn(Value) -> Result<T, Mismatch>,
 }
@@ -108,6 +112,7 @@ impl Contract {
             attempts,
             instructions: None,
             functions: Vec::new(),
+            host: None,
             wire: None,
             decode: Ok,
         })
@@ -155,6 +160,7 @@ impl<T> Contract<T> {
             attempts: self.attempts,
             instructions: self.instructions.clone(),
             functions: self.functions.clone(),
+            host: self.host.clone(),
             wire: self.wire.clone(),
             decode,
         }

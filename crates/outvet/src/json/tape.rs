@@ -14,7 +14,7 @@ use crate::text::shorten;
 pub(crate) type NodeId = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub enum Kind {
     Null,
     False,
     True,

@@ -48,6 +48,10 @@ impl Violation {
         Self { is_warning: true, ..self }
     }
 
+    pub(crate) fn at(self, field: Vec<Step>) -> Self {
+        Self { field, ..self }
+    }
+
     pub(crate) fn report(self, rule: &str, node: NodeId, subject: &Subject<'_>, findings: &mut Findings) {
         findings.add(self.is_warning, || {
             let issue = Issue {

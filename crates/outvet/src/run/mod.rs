@@ -19,7 +19,7 @@ use crate::{Profile, Watcher};
 /// While [`Run::request`] gives a request, send it, and pass the answer to [`Run::handle_reply`] or
 /// [`Run::handle_error`]. Then call [`Run::finish`].
 pub struct Run<T = Value> {
-    contract: Contract<T>,
+    pub(crate) contract: Contract<T>,
     request: Request,
     result: RunResult<T>,
     is_over: bool,

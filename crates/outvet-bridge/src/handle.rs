@@ -1,0 +1,142 @@
+//! A contract, as the host holds it.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use outvet::{Contract, Loader, Profile, Value, Vocabulary, host};
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, from_json, to_json};
+
+#[derive(Clone)]
+pub struct Handle(pub Contract);
+
+/// Where a contract comes from: a `path`, or YAML or JSON `text`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Origin {
+    path: Option<PathBuf>,
+    text: Option<String>,
+    name: Option<String>,
+    vocabularies: BTreeMap<String, Vec<Value>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    params: Option<Value>,
+    /// A preset, or names separated by commas.
+    repairs: Option<String>,
+    attempts: Option<NonZero<usize>>,
+    instructions: Option<String>,
+    /// A name, or the file of a profile.
+    provider: Option<String>,
+    max_reply_bytes: Option<usize>,
+    max_depth: Option<usize>,
+    max_cost: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Site {
+    rule: usize,
+    value: Value,
+    sound: bool,
+}
+
+pub(crate) fn sites(contract: &Contract, reply: &str) -> Vec<Site> {
+    host::sites(contract, reply)
+        .into_iter()
+        .map(|site| Site { rule: site.rule, value: site.value, sound: site.is_sound })
+        .collect()
+}
+
+pub(crate) fn profile(name: &str) -> Result<Profile, outvet::Error> {
+    if name.contains(['.', '/']) { Profile::load(name) } else { Profile::named(name) }
+}
+
+impl Handle {
+    /// `origin` is `{path | text, name?, vocabularies?: {name: [rows]}}`.
+    pub fn open(origin: &str) -> Result<Self, Failure> {
+        let Origin { path, text, name, vocabularies } = from_json(origin)?;
+        let mut loader = name.iter().fold(Loader::new(), |loader, name| host::named(loader, name));
+        for (name, rows) in vocabularies {
+            loader = loader.vocabulary(&name, Vocabulary::new(rows)?);
+        }
+        Ok(Self(path.map_or_else(|| loader.parse(&text.unwrap_or_default()), |path| loader.load(path))?))
+    }
+
+    /// An origin that needs no file. It has neither the settings nor the host's rules.
+    pub fn portable(&self) -> String {
+        let (text, vocabularies) = host::portable(&self.0);
+        to_json(&Origin {
+            path: None,
+            text: Some(text),
+            name: Some(self.0.name().to_owned()),
+            vocabularies: vocabularies.into_iter().collect(),
+        })
+    }
+
+    /// `settings` is `{params?, repairs?, attempts?, instructions?, provider?, max_reply_bytes?, max_depth?, max_cost?}`.
+    pub fn with(&self, settings: &str) -> Result<Self, Failure> {
+        let (settings, mut limits): (Settings, _) = (from_json(settings)?, self.0.limits());
+        limits.reply_bytes = settings.max_reply_bytes.unwrap_or(limits.reply_bytes);
+        limits.depth = settings.max_depth.unwrap_or(limits.depth);
+        limits.cost = settings.max_cost.unwrap_or(limits.cost);
+        let mut contract = self.0.with_limits(limits);
+        if let Some(params) = settings.params {
+            contract = contract.with_params(params)?;
+        }
+        if let Some(repairs) = settings.repairs {
+            contract = contract.with_repairs(repairs.parse()?);
+        }
+        if let Some(attempts) = settings.attempts {
+            contract = contract.with_attempts(attempts.get());
+        }
+        if let Some(instructions) = settings.instructions {
+            contract = contract.with_instructions(&instructions);
+        }
+        if let Some(provider) = settings.provider {
+            contract = contract.for_provider(&profile(&provider)?)?;
+        }
+        Ok(Self(contract))
+    }
+
+    /// Fails if a required parameter has not been given.
+    pub fn require_params(&self) -> Result<(), Failure> {
+        Ok(host::require_params(&self.0)?)
+    }
+
+    /// Adds a rule of the host's. With `is_type` it is the host's own model or schema, which is shown a value that has
+    /// other faults too.
+    pub fn with_rule(&self, id: &str, at: &str, is_type: bool) -> Result<Self, Failure> {
+        Ok(Self(host::with_rule(&self.0, id, at, is_type)?))
+    }
+
+    /// What the host's rules have to judge: `[{rule, value, sound}]`, where `rule` counts from 0.
+    pub fn sites(&self, reply: &str) -> String {
+        to_json(&sites(&self.0, reply))
+    }
+
+    /// The contract that checks that same reply, given a list for each site of `{message, suggestions?, path?, warning?}`.
+    pub fn judged(&self, verdicts: &str) -> Result<Self, Failure> {
+        Ok(Self(host::with_verdicts(&self.0, from_json(verdicts)?)))
+    }
+}
+
+/// Maps in order, on all cores if there is enough to do. No thread outlives the call, so it is safe after `fork`.
+pub fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    const LEAST_SHARE: usize = 64;
+    if items.len() <= LEAST_SHARE {
+        return items.iter().map(work).collect();
+    }
+    let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, NonZero::get)).max(LEAST_SHARE);
+    std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            items.chunks(share).map(|part| scope.spawn(|| part.iter().map(&work).collect::<Vec<_>>())).collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -1,0 +1,64 @@
+//! The logic that the Python and Node packages share. Whatever is not on the hot path crosses as JSON text.
+
+mod handle;
+mod job;
+mod options;
+mod process;
+
+pub use handle::{Handle, in_parallel};
+pub use job::Job;
+
+use outvet::{ErrorKind, Problem};
+use outvet_providers::SetupError;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// What the host raises as an exception.
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    /// `contract`, `params`, `usage`, `model` (it could not be loaded) or `internal`.
+    pub kind: &'static str,
+    pub message: String,
+    pub problems: Vec<Problem>,
+}
+
+impl Failure {
+    fn new(kind: &'static str, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string(), problems: Vec::new() }
+    }
+}
+
+impl From<outvet::Error> for Failure {
+    fn from(error: outvet::Error) -> Self {
+        let kind = match error.kind() {
+            ErrorKind::Contract => "contract",
+            ErrorKind::Params => "params",
+            _ => "usage",
+        };
+        Self { problems: error.problems().to_vec(), ..Self::new(kind, error) }
+    }
+}
+
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::Contract(error) => error.into(),
+            SetupError::Usage(message) => Self::new("usage", message),
+            error => Self::new("model", error),
+        }
+    }
+}
+
+/// Numbers keep every digit.
+pub fn to_json(value: &impl Serialize) -> String {
+    // Nothing that outvet serialises has keys other than strings, which is the one way to fail.
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, Failure> {
+    serde_json::from_str(text).map_err(|error| {
+        // The position is in text that the user never saw.
+        let reason = error.to_string();
+        Failure::new("usage", reason.rsplit_once(" at line ").map_or(reason.as_str(), |(reason, _)| reason))
+    })
+}
