@@ -51,6 +51,8 @@ enum Step<'s> {
     Done {
         result: &'s RunResult,
         conversation: &'s Conversation,
+        /// Why there is no value.
+        message: Option<String>,
     },
     Failure {
         failure: Failure,
@@ -84,7 +86,11 @@ impl Job {
         let task = process.runtime.spawn(async move {
             let mut line = Line { tell, hear, options };
             match line.drive(contract, process).await {
-                Ok(result) => line.say(&Step::Done { result: &result, conversation: &result.conversation }),
+                Ok(result) => {
+                    let reason = (!result.ok).then(|| result.clone().into_value().err()).flatten();
+                    let message = reason.map(|reason| reason.to_string());
+                    line.say(&Step::Done { result: &result, conversation: &result.conversation, message });
+                }
                 Err(failure) => line.say(&Step::Failure { failure }),
             }
         });

@@ -1,0 +1,5 @@
+#!/usr/bin/env node
+
+import { native } from "./native.js";
+
+process.exitCode = native.command(["outvet", ...process.argv.slice(2)]);

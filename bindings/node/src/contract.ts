@@ -1,0 +1,165 @@
+import { fileURLToPath } from "node:url";
+
+import { guarded } from "./errors.js";
+import { parse, requireText, stringify } from "./json.js";
+import { type Compiled, native } from "./native.js";
+import { CHECK, kindOf, settingsOf, verify } from "./options.js";
+import { toReport } from "./results.js";
+import { type HostRule, Round, type Site, sortRules } from "./rules.js";
+import { follow } from "./run.js";
+import { jsonSchemaOf, validatorOf } from "./schema.js";
+import { abortable } from "./signal.js";
+import type {
+  CheckOptions,
+  ContractOptions,
+  Json,
+  Message,
+  Problem,
+  Report,
+  RunOptions,
+  RunResult,
+  SchemaOptions,
+  StandardSchema,
+  StreamEvent,
+} from "./types.js";
+
+const LOADING = { rules: "array", vocabularies: "object" };
+const CHECK_ASYNC = { ...CHECK, signal: "object" };
+
+/** One pass writes a reply here, where the addon's own conversion would take two and an allocation. */
+const scratch = Buffer.allocUnsafeSlow(256 * 1024);
+
+const asIs = <T>(json: Json) => json as T;
+
+/**
+ * Everything that a reply has to satisfy. It never changes, so one serves every request.
+ *
+ * `T` is the type of the value that comes out, and `Input` that of the JSON before a schema's transforms.
+ */
+export class Contract<T = Json, Input = T> {
+  readonly name: string;
+  /** What looked wrong when the contract loaded, without being sure enough to refuse it. */
+  readonly warnings: readonly Problem[];
+  readonly #compiled: Compiled;
+  readonly #rules: readonly HostRule[];
+
+  private constructor(origin: object, options: ContractOptions<Input>, ownRules: HostRule[] = []) {
+    verify(options, LOADING);
+    const [expressions, functions] = sortRules(options.rules);
+    const [source, added] = [stringify({ ...origin, vocabularies: options.vocabularies }), stringify(expressions)];
+    const compiled = guarded(() => new native.Compiled(source));
+    if (expressions.length > 0) guarded(() => compiled.addExpressions(added));
+    this.#compiled = compiled;
+    this.#rules = [...ownRules, ...functions];
+    for (const rule of this.#rules) {
+      const [id, at] = [requireText(rule.id, "a rule's id"), requireText(rule.at ?? "$", "a rule's path")];
+      guarded(() => compiled.addFunction(id, at, ownRules.includes(rule)));
+    }
+    this.name = compiled.name();
+    this.warnings = parse(compiled.warnings());
+  }
+
+  /** Loads a contract, or a bare JSON Schema, from a YAML or JSON file. `T` is taken on trust. */
+  static load<T = Json>(path: string | URL, options: ContractOptions<T> = {}): Contract<T> {
+    return new Contract({ path: requireText(path instanceof URL ? fileURLToPath(path) : path, "the path") }, options);
+  }
+
+  /** Compiles a contract, or a bare JSON Schema, that is already an object. It can read no file. */
+  static from<T = Json>(contract: object, options: ContractOptions<T> = {}): Contract<T> {
+    if (kindOf(contract) !== "object") throw new TypeError("the contract must be an object");
+    if ("~standard" in contract && !Object.hasOwn(contract, "$schema")) {
+      throw new TypeError("use Contract.fromSchema for a schema of Zod or another library");
+    }
+    return new Contract({ text: stringify(contract) }, options);
+  }
+
+  /** A contract whose values are the output of a Standard Schema, and whose feedback has its refinements too. */
+  static fromSchema<Input, Output>(
+    schema: StandardSchema<Input, Output>,
+    options: SchemaOptions<NoInfer<Input>> = {},
+  ): Contract<Output, Input> {
+    if (kindOf(options) !== "object") throw new TypeError("the options must be an object");
+    const { rules, vocabularies = {}, ...keys } = options;
+    if ("schema" in keys) throw new TypeError("the schema is the first argument, not an option");
+    const tables = Object.entries(vocabularies).map(
+      ([name, table]) => [name, Array.isArray(table) ? { entries: table } : table] as const,
+    );
+    const contract = { outvet: 1, ...keys, vocabularies: Object.fromEntries(tables), schema: jsonSchemaOf(schema) };
+    const validation = { id: "schema", at: "$", validate: validatorOf(schema) } as const;
+    return new Contract({ text: stringify(contract) }, { rules }, [validation]);
+  }
+
+  /** As {@link Contract.fromSchema}, for Zod 4.2 and later. */
+  static fromZod<Input, Output>(
+    schema: StandardSchema<Input, Output>,
+    options?: SchemaOptions<NoInfer<Input>>,
+  ): Contract<Output, Input> {
+    return Contract.fromSchema(schema, options);
+  }
+
+  /** Checks a reply's syntax, schema and meaning. A bad reply is a report, not an exception. */
+  check(reply: string, options?: CheckOptions): Report<T> {
+    return this.#check(requireText(reply, "the reply"), settingsOf(options, CHECK), options);
+  }
+
+  /** As {@link check}, for a contract with async rules or refinements. */
+  async checkAsync(reply: string, options?: CheckOptions & { signal?: AbortSignal }): Promise<Report<T>> {
+    requireText(reply, "the reply");
+    const [settings, signal] = [settingsOf(options, CHECK_ASYNC), options?.signal];
+    signal?.throwIfAborted();
+    if (this.#rules.length === 0) return this.#check(reply, settings, options);
+    const round = new Round<T>(this.#rules, { params: { ...options?.params }, signal });
+    const verdicts = await abortable(round.judgeAsync(this.#sites(reply, settings)), signal);
+    return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
+  }
+
+  /** A report for each reply, in order. It uses every core, unless JavaScript has to judge the replies too. */
+  checkMany(replies: Iterable<string>, options?: CheckOptions): Report<T>[] {
+    if (typeof replies !== "object") throw new TypeError("the replies must be a list of strings");
+    const texts = [...replies].map((reply) => requireText(reply, "a reply"));
+    const settings = settingsOf(options, CHECK);
+    if (this.#rules.length > 0) return texts.map((reply) => this.#check(reply, settings, options));
+    const reports = guarded(() => this.#compiled.checkMany(texts, settings));
+    return reports.map((report, place) => toReport(texts[place] as string, report, asIs<T>));
+  }
+
+  /** The system prompt. */
+  prompt(options?: Pick<RunOptions, "params" | "instructions">): string {
+    const settings = settingsOf(options, { params: "object", instructions: "string" });
+    return guarded(() => this.#compiled.prompt(settings));
+  }
+
+  /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
+  async run(prompt: string | readonly Message[], options: RunOptions = {}): Promise<RunResult<T>> {
+    const events = follow<T, Input>(this.#compiled, this.#rules, prompt, options, false);
+    for (;;) {
+      const event = await events.next();
+      if (event.done) return event.value;
+    }
+  }
+
+  /** As {@link run}, with the reply as it arrives. The last event is `done`; leaving the loop ends the run. */
+  async *stream(
+    prompt: string | readonly Message[],
+    options: RunOptions = {},
+  ): AsyncGenerator<StreamEvent<T, Input>, void> {
+    const result = yield* follow<T, Input>(this.#compiled, this.#rules, prompt, options, true);
+    yield { type: "done", result };
+  }
+
+  #check(reply: string, settings: string | undefined, options: CheckOptions | undefined): Report<T> {
+    if (this.#rules.length > 0) {
+      const round = new Round<T>(this.#rules, { params: { ...options?.params }, signal: undefined });
+      const verdicts = round.judge(this.#sites(reply, settings));
+      return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
+    }
+    // A UTF-16 unit takes at most three bytes.
+    const buffer = reply.length * 3 <= scratch.length ? scratch : Buffer.from(reply);
+    const length = buffer === scratch ? scratch.write(reply) : buffer.length;
+    return toReport(reply, guarded(() => this.#compiled.check(buffer, length, settings)), asIs<T>);
+  }
+
+  #sites(reply: string, settings: string | undefined): Site[] {
+    return parse(guarded(() => this.#compiled.sites(reply, settings)));
+  }
+}

@@ -1,0 +1,6 @@
+// One CommonJS entry serves `import` too, so that a program has one copy of each class.
+
+export { Contract } from "./contract.js";
+export { ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
+export { stringify } from "./json.js";
+export type * from "./types.js";

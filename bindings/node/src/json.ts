@@ -1,0 +1,79 @@
+// JSON without silent changes: integers keep every digit, and what JSON cannot hold is refused.
+
+/** A BigInt passes through the built-in functions as a string that starts with this, as no well-formed string does. */
+const MARK = "\ud800";
+
+/** `1e9999` is short to write and long to hold, so the zeros that one text may add are limited. */
+const MOST_ZEROS = 10_000_000;
+
+/** The addon would replace a lone surrogate with U+FFFD, and so check another text than the caller's. */
+export function requireText(text: unknown, what: string): string {
+  if (typeof text !== "string") throw new TypeError(`${what} must be a string`);
+  if (!text.isWellFormed()) throw new TypeError(`${what} has a lone surrogate`);
+  return text;
+}
+
+/** As `JSON.stringify`, but it writes a BigInt's digits, and refuses `NaN`, a `Map` or a lone surrogate. */
+export function stringify(value: unknown, space?: number): string {
+  let hasMarks = false;
+  const replace = (key: string, member: unknown) => {
+    requireText(key, "a key");
+    if (typeof member === "string") return requireText(member, key ? `the text at \`${key}\`` : "the text");
+    if (typeof member === "bigint") {
+      hasMarks = true;
+      return MARK + member;
+    }
+    if (isLostInJson(member)) throw new TypeError(`${key ? `the value at \`${key}\`` : "the value"} has no JSON form`);
+    return member;
+  };
+  const text = JSON.stringify(value, replace, space) as string | undefined;
+  if (text === undefined) throw new TypeError("undefined has no JSON form");
+  return hasMarks ? text.replace(/"\\ud800(-?\d+)"/g, "$1") : text;
+}
+
+function isLostInJson(value: unknown): boolean {
+  if (typeof value === "number") return !Number.isFinite(value);
+  if (typeof value === "object") return value instanceof Map || value instanceof Set || value instanceof Promise;
+  return typeof value === "function" || typeof value === "symbol";
+}
+
+/** Parses JSON that the addon wrote. */
+export function parse<T>(text: string): T {
+  if (!/\d{16}|\d[eE]/.test(text)) return JSON.parse(text) as T;
+  const integers: bigint[] = [];
+  const budget = { zeros: MOST_ZEROS };
+  let isInString = false;
+  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') isInString = !isInString;
+    const integer = isInString || token === '"' ? undefined : wideInteger(token, budget);
+    return integer === undefined ? token : `"${MARK}${integers.push(integer) - 1}"`;
+  });
+  const revive = (_: string, value: unknown) =>
+    typeof value === "string" && value.startsWith(MARK) && !value.isWellFormed() ? integers[+value.slice(1)] : value;
+  return JSON.parse(marked, integers.length > 0 ? revive : undefined) as T;
+}
+
+/** The number as a BigInt, if it is an integer that a float would not do for. */
+function wideInteger(written: string, budget: { zeros: number }): bigint | undefined {
+  const float = Number(written);
+  if (Math.abs(float) <= Number.MAX_SAFE_INTEGER) return undefined;
+  if (!/[.eE]/.test(written)) return BigInt(written);
+  const [digits, exponent] = decimal(written);
+  if (Number.isFinite(float)) {
+    const [shortest, itsExponent] = decimal(String(float));
+    if (exponent < 0 || (digits === shortest && exponent === itsExponent)) return undefined;
+  }
+  budget.zeros -= exponent;
+  if (exponent < 0 || budget.zeros < 0) throw new RangeError(`the number ${written.slice(0, 40)} is too large to hold`);
+  return BigInt(digits) * 10n ** BigInt(exponent);
+}
+
+/** The significant digits, with the sign, and their power of ten. */
+function decimal(written: string): [string, number] {
+  const [mantissa = "", exponent = "0"] = written.split(/[eE]/);
+  const [whole = "", fraction = ""] = mantissa.split(".");
+  const digits = (whole + fraction).replace(/^(-?)0+/, "$1");
+  let end = digits.length;
+  while (digits[end - 1] === "0") end -= 1;
+  return [digits.slice(0, end), Number(exponent) - fraction.length + digits.length - end];
+}

@@ -1,0 +1,39 @@
+// The addon. Structures cross as JSON text, and a check gives `null` for a reply that is valid as it stands.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+import { OutvetError } from "./errors.js";
+
+export interface Compiled {
+  addExpressions(rules: string): void;
+  addFunction(id: string, at: string, isType: boolean): void;
+  name(): string;
+  warnings(): string;
+  prompt(settings?: string): string;
+  check(buffer: Uint8Array, length: number, settings?: string): string | null;
+  checkMany(replies: string[], settings?: string): (string | null)[];
+  sites(reply: string, settings?: string): string;
+  checkJudged(reply: string, verdicts: string, settings?: string): string | null;
+  start(options: string, settings?: string): Run;
+}
+
+export interface Run {
+  step(): Promise<string>;
+  answer(answer: string): void;
+  cancel(): void;
+}
+
+interface Addon {
+  Compiled: new (origin: string) => Compiled;
+  command(argv: string[]): number;
+}
+
+const platform = `${process.platform}-${process.arch}`;
+const file = join(__dirname, "..", "addons", `${platform}.node`);
+if (!existsSync(file)) {
+  throw new OutvetError(`this copy of outvet has no addon for ${platform}; install it from source, and do not bundle it`);
+}
+
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- an addon cannot be imported
+export const native = require(file) as Addon;

@@ -1,0 +1,110 @@
+// From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
+
+import { stringify } from "./json.js";
+import type { Attachment, CheckOptions, Message, RunOptions } from "./types.js";
+
+/** What `typeof` may say of each option, with `array` apart from `object`. */
+type Kinds<Options> = Record<keyof Options, string>;
+
+export const CHECK: Kinds<CheckOptions> = {
+  params: "object",
+  repairs: "string or array",
+  maxReplyBytes: "number",
+  maxDepth: "number",
+  maxCost: "number",
+};
+
+/** These are for outvet's own HTTP client. */
+export const TRANSPORT = {
+  baseUrl: "string",
+  apiKey: "string",
+  bearerToken: "string",
+  apiVersion: "string",
+  headers: "object",
+  temperature: "number",
+  seed: "number or bigint",
+  maxOutputTokens: "number",
+  outputTokenBound: "number",
+  earlyAbort: "boolean",
+  timeoutMs: "number",
+  retries: "number",
+};
+
+export const RUN: Kinds<RunOptions> = {
+  ...CHECK,
+  ...TRANSPORT,
+  model: "string",
+  client: "object or function",
+  attempts: "number",
+  instructions: "string",
+  conversation: "object",
+  attachments: "array",
+  onAttempt: "function",
+  signal: "object",
+  profile: "string",
+  extra: "object",
+};
+
+export function kindOf(value: unknown): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+export function verify(options: object, kinds: Record<string, string>, what = "option"): void {
+  if (kindOf(options) !== "object") throw new TypeError(`the ${what}s must be an object`);
+  for (const [name, value] of Object.entries(options)) {
+    const wanted = Object.hasOwn(kinds, name) ? kinds[name] : undefined;
+    if (!wanted) throw new TypeError(`unknown ${what} \`${name}\`; use ${Object.keys(kinds).join(", ")}`);
+    if (value !== undefined && !wanted.includes(kindOf(value))) {
+      throw new TypeError(`the ${what} \`${name}\` must be of type ${wanted}, not ${kindOf(value)}`);
+    }
+  }
+}
+
+/** What changes the contract for one call. */
+export function settingsOf(options: RunOptions | undefined, kinds: Record<string, string>): string | undefined {
+  if (options === undefined) return undefined;
+  verify(options, kinds);
+  const { params, repairs, attempts, instructions } = options;
+  return stringify({
+    params,
+    repairs: typeof repairs === "object" ? repairs.join(",") || "off" : repairs,
+    attempts,
+    instructions,
+    max_reply_bytes: options.maxReplyBytes,
+    max_depth: options.maxDepth,
+    max_cost: options.maxCost,
+  });
+}
+
+export function transportOf(options: RunOptions): object {
+  const { model, profile, extra, headers, temperature, seed, retries, timeoutMs } = options;
+  return {
+    ...{ model, profile, extra, headers, temperature, seed, retries },
+    base_url: options.baseUrl,
+    api_key: options.apiKey,
+    bearer_token: options.bearerToken,
+    api_version: options.apiVersion,
+    max_output_tokens: options.maxOutputTokens,
+    output_token_bound: options.outputTokenBound,
+    early_abort: options.earlyAbort,
+    timeout: timeoutMs === undefined ? undefined : timeoutMs / 1000,
+  };
+}
+
+export function conversationOf(prompt: string | readonly Message[], { conversation, attachments }: RunOptions): object {
+  if (!["string", "array"].includes(kindOf(prompt))) throw new TypeError("the prompt must be a string or messages");
+  if (conversation) verify(conversation, { messages: "array", previous_response_id: "string" }, "conversation key");
+  const turns: readonly Message[] = typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt;
+  const messages = [...(conversation?.messages ?? []), ...turns].map((message, place, all) => {
+    verify(message, { role: "string", content: "string", attachments: "array" }, "message key");
+    const added = place === all.length - 1 ? attachments : undefined;
+    return { ...message, attachments: [...(message.attachments ?? []), ...(added ?? [])].map(inBase64) };
+  });
+  return { ...conversation, messages };
+}
+
+function inBase64(attachment: Attachment): Attachment {
+  const { data } = attachment;
+  if (!ArrayBuffer.isView(data)) return attachment;
+  return { ...attachment, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64") };
+}

@@ -1,0 +1,74 @@
+// Reports and results. What their JSON form lacks is kept in getters, which no serialiser sees.
+
+import { parse } from "./json.js";
+import type { Attempt, Conversation, Issue, Json, Repair, Report, RunResult, ValidReport } from "./types.js";
+
+/** Makes the caller's value from the checked JSON. */
+export type Finish<T> = (json: Json) => T;
+
+class Valid<T> implements ValidReport<T> {
+  readonly valid = true;
+  readonly stage = "completed";
+  value: T;
+  errors: Issue[] = [];
+  warnings: Issue[];
+  repairs: Repair[];
+  readonly #json: Json;
+
+  constructor(json: Json, value: T, warnings: Issue[], repairs: Repair[]) {
+    this.#json = json;
+    this.value = value;
+    this.warnings = warnings;
+    this.repairs = repairs;
+  }
+
+  get json(): Json {
+    return this.#json;
+  }
+
+  toJSON(): object {
+    return { ...this, value: this.#json };
+  }
+}
+
+class Result {
+  readonly #json: Json;
+  readonly #conversation: Conversation;
+
+  constructor(json: Json, conversation: Conversation) {
+    this.#json = json;
+    this.#conversation = conversation;
+  }
+
+  get json(): Json {
+    return this.#json;
+  }
+
+  get conversation(): Conversation {
+    return this.#conversation;
+  }
+
+  toJSON(): object {
+    return { ...this, value: this.#json };
+  }
+}
+
+function complete<T>(report: Report, finish: Finish<T>): Report<T> {
+  return report.valid ? new Valid(report.value, finish(report.value), report.warnings, report.repairs) : report;
+}
+
+/** `report` is what the addon said of `reply`. */
+export function toReport<T>(reply: string, report: string | null, finish: Finish<T>): Report<T> {
+  if (report !== null) return complete(parse<Report>(report), finish);
+  const json = JSON.parse(reply) as Json;
+  return new Valid(json, finish(json), [], []);
+}
+
+export function toAttempt(attempt: Attempt): Attempt {
+  return { ...attempt, report: complete(attempt.report, (json) => json) };
+}
+
+export function toResult<T>(result: RunResult, conversation: Conversation, finish: Finish<T>): RunResult<T> {
+  const fields = { ...result, value: finish(result.value), attempts: result.attempts.map(toAttempt) };
+  return Object.assign(new Result(result.value, conversation), fields);
+}

@@ -1,0 +1,108 @@
+// Follows a run that the addon drives, and does the steps that need JavaScript.
+
+import { type Question, answerOf, ownClient } from "./client.js";
+import { type Ending, type Failure, ProviderError, RunError, fromFailure, guarded, reasonOf } from "./errors.js";
+import { parse, stringify } from "./json.js";
+import type { Compiled } from "./native.js";
+import { RUN, conversationOf, settingsOf, transportOf } from "./options.js";
+import { toAttempt, toResult } from "./results.js";
+import { type HostRule, Round, type Site } from "./rules.js";
+import { abortable } from "./signal.js";
+import type { Attempt, Conversation, Json, Message, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
+
+type Step =
+  | { type: "request" }
+  | { type: "judge"; sites: Site[] }
+  | { type: "reset"; attempt: number }
+  | { type: "partial"; value: Json }
+  | { type: "item"; path: string; value: Json }
+  | { type: "warning" }
+  | { type: "attempt"; attempt: Attempt }
+  | { type: "done"; result: RunResult | (Ending & { ok: false }); conversation: Conversation }
+  | { type: "failure"; failure: Failure };
+
+/** Yields what is provisional and returns the result. However it ends, the run ends with it. */
+export async function* follow<T, Input>(
+  compiled: Compiled,
+  rules: readonly HostRule[],
+  prompt: string | readonly Message[],
+  options: RunOptions,
+  stream: boolean,
+): AsyncGenerator<StreamEvent<T, Input>, RunResult<T>> {
+  const settings = settingsOf(options, RUN);
+  const { signal, onAttempt } = options;
+  const context = { params: { ...options.params }, signal };
+  const client = options.client && ownClient(options.client, options);
+  const plan = stringify({
+    ...(client?.options ?? { ...transportOf(options), stream }),
+    conversation: conversationOf(prompt, options),
+    report_attempts: onAttempt !== undefined,
+  });
+  signal?.throwIfAborted();
+  const run = guarded(() => compiled.start(plan, settings));
+  const answer = (json: string) => guarded(() => run.answer(json));
+  // The signal has to stop the request even while nobody is reading the stream.
+  const cancel = () => run.cancel();
+  let round = new Round<T>(rules, context);
+  let thrown: ErrorOptions | undefined;
+  let attempts = 0;
+
+  async function ask(call: () => unknown): Promise<object> {
+    let reply;
+    thrown = undefined;
+    try {
+      reply = await call();
+    } catch (cause) {
+      thrown = { cause };
+      const status = (cause as { status?: unknown } | undefined)?.status;
+      const isHttp = typeof status === "number" && Number.isInteger(status) && status >= 100 && status < 600;
+      return { error: { message: reasonOf(cause), status: isHttp ? status : undefined } };
+    }
+    return answerOf(reply);
+  }
+
+  try {
+    signal?.addEventListener("abort", cancel);
+    for (;;) {
+      const text = await guarded(() => run.step());
+      signal?.throwIfAborted();
+      const step = parse<Step>(text);
+      switch (step.type) {
+        case "request":
+          // Parsed again without BigInt, which no SDK can send. The schema in it is only a hint.
+          if (client) answer(stringify(await abortable(ask(client.prepare(JSON.parse(text) as Question)), signal)));
+          break;
+        case "judge":
+          round = new Round(rules, context);
+          answer(`{"verdicts":${await abortable(round.judgeAsync(step.sites), signal)}}`);
+          break;
+        case "attempt":
+          await abortable(onAttempt?.(toAttempt(step.attempt), ++attempts), signal);
+          break;
+        case "partial":
+          yield { type: "partial", provisional: step.value as Provisional<Input> };
+          break;
+        case "item":
+          yield { type: "item", path: step.path, provisional: step.value };
+          break;
+        case "reset":
+          yield step;
+          break;
+        case "warning":
+          // The result lists it.
+          break;
+        case "failure":
+          throw fromFailure(step.failure);
+        case "done": {
+          const { result, conversation } = step;
+          if (result.ok) return toResult(result, conversation, round.finish);
+          if (result.outcome === "provider_error") throw new ProviderError(result, conversation, thrown);
+          throw new RunError(result, conversation);
+        }
+      }
+    }
+  } finally {
+    cancel();
+    signal?.removeEventListener("abort", cancel);
+  }
+}

@@ -1,0 +1,289 @@
+// The public types. Options are in camelCase; data has the names that it has in the command line's JSON.
+
+/** Integers past 2^53 are `bigint`. */
+export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
+
+export type Stage = "syntax" | "schema" | "semantic";
+
+/** An error or a warning about one place in a reply. */
+export interface Issue {
+  stage: Stage;
+  /** JSONPath. */
+  path: string;
+  /** A stable code such as `missing`, `enum` or `rule`. */
+  type: string;
+  /** The id of the rule that raised it. */
+  rule?: string;
+  message: string;
+  suggestions: string[];
+  line: number;
+  column: number;
+  /** Counts code points from 0, not UTF-16 units. */
+  position: number;
+}
+
+export interface Repair {
+  type: string;
+  path: string;
+  /** This and the rest are for `vocabulary` repairs. */
+  step?: "alias" | "exact" | "fuzzy";
+  written?: string;
+  value?: string;
+}
+
+export interface ValidReport<T = Json> {
+  valid: true;
+  stage: "completed";
+  value: T;
+  /** The checked JSON, before a schema's defaults and transforms. */
+  readonly json: Json;
+  errors: Issue[];
+  warnings: Issue[];
+  repairs: Repair[];
+  feedback?: undefined;
+}
+
+export interface InvalidReport {
+  valid: false;
+  /** The earliest stage that failed. */
+  stage: Stage;
+  value?: undefined;
+  readonly json?: undefined;
+  errors: Issue[];
+  warnings: Issue[];
+  repairs: Repair[];
+  /** What to tell the model. */
+  feedback: string;
+}
+
+export type Report<T = Json> = ValidReport<T> | InvalidReport;
+
+/** A mistake in a contract or its parameters. */
+export interface Problem {
+  message: string;
+  suggestion?: string;
+  file?: string;
+  line?: number;
+  column?: number;
+}
+
+export interface Violation {
+  message: string;
+  /** One entry for each way out. */
+  suggestions?: string | readonly string[];
+  /** Moves the error to a child of the value, or down a path of them. */
+  field?: string | number | readonly (string | number)[];
+}
+
+/** Nothing, `true` or an empty list passes. Anything else fails. */
+export type Verdict = void | null | boolean | string | Violation | readonly (undefined | null | string | Violation)[];
+
+export interface RuleContext {
+  /** As the caller gave them, without the contract's defaults. */
+  params: Readonly<Record<string, unknown>>;
+  signal: AbortSignal | undefined;
+}
+
+export interface FunctionRule {
+  id: string;
+  /** The path of the values to judge; by default `$`. */
+  at?: string;
+  level?: "error" | "warning";
+  // A method, so that the caller may annotate `value` with the type that stands at the path.
+  check(value: unknown, context: RuleContext): Verdict | PromiseLike<Verdict>;
+}
+
+/** A rule as a contract file has it. */
+export interface ExpressionRule {
+  id: string;
+  assert: string;
+  at?: string;
+  field?: string;
+  hint?: string;
+  message?: string;
+  suggest?: string | readonly string[];
+  level?: "error" | "warning";
+}
+
+/** A bare function judges the whole checked JSON. */
+export type Rule<Input = Json> =
+  | ((value: Input, context: RuleContext) => Verdict | PromiseLike<Verdict>)
+  | FunctionRule
+  | ExpressionRule;
+
+export type VocabularyEntry =
+  | string
+  | { name: string; id?: string | number; aliases?: readonly string[]; description?: string; [column: string]: unknown };
+
+export interface ContractOptions<Input = Json> {
+  rules?: readonly Rule<Input>[];
+  /** Entries from memory, in place of any file that the contract names for them. */
+  vocabularies?: Readonly<Record<string, readonly VocabularyEntry[]>>;
+}
+
+/** The keys of a contract file, but for the schema. */
+export interface SchemaOptions<Input = Json> extends Omit<ContractOptions<Input>, "vocabularies"> {
+  name?: string;
+  language?: "en" | "ja" | "ko";
+  instructions?: string;
+  /** The JSON Schema of each parameter. */
+  params?: Readonly<Record<string, object | boolean>>;
+  let?: Readonly<Record<string, string>>;
+  vocabularies?: Readonly<
+    Record<string, readonly VocabularyEntry[] | { entries: readonly VocabularyEntry[]; fuzzy?: number }>
+  >;
+  prose?: readonly { id: string; text: string; amounts: string; names: string; currency?: string }[];
+  repairs?: CheckOptions["repairs"];
+  attempts?: number;
+}
+
+/** A Standard Schema that is a Standard JSON Schema too: https://standardschema.dev */
+export interface StandardSchema<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly vendor: string;
+    readonly validate: (value: unknown) => unknown;
+    readonly jsonSchema: {
+      readonly input: (options: { target: "draft-2020-12"; libraryOptions?: Record<string, unknown> }) => object;
+    };
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+  };
+}
+
+export interface CheckOptions {
+  params?: object;
+  /** A preset, or the names of the repairs to allow. */
+  repairs?: "off" | "strict" | "safe" | "lenient" | readonly string[];
+  maxReplyBytes?: number;
+  maxDepth?: number;
+  maxCost?: number;
+}
+
+/** An image or a file, with either `data` or a `url` for the provider to fetch. */
+export interface Attachment {
+  media_type: string;
+  /** Bytes, or base64. */
+  data?: Uint8Array | string;
+  url?: string;
+  name?: string;
+}
+
+export interface Message {
+  role: "system" | "user" | "assistant";
+  content: string;
+  attachments?: readonly Attachment[];
+}
+
+export interface Conversation {
+  messages: readonly Message[];
+  /** A stored response of the Responses API, which the messages follow. */
+  previous_response_id?: string;
+}
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+}
+
+export interface Attempt {
+  reply: string;
+  /** Its value is the checked JSON. */
+  report: Report;
+  usage: Usage;
+}
+
+/** What a function that stands for the model is asked. */
+export interface ModelRequest {
+  name: string;
+  system: string;
+  /** The history, with every failed attempt and its feedback. */
+  messages: Message[];
+  /** For the provider to enforce as far as it can. */
+  schema: Record<string, unknown> | null;
+  /** There is no schema, and the provider's JSON mode is wanted. */
+  json_mode: boolean;
+  previous_response_id: string | null;
+  /** Counts from 1. */
+  attempt: number;
+}
+
+export interface ModelReply {
+  text: string;
+  finish?: "complete" | "truncated" | "refused" | "filtered";
+  usage?: Partial<Usage>;
+}
+
+/** A function gives text, a `ModelReply`, or the whole reply of an OpenAI, Anthropic or Gemini API. */
+export type Client =
+  | ((request: ModelRequest, options: { signal: AbortSignal | undefined }) => string | ModelReply | object)
+  | { responses: { create: (...parameters: never[]) => unknown } }
+  | { chat: { completions: { create: (...parameters: never[]) => unknown } } }
+  | { messages: { create: (...parameters: never[]) => unknown } };
+
+export interface RunOptions extends CheckOptions {
+  /** `PROVIDER:NAME`, by default from `OUTVET_MODEL`. With an SDK as the client, `NAME` is enough. */
+  model?: string;
+  /** Calls the model in place of outvet's own HTTP client. */
+  client?: Client;
+  attempts?: number;
+  /** Replaces the text that opens the system prompt. */
+  instructions?: string;
+  /** What the prompt follows, such as an earlier result's `conversation`. */
+  conversation?: Conversation;
+  /** They go with the last message. */
+  attachments?: readonly Attachment[];
+  /** Called after each check. `number` counts from 1. */
+  onAttempt?: (attempt: Attempt, number: number) => unknown;
+  signal?: AbortSignal;
+  /** The name or the file of a provider profile. */
+  profile?: string;
+  /** The provider's own options, merged into the request's body. */
+  extra?: Readonly<Record<string, unknown>>;
+  baseUrl?: string;
+  apiKey?: string;
+  bearerToken?: string;
+  apiVersion?: string;
+  headers?: Readonly<Record<string, string>>;
+  temperature?: number;
+  seed?: number | bigint;
+  maxOutputTokens?: number;
+  outputTokenBound?: number;
+  /** Whether to drop a streamed reply once it cannot become valid; by default true. */
+  earlyAbort?: boolean;
+  /** For one request. */
+  timeoutMs?: number;
+  retries?: number;
+}
+
+export interface RunResult<T = Json> {
+  ok: true;
+  outcome: "completed";
+  value: T;
+  /** The checked JSON, before a schema's defaults and transforms. */
+  readonly json: Json;
+  /** The sum over all attempts. */
+  usage: Usage;
+  attempts: Attempt[];
+  response_id?: string;
+  /** What had to be done otherwise than planned, such as sending a weaker schema. */
+  warnings?: string[];
+  /** Every turn so far, for a later run to continue. */
+  readonly conversation: Conversation;
+}
+
+/** What has arrived of a value. It is unchecked: any part may be missing, cut short or of another type. */
+export type Provisional<T> = Json extends T
+  ? T
+  : T extends readonly (infer Item)[]
+    ? Provisional<Item>[]
+    : T extends object
+      ? { [Key in keyof T]?: Provisional<T[Key]> }
+      : T extends string
+        ? string
+        : T;
+
+/** Only `done` has a value to act on. `reset` voids what was provisional before it. */
+export type StreamEvent<T = Json, Input = T> =
+  | { type: "partial"; provisional: Provisional<Input> }
+  | { type: "item"; path: string; provisional: Json }
+  | { type: "reset"; attempt: number }
+  | { type: "done"; result: RunResult<T> };

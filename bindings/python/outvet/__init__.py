@@ -1,0 +1,58 @@
+"""Makes a language model's JSON safe to act on.
+
+A value comes out only if it satisfies the whole contract, and no repair guesses. Start from `Contract`.
+"""
+
+from ._attachment import Attachment
+from ._contract import Contract
+from ._errors import (
+    ContractError,
+    Error,
+    ExhaustedError,
+    FilteredError,
+    ParamsError,
+    ProviderError,
+    RefusedError,
+    RuleError,
+    RunError,
+    TruncatedError,
+    UsageError,
+)
+from ._native import VERSION as _VERSION
+from ._native import Report
+from ._records import Attempt, Event, Issue, Repair, Request, Result, Usage
+from ._rules import Rule, Violation, rule
+
+__version__ = _VERSION
+
+__all__ = [
+    "Attachment",
+    "Attempt",
+    "Contract",
+    "ContractError",
+    "Error",
+    "Event",
+    "ExhaustedError",
+    "FilteredError",
+    "Issue",
+    "ParamsError",
+    "ProviderError",
+    "RefusedError",
+    "Repair",
+    "Report",
+    "Request",
+    "Result",
+    "Rule",
+    "RuleError",
+    "RunError",
+    "TruncatedError",
+    "Usage",
+    "UsageError",
+    "Violation",
+    "rule",
+]
+
+# Tracebacks and pickles then hold the public names, not those of the private modules.
+for _name in __all__:
+    if _name != "Report":
+        globals()[_name].__module__ = __name__

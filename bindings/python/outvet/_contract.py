@@ -1,0 +1,247 @@
+"""The contract, which is the way in to everything else."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+from ._json import dumps, loads
+from ._judge import Judge
+from ._native import Handle, Report
+from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Vocabularies, accept
+from ._records import Event, Result
+from ._rules import AnyRule, Rule, sort_rules, takes_params
+from ._run import Run
+from ._waiting import Asynchronous, Blocking, Waiter
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._model import Model
+
+T = TypeVar("T", covariant=True)
+M = TypeVar("M")
+
+
+class Contract(Generic[T]):
+    """A schema and business rules. It is immutable: threads can share it, and it pickles.
+
+    Make one with `load`, `from_dict` or `from_model`. Each takes `rules` to add (dicts as in a contract's file, or
+    functions), and `vocabularies` from memory (name → rows).
+    """
+
+    _handle: Handle
+    _settings: dict[str, Any]
+    _rules: list[tuple[Rule, bool]]
+    _model: Model | None
+    _is_native: bool
+
+    def __init__(self) -> None:
+        raise TypeError("use Contract.load, Contract.from_dict or Contract.from_model")
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str],
+        *,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[Settings],
+    ) -> Contract[Any]:
+        """Reads a contract, or a bare JSON Schema, from a YAML or JSON file."""
+        return _open({"path": os.fspath(path)}, rules, vocabularies, accept(settings, Settings))
+
+    @staticmethod
+    def from_dict(
+        contract: Mapping[str, Any],
+        *,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[Settings],
+    ) -> Contract[Any]:
+        """Compiles a contract, or a bare JSON Schema. It can read no file."""
+        if not isinstance(contract, Mapping):
+            raise TypeError(f"a contract is a dict, not a {type(contract).__name__}")
+        return _open({"text": dumps(contract)}, rules, vocabularies, accept(settings, Settings))
+
+    @overload
+    @staticmethod
+    def from_model(
+        model: type[M],
+        *,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Contract[M]: ...
+
+    @overload
+    @staticmethod
+    def from_model(
+        model: object,
+        *,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Contract[Any]: ...
+
+    @staticmethod
+    def from_model(
+        model: object,
+        *,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Contract[Any]:
+        """Derives a contract from a Pydantic model, a `TypeAdapter`, or any type that one takes.
+
+        Values are instances of it, and its validators report like any other rule. `name`, `language`,
+        `instructions`, `params`, `let` and `prose` are the keys of a contract's file.
+        """
+        from ._model import Model
+
+        typed, given = Model(model), accept(settings, ModelSettings)
+        keys = {key: given.pop(key) for key in list(given) if key not in Settings.__annotations__}
+        # With no file to declare them in, `{"entries": …, "fuzzy": …}` is taken here.
+        declared = {name: entry for name, entry in (vocabularies or {}).items() if isinstance(entry, Mapping)}
+        rows = {name: entry for name, entry in (vocabularies or {}).items() if name not in declared}
+        written, functions = sort_rules(rules)
+        document = {"outvet": 1, "vocabularies": declared, "schema": typed.schema(), "rules": written, **keys}
+        return _open({"text": dumps(document), "name": typed.name}, functions, rows, given, typed)
+
+    @property
+    def name(self) -> str:
+        return self._handle.name
+
+    def prompt(self, *, params: Params | None = None) -> str:
+        """The system prompt: instructions, hints and this request's limits."""
+        return self._bound(params).prompt()
+
+    def check(self, reply: str, *, params: Params | None = None) -> Report[T]:
+        """Checks a reply's syntax, schema and meaning. The report has a value only if all three pass."""
+        if self._is_native:
+            return (self._handle if params is None else self._bound(params)).check(reply)
+        with Blocking() as waiter:
+            return waiter.finish(self._judge(params, waiter).check(self._bound(params), reply))
+
+    async def acheck(self, reply: str, *, params: Params | None = None) -> Report[T]:
+        """As `check`, with async rules awaited on the running event loop."""
+        if self._is_native:
+            return self.check(reply, params=params)
+        return await self._judge(params, Asynchronous()).check(self._bound(params), reply)
+
+    def check_many(self, replies: Iterable[str], *, params: Params | None = None) -> list[Report[T]]:
+        """A report for each reply, in order. Without a model or Python rules, it uses every core."""
+        if isinstance(replies, (str, bytes)):
+            raise TypeError("check_many takes a list of replies; for one, use check")
+        handle = self._bound(params)
+        if self._is_native:
+            return handle.check_many(list(replies))
+        with Blocking() as waiter:
+            judge = self._judge(params, waiter)
+            return [waiter.finish(judge.check(handle, reply)) for reply in replies]
+
+    def run(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[T]:
+        """Asks a model, and feeds its faults back, until a reply is valid. Otherwise it raises a `RunError`.
+
+        `model` is `PROVIDER:NAME`. `client` is an OpenAI or Anthropic client of your own, or a function.
+        """
+        with Blocking() as waiter, self._start(prompt, options, waiter) as run:
+            return waiter.finish(run.result())
+
+    async def arun(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[T]:
+        """As `run`, for asyncio. Cancelling the task stops the request."""
+        with self._start(prompt, options, Asynchronous()) as run:
+            return await run.result()
+
+    def stream(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Generator[Event[T], None, None]:
+        """As `run`, with events for display on the way. The last has the `result`. Closing it stops the request."""
+        with Blocking() as waiter, self._start(prompt, options, waiter, stream=True) as run:
+            while (event := waiter.finish(run.event())).result is None:
+                yield event
+        yield event
+
+    async def astream(self, prompt: Prompt, **options: Unpack[RunOptions]) -> AsyncGenerator[Event[T], None]:
+        """As `stream`, for asyncio."""
+        with self._start(prompt, options, Asynchronous(), stream=True) as run:
+            while (event := await run.event()).result is None:
+                yield event
+        yield event
+
+    def __repr__(self) -> str:
+        model = f", model={self._model.name}" if self._model else ""
+        functions = f", functions={[rule.id for rule, _ in self._rules]}" if self._rules else ""
+        return f"Contract(name={self.name!r}{model}{functions})"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        rules = [rule for rule, _ in self._rules]
+        return self._handle.portable(), self._settings, rules, self._model.given if self._model else None
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        origin, settings, rules, model = state
+        if model is not None:
+            from ._model import Model
+
+            model = Model(model)
+        self._assemble(Handle(origin), settings, rules, model)
+
+    def _assemble(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
+        handle = handle.with_settings(dumps(settings))
+        for rule in rules:
+            handle = handle.with_rule(rule.id, rule.at, False)
+        self._handle = handle.with_rule(model.name, "$", True) if model else handle
+        self._settings, self._model, self._is_native = settings, model, not rules and not model
+        self._rules = [(rule, takes_params(rule.function)) for rule in rules]
+
+    def _bound(self, params: Params | None, **settings: Any) -> Handle:
+        if params is not None:
+            settings["params"] = params
+        return self._handle.with_settings(dumps(settings)) if settings else self._handle
+
+    def _judge(self, params: Params | None, waiter: Waiter) -> Judge:
+        return Judge(self._rules, self._model, params, waiter)
+
+    def _start(self, prompt: Prompt, given: RunOptions, waiter: Waiter, stream: bool = False) -> Run:
+        options = accept(given, RunOptions)
+        params = options.pop("params", None)
+        settings = {name: options.pop(name) for name in ("attempts", "instructions") if name in options}
+        return Run(self._bound(params, **settings), self._judge(params, waiter), waiter, prompt, options, stream)
+
+
+def _open(
+    origin: dict[str, Any],
+    rules: Iterable[AnyRule],
+    vocabularies: Vocabularies | None,
+    settings: dict[str, Any],
+    model: Model | None = None,
+) -> Contract[Any]:
+    import warnings
+
+    rows = {name: _rows(name, entries) for name, entries in dict(vocabularies or {}).items()}
+    handle = Handle(dumps(origin | {"vocabularies": rows}))
+    written, functions = sort_rules(rules)
+    if written:
+        handle = _with_written_rules(handle, written)
+    # What a model's schema leaves unchecked, such as the format `uuid4`, the model checks.
+    for warning in handle.warnings():
+        if not model or not any(kind in warning for kind in ("unknown format", "unknown schema keyword")):
+            warnings.warn(warning, stacklevel=3)
+    if not isinstance(settings.get("repairs", ""), str):
+        settings["repairs"] = ",".join(settings["repairs"]) or "off"
+    contract: Contract[Any] = Contract.__new__(Contract)
+    contract._assemble(handle, settings, functions, model)
+    return contract
+
+
+def _rows(name: str, entries: Iterable[Any]) -> list[Any]:
+    if isinstance(entries, (str, bytes, Mapping)):
+        raise TypeError(f"the vocabulary `{name}` must be a list of names, or of dicts with `name`")
+    return list(entries)
+
+
+def _with_written_rules(handle: Handle, rules: list[Mapping[str, Any]]) -> Handle:
+    origin = loads(handle.portable())
+    document = loads(origin["text"])
+    if not isinstance(document, dict) or "outvet" not in document:
+        document = {"outvet": 1, "schema": document}
+    document["rules"] = [*(document.get("rules") or ()), *rules]
+    return Handle(dumps(origin | {"text": dumps(document)}))

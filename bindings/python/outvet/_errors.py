@@ -1,0 +1,92 @@
+"""The exceptions. A bad reply to `check` is none of them: it is a report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from ._json import loads
+from ._records import Attempt, Usage
+
+
+class Error(Exception):
+    """The base of outvet's exceptions."""
+
+
+class UsageError(Error, ValueError):
+    """A mistake of the caller's. Each of `problems` has a `message`, and may have `suggestion`, `file` and `line`."""
+
+    problems: Sequence[dict[str, Any]] = ()
+
+
+class ContractError(UsageError):
+    """The contract, or a file that it names, cannot be read or has a mistake."""
+
+
+class ParamsError(UsageError):
+    """A parameter is missing, misspelt or invalid."""
+
+
+class RuleError(Error):
+    """A rule or a validator raised an exception, which is the `__cause__`."""
+
+
+class RunError(Error):
+    """A run ended without a valid value."""
+
+    outcome: ClassVar[str]
+    attempts: list[Attempt]
+    usage: Usage
+    warnings: list[str]
+
+
+class ExhaustedError(RunError):
+    """Every attempt failed its check."""
+
+    outcome = "exhausted"
+
+
+class RefusedError(RunError):
+    """The model refused."""
+
+    outcome = "refused"
+
+
+class FilteredError(RunError):
+    """The provider's filter stopped the prompt or the reply."""
+
+    outcome = "filtered"
+
+
+class TruncatedError(RunError):
+    """The reply was cut off."""
+
+    outcome = "truncated"
+
+
+class ProviderError(RunError):
+    """The provider failed. If a client of your own raised an exception, that is the `__cause__`."""
+
+    outcome = "provider_error"
+
+
+def from_outcome(outcome: str, message: str, attempts: list[Attempt], usage: Usage, warnings: list[str]) -> RunError:
+    kinds = {kind.outcome: kind for kind in (ExhaustedError, RefusedError, FilteredError, TruncatedError)}
+    error = kinds.get(outcome, ProviderError)(message)
+    error.attempts, error.usage, error.warnings = attempts, usage, warnings
+    return error
+
+
+def from_failure(failure: dict[str, Any]) -> Error:
+    if failure["kind"] == "model":
+        return from_outcome("provider_error", failure["message"], [], Usage(input_tokens=0, output_tokens=0), [])
+    kind = {"contract": ContractError, "params": ParamsError, "usage": UsageError}.get(failure["kind"])
+    if kind is None:
+        return Error(failure["message"])
+    error = kind(failure["message"])
+    error.problems = failure["problems"]
+    return error
+
+
+def from_native(text: str) -> Error:
+    return from_failure(loads(text))

@@ -1,0 +1,68 @@
+"""The keyword arguments that several methods share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from ._attachment import Attachment
+from ._records import Attempt
+
+Params = Mapping[str, Any] | object
+Prompt = str | Sequence[Mapping[str, Any]]
+Vocabularies = Mapping[str, Iterable[Any]]
+
+
+class Settings(TypedDict, total=False):
+    repairs: str | Sequence[str]
+    attempts: int
+    provider: str
+    max_reply_bytes: int
+    max_depth: int
+    max_cost: int
+
+
+class ModelSettings(Settings, total=False):
+    name: str
+    language: Literal["en", "ja", "ko"]
+    instructions: str
+    params: Mapping[str, Any]
+    let: Mapping[str, str]
+    prose: Sequence[Mapping[str, Any]]
+
+
+class RunOptions(TypedDict, total=False):
+    model: str | None
+    client: Any
+    params: Params | None
+    attempts: int | None
+    instructions: str | None
+    conversation: Mapping[str, Any] | None
+    previous_response_id: str | None
+    attachments: Sequence[Attachment | str | os.PathLike[str]] | None
+    on_attempt: Callable[[Attempt], object] | None
+    profile: str | None
+    base_url: str | None
+    api_key: str | None
+    bearer_token: str | None
+    api_version: str | None
+    headers: Mapping[str, str] | None
+    extra: Mapping[str, Any] | None
+    temperature: float | None
+    seed: int | None
+    max_output_tokens: int | None
+    output_token_bound: int | None
+    early_abort: bool | None
+    timeout: float | None
+    retries: int | None
+
+
+def accept(given: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    """Those that are set. An unknown name is the TypeError that it would be in a signature."""
+    for name in given.keys() - kind.__annotations__.keys():
+        import difflib
+
+        near = difflib.get_close_matches(name, kind.__annotations__, 1)
+        raise TypeError(f"unexpected keyword argument {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+    return {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,123 @@
+"""What checks and runs hand back. These are not dataclasses, whose module is slow to import."""
+
+from __future__ import annotations
+
+from typing import Any, Generic, Literal, TypeVar
+
+from ._json import loads
+from ._native import Report
+
+T = TypeVar("T", covariant=True)
+
+
+def brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 500 else text[:499] + "…"
+
+
+class Record:
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        fields = [f"{name}={brief(value)}" for name, value in vars(self).items()]
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+
+class Issue(Record):
+    """An error or a warning about one place in a reply."""
+
+    stage: Literal["syntax", "schema", "semantic"]
+    path: str
+    type: str
+    rule: str | None = None
+    message: str
+    suggestions: list[str]
+    line: int
+    column: int
+    position: int
+
+
+class Repair(Record):
+    """A change that was made to a reply. The last three fields are for the type `vocabulary`."""
+
+    type: str
+    path: str
+    step: str | None = None
+    written: str | None = None
+    value: str | None = None
+
+
+class Usage(Record):
+    input_tokens: int
+    output_tokens: int
+
+
+class Attempt(Record):
+    """One reply of a run, and what the check made of it."""
+
+    reply: str
+    report: Report[Any]
+    usage: Usage
+
+
+class Request(Record):
+    """What a function that is the `client` of a run has to ask its model."""
+
+    name: str
+    system: str
+    messages: list[dict[str, Any]]
+    schema: Any
+    json_mode: bool
+    previous_response_id: str | None
+    attempt: int
+
+
+class Result(Record, Generic[T]):
+    """A run that ended with a valid value."""
+
+    value: T
+    json: Any
+    attempts: list[Attempt]
+    usage: Usage
+    warnings: list[str]
+    response_id: str | None
+    conversation: dict[str, Any]
+    _text: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `outvet run --json` prints."""
+        fields: dict[str, Any] = loads(self._text)["result"]
+        return fields
+
+    def __repr__(self) -> str:
+        return f"Result(value={brief(self.value)}, attempts={len(self.attempts)}, usage={self.usage})"
+
+
+class Event(Record, Generic[T]):
+    """A step of a streamed run. Only the `result` of `done` has been checked."""
+
+    type: Literal["partial", "item", "reset", "done"]
+    value: Any = None
+    path: str | None = None
+    result: Result[T] | None = None
+
+
+class Details:
+    """The parts of a `Report` that it makes only when they are asked for."""
+
+    def __init__(self, text: str) -> None:
+        fields = loads(text)
+        self.stage, self.feedback = fields["stage"], fields.get("feedback")
+        self.errors = [Issue(**issue) for issue in fields["errors"]]
+        self.warnings = [Issue(**issue) for issue in fields["warnings"]]
+        self.repairs = [Repair(**repair) for repair in fields["repairs"]]
+
+    def describe(self, value: object) -> str:
+        if self.stage == "completed":
+            return f"Report(valid=True, value={brief(value)})"
+        errors = [f"{issue.path}: {issue.message}" for issue in self.errors]
+        return f"Report(valid=False, stage={self.stage!r}, errors={brief(errors)})"

@@ -1,0 +1,130 @@
+"""Follows a run step by step, doing what only Python can: rules, the user's client and callbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _clients
+from ._attachment import Attachment
+from ._errors import from_failure, from_outcome
+from ._json import dumps, loads
+from ._judge import Judge
+from ._native import Handle, Report, sites_in
+from ._options import Prompt
+from ._records import Attempt, Event, Result, Usage
+from ._waiting import CannotWait, Waiter
+
+
+class Run:
+    """Leaving its `with` block stops the run, and the HTTP request with it."""
+
+    def __init__(
+        self, handle: Handle, judge: Judge, waiter: Waiter, prompt: Prompt, options: dict[str, Any], stream: bool
+    ) -> None:
+        self._judge, self._waiter = judge, waiter
+        self._cause: Exception | None = None
+        self._on_attempt = options.pop("on_attempt", None)
+        _check_types(options, self._on_attempt)
+        conversation = _conversation(prompt, options)
+        client = options.pop("client", None)
+        self._client = None if client is None else _clients.adapt(client, options)
+        options = self._client.options if self._client else {**options, "stream": stream}
+        own = {"conversation": conversation, "report_attempts": self._on_attempt is not None}
+        self._job = handle.start(dumps(options | own))
+
+    def __enter__(self) -> Run:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._job.cancel()
+
+    async def result(self) -> Result[Any]:
+        while (result := (await self.event()).result) is None:
+            pass
+        return result
+
+    async def event(self) -> Event[Any]:
+        while True:
+            text = await self._waiter.step(self._job)
+            step = loads(text)
+            match step["type"]:
+                case "request":
+                    self._job.answer(dumps(await self._ask(text)))
+                case "judge":
+                    self._job.answer(f'{{"verdicts":{await self._judge.verdicts(sites_in(text))}}}')
+                case "attempt":
+                    await self._waiter.settle(self._on_attempt(self._attempt(step["attempt"])))
+                case "partial" | "item":
+                    return Event(**step)
+                case "reset":
+                    return Event(type="reset")
+                case "done":
+                    return Event(type="done", result=self._conclude(step, text))
+                case "failure":
+                    raise from_failure(step["failure"])
+
+    async def _ask(self, step: str) -> dict[str, Any]:
+        assert self._client
+        call, self._cause = self._client.call(step), None
+        try:
+            returned = await self._waiter.call(call)
+        except CannotWait:
+            raise
+        except Exception as error:
+            self._cause, status = error, getattr(error, "status_code", None)
+            message = self._client.hide(f"{type(error).__name__}: {error}").encode(errors="replace").decode()
+            return {"error": {"message": message, "status": status if status in range(100, 600) else None}}
+        return _clients.answer(returned)
+
+    def _attempt(self, attempt: dict[str, Any]) -> Attempt:
+        fields = attempt["report"]
+        valid, json = fields["valid"], fields.get("value")
+        # The value keeps its place among the keys, but is not written twice.
+        text = dumps(fields | {"value": None} if valid else fields)
+        report = Report._restore(valid, text, json, self._judge.value(json) if valid else None)
+        return Attempt(reply=attempt["reply"], report=report, usage=Usage(**attempt["usage"]))
+
+    def _conclude(self, step: dict[str, Any], text: str) -> Result[Any]:
+        result = step["result"]
+        attempts = [self._attempt(attempt) for attempt in result["attempts"]]
+        usage, warnings = Usage(**result["usage"]), result.get("warnings", [])
+        if not result["ok"]:
+            raise from_outcome(result["outcome"], step["message"], attempts, usage, warnings) from self._cause
+        return Result(
+            value=self._judge.value(result["value"]),
+            json=result["value"],
+            attempts=attempts,
+            usage=usage,
+            warnings=warnings,
+            response_id=result.get("response_id"),
+            conversation=step["conversation"],
+            _text=text,
+        )
+
+
+def _check_types(options: dict[str, Any], on_attempt: Any) -> None:
+    """The native half would quote a value of the wrong type, and these may be secret."""
+    for name, kind in (("api_key", str), ("bearer_token", str), ("headers", Mapping), ("extra", Mapping)):
+        if name in options and not isinstance(options[name], kind):
+            raise TypeError(f"`{name}` must be a {kind.__name__}, not a {type(options[name]).__name__}")
+    if on_attempt is not None and not callable(on_attempt):
+        raise TypeError(f"`on_attempt` must be a function, not a {type(on_attempt).__name__}")
+
+
+def _conversation(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
+    """Takes the options that it uses out of `options`."""
+    earlier, attachments = options.pop("conversation", {"messages": []}), options.pop("attachments", ())
+    if not isinstance(earlier, Mapping) or "messages" not in earlier:
+        raise TypeError("`conversation` must be that of an earlier result")
+    if isinstance(attachments, (str, bytes)):
+        raise TypeError("`attachments` must be a list")
+    turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
+        raise TypeError("the prompt must be a string, or a list of dicts with `role` and `content`")
+    messages = [*earlier["messages"], *turns]
+    if attachments and messages:
+        added = [(given if isinstance(given, Attachment) else Attachment(given))._fields for given in attachments]
+        messages[-1] = {**messages[-1], "attachments": [*messages[-1].get("attachments", ()), *added]}
+    previous = options.pop("previous_response_id", earlier.get("previous_response_id"))
+    return {"messages": messages, "previous_response_id": previous}

@@ -1,0 +1,43 @@
+//! `outvet._native`, on which the Python files of the package sit.
+
+mod handle;
+mod job;
+mod objects;
+mod report;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use outvet_bridge::{Failure, to_json};
+use pyo3::prelude::*;
+
+/// The exception classes are Python's, where they can have types and pickle.
+fn raise(failure: Failure) -> PyErr {
+    Python::attach(|py| {
+        let made =
+            py.import("outvet._errors").and_then(|errors| errors.call_method1("from_native", (to_json(&failure),)));
+        made.map_or_else(|error| error, PyErr::from_value)
+    })
+}
+
+/// Runs the `outvet` command and returns its exit status.
+#[pyfunction]
+fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| {
+        let status = outvet_cli::main(arguments);
+        // Python's exit does not flush Rust's buffer.
+        _ = std::io::stdout().flush();
+        status
+    })
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<handle::Handle>()?;
+    module.add_class::<job::Job>()?;
+    module.add_class::<report::Report>()?;
+    module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
+    module.add_function(wrap_pyfunction!(objects::number, module)?)?;
+    module.add_function(wrap_pyfunction!(main, module)?)
+}

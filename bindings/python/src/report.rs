@@ -1,0 +1,118 @@
+//! A report whose errors become Python objects only when they are asked for.
+
+use outvet_bridge::to_json;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+enum Findings {
+    Native(outvet::Report<()>),
+    /// From a run's attempt or a pickle.
+    Text(String),
+}
+
+/// The result of checking one reply. It is true only if the reply is valid.
+#[pyclass(frozen, generic, module = "outvet")]
+pub struct Report {
+    /// Whether the reply satisfies the whole contract.
+    #[pyo3(get)]
+    valid: bool,
+    /// The value, as an instance of the model if there is one. `None` unless the reply is valid.
+    #[pyo3(get)]
+    value: Py<PyAny>,
+    /// The checked JSON, as dicts and lists. `None` unless the reply is valid.
+    #[pyo3(get)]
+    json: Py<PyAny>,
+    findings: Findings,
+    details: PyOnceLock<Py<PyAny>>,
+}
+
+impl Report {
+    pub fn checked(
+        py: Python<'_>,
+        report: outvet::Report<()>,
+        json: Option<Py<PyAny>>,
+        instance: Option<Py<PyAny>>,
+    ) -> Self {
+        let valid = report.valid;
+        let json = json.filter(|_| valid).unwrap_or_else(|| py.None());
+        let value = instance.filter(|_| valid).unwrap_or_else(|| json.clone_ref(py));
+        Self { valid, value, json, findings: Findings::Native(report), details: PyOnceLock::new() }
+    }
+
+    fn text(&self) -> String {
+        match &self.findings {
+            Findings::Native(report) => to_json(report),
+            Findings::Text(text) => text.clone(),
+        }
+    }
+
+    fn details<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyAny>> {
+        let make = || py.import("outvet._records")?.call_method1("Details", (self.text(),)).map(Bound::unbind);
+        Ok(self.details.get_or_try_init(py, make)?.bind(py))
+    }
+}
+
+#[pymethods]
+impl Report {
+    #[staticmethod]
+    fn _restore(valid: bool, text: String, json: Py<PyAny>, value: Py<PyAny>) -> Self {
+        Self { valid, value, json, findings: Findings::Text(text), details: PyOnceLock::new() }
+    }
+
+    /// The earliest stage that failed, or `completed`.
+    #[getter]
+    fn stage<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match &self.findings {
+            Findings::Native(report) => report.stage.as_str().into_bound_py_any(py),
+            Findings::Text(_) => self.details(py)?.getattr("stage"),
+        }
+    }
+
+    /// What to tell the model. `None` if the reply is valid.
+    #[getter]
+    fn feedback<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match &self.findings {
+            Findings::Native(report) => report.feedback.as_deref().into_bound_py_any(py),
+            Findings::Text(_) => self.details(py)?.getattr("feedback"),
+        }
+    }
+
+    #[getter]
+    fn errors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.getattr("errors")
+    }
+
+    #[getter]
+    fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.getattr("warnings")
+    }
+
+    #[getter]
+    fn repairs<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.getattr("repairs")
+    }
+
+    /// What `outvet check --json` prints.
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let fields = py.import("outvet._json")?.call_method1("loads", (self.text(),))?;
+        if self.valid {
+            fields.set_item("value", &self.json)?;
+        }
+        Ok(fields)
+    }
+
+    fn __bool__(&self) -> bool {
+        self.valid
+    }
+
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.call_method1("describe", (&self.value,))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let restore = PyType::new::<Self>(py).getattr("_restore")?;
+        (restore, (self.valid, self.text(), &self.json, &self.value)).into_bound_py_any(py)
+    }
+}

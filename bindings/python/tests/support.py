@@ -1,0 +1,151 @@
+"""A scripted model server, and what the tests share."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+import outvet
+
+ROOT = Path(__file__).parents[3]
+FINDINGS = ROOT / "examples/findings/findings.yaml"
+COMMAND = ROOT / "target" / os.environ.get("PROFILE", "release") / "outvet"
+
+FINDING = {"title": "No owner", "severity": "high", "confidence": 0.9, "blocking": True}
+GOOD = json.dumps([FINDING])
+BAD = json.dumps([FINDING | {"severity": "low"}])
+KEY = "sk-not-a-real-key"
+
+
+class Finding(pydantic.BaseModel):
+    title: str
+    severity: Literal["critical", "high", "medium", "low"]
+    confidence: float = pydantic.Field(ge=0, le=1)
+    blocking: bool
+
+    @pydantic.model_validator(mode="after")
+    def low_cannot_block(self) -> "Finding":
+        if self.severity == "low" and self.blocking:
+            raise ValueError("A low finding cannot block.")
+        return self
+
+
+def faults(report: outvet.Report[Any]) -> list[str]:
+    return [f"{issue.path} {issue.rule or issue.type}" for issue in report.errors]
+
+
+def python(*arguments: str | Path, **options: Any) -> subprocess.Popen[str]:
+    """Another interpreter, with this same package."""
+    environment = os.environ | {"PYTHONPATH": str(Path(outvet.__file__).parents[1])}
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([sys.executable, *arguments], env=environment, text=True, **pipes, **options)
+
+
+@dataclass
+class Say:
+    text: str
+    finish: Literal["stop", "length", "content_filter", "refusal"] = "stop"
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str
+
+
+@dataclass
+class Hang:
+    """Sends `start`, if the reply is streamed, and then waits for the client to hang up."""
+
+    start: str = ""
+
+
+class Server(ThreadingHTTPServer):
+    """Answers Responses, Chat and Anthropic requests from `script`. Its last entry repeats."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script: list[str | Say | Fail | Hang] = [GOOD]
+        self.requests: list[dict[str, Any]] = []
+        self.hanging, self.hung_up = threading.Event(), threading.Event()
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Server
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        requests, script = self.server.requests, self.server.script
+        requests.append(request | {"path": self.path, "headers": {k.lower(): v for k, v in self.headers.items()}})
+        step = script.pop(0) if len(script) > 1 else script[0]
+        if isinstance(step, Fail):
+            return self.send(step.status, {"error": {"message": step.message}})
+        if isinstance(step, Hang):
+            return self.hang(request, step.start)
+        say = Say(step) if isinstance(step, str) else step
+        text = wrap(request, say.text)
+        body = reply(self.path, request, text, say.finish, f"resp_{len(requests)}")
+        if not request.get("stream"):
+            return self.send(200, body)
+        self.stream(text)
+        self.event({"type": "response.completed", "response": body})
+
+    def send(self, status: int, body: Any) -> None:
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def stream(self, text: str) -> None:
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for at in range(0, len(text), 16):
+            self.event({"type": "response.output_text.delta", "delta": text[at : at + 16]})
+
+    def event(self, event: Any) -> None:
+        try:
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+        except ConnectionError:
+            pass  # The client drops a reply that can no longer become valid.
+
+    def hang(self, request: dict[str, Any], start: str) -> None:
+        if request.get("stream"):
+            self.stream(wrap(request, start).removesuffix("}"))
+        self.server.hanging.set()
+        if select.select([self.connection], [], [], 30)[0]:
+            self.server.hung_up.set()
+
+
+def wrap(request: dict[str, Any], text: str) -> str:
+    """Puts a list in the object that the wire schema asks for."""
+    holder = request.get("text") or request.get("output_config") or {}
+    format = holder.get("format") or request.get("response_format", {}).get("json_schema") or {}
+    names = list(format.get("schema", {}).get("properties", ()))
+    return f'{{"{names[0]}": {text}}}' if text.startswith("[") and len(names) == 1 else text
+
+
+def reply(path: str, request: dict[str, Any], text: str, finish: str, id: str) -> dict[str, Any]:
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    if path.endswith("/messages"):
+        content = [{"type": "text", "text": text}]
+        return {"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage}
+    if path.endswith("/chat/completions"):
+        message = {"role": "assistant", "refusal" if finish == "refusal" else "content": text}
+        choice = {"index": 0, "message": message, "finish_reason": finish.replace("refusal", "stop")}
+        return {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}
+    output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
+    previous = request.get("previous_response_id")
+    return {"id": id, "status": "completed", "output": output, "usage": usage, "previous_response_id": previous}
