@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { HttpRequest, InvocationContext } from "@azure/functions";
+import functions from "@azure/functions";
 
 import { send, serve } from "./support.mjs";
 
@@ -21,9 +21,9 @@ test("the Azure handler answers with a valid allocation, or says whose fault it 
   process.chdir("examples/azure-function");
   const { allocate } = await import("../../../examples/azure-function/src/allocate.mjs");
   const log: unknown[] = [];
-  const context = new InvocationContext({ logHandler: (_, line) => log.push(line) });
+  const context = new functions.InvocationContext({ logHandler: (_, line) => log.push(line) });
   const post = (string: string) =>
-    allocate(new HttpRequest({ method: "POST", url: "http://127.0.0.1/api/allocate", body: { string } }), context);
+    allocate(new functions.HttpRequest({ method: "POST", url: "http://127.0.0.1/api/allocate", body: { string } }), context);
   const body = JSON.stringify({ brief: "勤怠クラウド", start_date: "2026-04-01", end_date: "2026-05-01", budget_limit: 1500000 });
 
   const response = await post(body);

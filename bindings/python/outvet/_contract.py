@@ -221,7 +221,7 @@ def _open(
     written, functions = sort_rules(rules)
     if written:
         handle = _with_written_rules(handle, written)
-    # What a model's schema leaves unchecked, such as the format `uuid4`, the model checks.
+    # What a model's schema leaves unchecked, such as the format `path`, the model checks.
     for warning in handle.warnings():
         if not model or not any(kind in warning for kind in ("unknown format", "unknown schema keyword")):
             warnings.warn(warning, stacklevel=3)

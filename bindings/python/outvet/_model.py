@@ -28,6 +28,11 @@ class _Schema(GenerateJsonSchema):
             return {"type": "string", "pattern": rf"^\d{{4}}-\d{{2}}-\d{{2}}T{_TIME}$"}
         return super().datetime_schema(schema)
 
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        # `uuid4` is no format of JSON Schema's. The model checks the version.
+        made = super().generate_inner(schema)
+        return made | {"format": "uuid"} if re.fullmatch(r"uuid\d", str(made.get("format"))) else made
+
     def time_schema(self, schema: Any) -> dict[str, Any]:
         return {"type": "string", "pattern": rf"^{_TIME}(Z|[+-]\d{{2}}:\d{{2}})?$"}
 

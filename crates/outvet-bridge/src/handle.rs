@@ -40,8 +40,14 @@ struct Settings {
 #[derive(Serialize)]
 pub(crate) struct Site {
     rule: usize,
+    #[serde(serialize_with = "as_written")]
     value: Value,
     sound: bool,
+}
+
+/// A `Decimal` field tells `1.10` from `1.1`, which serde's floats do not.
+fn as_written<S: serde::Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
+    serde_json::value::RawValue::from_string(value.to_string()).map_err(serde::ser::Error::custom)?.serialize(out)
 }
 
 pub(crate) fn sites(contract: &Contract, reply: &str) -> Vec<Site> {
