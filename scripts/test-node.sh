@@ -1,14 +1,9 @@
 #!/usr/bin/env bash
-# Tests the Node package on what `cargo build --workspace --all-targets` has built. PROFILE=debug takes the dev build.
+# Tests the Node package that scripts/build.sh has built. Arguments go to `node --test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-built="${CARGO_TARGET_DIR:-target}/${PROFILE:-release}"
-[[ $(uname) == Darwin ]] && suffix=dylib || suffix=so
-[[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund
-
-rm -rf bindings/node/{build,dist}
-node bindings/node/scripts/addon.mjs "$built/liboutvet_node.$suffix"
-npx tsc -p bindings/node
+rm -rf bindings/node/build
 npx tsc -p bindings/node/test
-OUTVET_BINARY="$built/outvet" node --test --test-reporter=spec "$@" bindings/node/build/bindings/node/test/*.test.mjs
+OUTVET_BINARY="${CARGO_TARGET_DIR:-target}/${PROFILE:-release}/outvet" \
+  node --test --test-reporter=spec "$@" bindings/node/build/bindings/node/test/*.test.mjs

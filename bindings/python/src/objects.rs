@@ -1,29 +1,65 @@
 //! Python's own objects, built straight from a reply that passed.
 
+use std::sync::Mutex;
+
 use outvet::host::{Kind, View};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyInt, PyList, PyString, PyType};
 
-const CACHE_BITS: u32 = 7;
-const LONGEST_CACHED: usize = 32;
+const CACHE_BITS: u32 = 9;
 
 /// A float holds any number of this many digits.
 const SAFE_DIGITS: usize = 15;
 
+/// A text of at most 16 bytes: its length, and two words that between them hold every byte.
+type Short = (usize, u64, u64);
+
+/// Keys and enum members recur, in a reply and from one to the next. A string that is used again keeps its hash.
+type Strings = [Option<(Short, Py<PyString>)>; 1 << CACHE_BITS];
+
+static STRINGS: Mutex<Strings> = Mutex::new([const { None }; _]);
+
 pub fn build(py: Python<'_>, view: View<'_>) -> PyResult<Py<PyAny>> {
-    Builder { py, strings: [const { None }; 1 << CACHE_BITS] }.value(view).map(Bound::unbind)
+    // It never waits, since the holder may be a thread that wants the GIL, or one that a fork left behind.
+    let mut strings = STRINGS.try_lock().ok();
+    Builder { py, strings: strings.as_deref_mut() }.value(view).map(Bound::unbind)
 }
 
-struct Builder<'py, 't> {
+struct Builder<'py, 's> {
     py: Python<'py>,
-    /// Keys and enum members recur, and a string that is used again also keeps its hash.
-    strings: [Option<(&'t str, Bound<'py, PyString>)>; 1 << CACHE_BITS],
+    strings: Option<&'s mut Strings>,
 }
 
-impl<'py, 't> Builder<'py, 't> {
-    fn value(&mut self, view: View<'t>) -> PyResult<Bound<'py, PyAny>> {
+/// An item for `PyList::new`, which makes a list at its full size.
+struct Built<'py>(PyResult<Bound<'py, PyAny>>);
+
+impl<'py> IntoPyObject<'py> for Built<'py> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    #[inline]
+    fn into_pyobject(self, _: Python<'py>) -> PyResult<Self::Output> {
+        self.0
+    }
+}
+
+#[inline(always)]
+fn short(text: &[u8]) -> Option<Short> {
+    let (first, last) = match text.len() {
+        8..=16 => (u64::from_le_bytes(*text.first_chunk()?), u64::from_le_bytes(*text.last_chunk()?)),
+        4..=7 => (u32::from_le_bytes(*text.first_chunk()?).into(), u32::from_le_bytes(*text.last_chunk()?).into()),
+        2..=3 => (u16::from_le_bytes(*text.first_chunk()?).into(), u16::from_le_bytes(*text.last_chunk()?).into()),
+        _ => return None,
+    };
+    Some((text.len(), first, last))
+}
+
+impl<'py> Builder<'py, '_> {
+    #[inline(always)]
+    fn value(&mut self, view: View<'_>) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py;
         match view.kind() {
             Kind::Null => Ok(py.None().into_bound(py)),
@@ -31,34 +67,42 @@ impl<'py, 't> Builder<'py, 't> {
             Kind::True => true.into_bound_py_any(py),
             Kind::Number => number(py, view.text()),
             Kind::String => Ok(self.string(view.text()).into_any()),
-            Kind::Array => {
-                let list = PyList::empty(py);
-                for item in view.items() {
-                    list.append(self.value(item)?)?;
-                }
-                Ok(list.into_any())
-            }
-            Kind::Object => {
-                let dict = PyDict::new(py);
-                for (key, member) in view.members() {
-                    dict.set_item(self.string(key), self.value(member)?)?;
-                }
-                Ok(dict.into_any())
-            }
+            Kind::Array => self.list(view),
+            Kind::Object => self.dict(view),
         }
     }
 
-    #[inline]
-    fn string(&mut self, text: &'t str) -> Bound<'py, PyString> {
-        let bytes = text.as_bytes();
-        let (Some(&first), Some(&last), ..=LONGEST_CACHED) = (bytes.first(), bytes.last(), bytes.len()) else {
-            return PyString::new(self.py, text);
-        };
-        let sample = u32::from_le_bytes([first, bytes[bytes.len() / 2], last, bytes.len() as u8]);
-        match &mut self.strings[(sample.wrapping_mul(0x9E37_79B1) >> (32 - CACHE_BITS)) as usize] {
-            Some((known, string)) if *known == text => string.clone(),
-            slot => slot.insert((text, PyString::new(self.py, text))).1.clone(),
+    fn list(&mut self, view: View<'_>) -> PyResult<Bound<'py, PyAny>> {
+        PyList::new(self.py, view.items().map(|item| Built(self.value(item)))).map(Bound::into_any)
+    }
+
+    fn dict(&mut self, view: View<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, dict) = (self.py, PyDict::new(self.py));
+        for (key, member) in view.members() {
+            let value = self.value(member)?;
+            match self.known(key) {
+                Some(key) => dict.set_item(key.bind_borrowed(py), value)?,
+                None => dict.set_item(key, value)?,
+            }
         }
+        Ok(dict.into_any())
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: &str) -> Bound<'py, PyString> {
+        let py = self.py;
+        self.known(text).map_or_else(|| PyString::new(py, text), |known| known.bind(py).clone())
+    }
+
+    #[inline(always)]
+    fn known(&mut self, text: &str) -> Option<&Py<PyString>> {
+        let key = short(text.as_bytes())?;
+        let hash = (key.1 ^ key.2.rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS);
+        let slot = &mut self.strings.as_mut()?[hash as usize];
+        if slot.as_ref().is_none_or(|(known, _)| *known != key) {
+            *slot = Some((key, PyString::new(self.py, text).unbind()));
+        }
+        slot.as_ref().map(|(_, string)| string)
     }
 }
 

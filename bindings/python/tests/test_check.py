@@ -2,6 +2,7 @@ import datetime
 import enum
 import json
 import pickle
+import random
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -200,3 +201,11 @@ def test_mistakes_in_a_contract() -> None:
 def test_bad_input_is_an_ordinary_exception(findings: Contract[Any], call: Any, error: type[Exception]) -> None:
     with pytest.raises(error):
         call(findings)
+
+
+def test_cached_strings_are_the_strings_that_were_written() -> None:
+    chance, contract = random.Random(1), outvet.Contract.from_dict({"type": "array"})
+    for _ in range(20):
+        texts = ["".join(chance.choices("aab日", k=chance.randrange(20))) for _ in range(600)]
+        value = [texts, dict.fromkeys(texts, 1)]
+        assert contract.check(json.dumps(value)).value == value

@@ -19,7 +19,7 @@ pub struct Params {
     pairs: Vec<String>,
     /// Read parameters from a JSON object, such as the value of an earlier run
     #[arg(long = "params", value_name = "FILE", global = true)]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
 }
 
 impl Params {
@@ -85,6 +85,14 @@ pub fn open(path: Option<&Path>) -> Result<(String, Box<dyn Read + Send>), Failu
     let name = path.display().to_string();
     let file = File::open(path).map_err(Failure::io(format!("read {name}")))?;
     Ok((name, Box::new(file)))
+}
+
+/// Creates a file for results, unless that would destroy one of the files that are `in_use`.
+pub fn create<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) -> Result<File, Failure> {
+    if in_use.into_iter().any(|other| same_file::is_same_file(path, other).unwrap_or(false)) {
+        return Err(Failure::usage(format!("{} is in use by this command; write to another file", path.display())));
+    }
+    File::create(path).map_err(Failure::io(format!("write {}", path.display())))
 }
 
 /// Stops one byte past `limit`, which is enough to tell that there is too much.

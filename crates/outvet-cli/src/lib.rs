@@ -1,11 +1,13 @@
 //! The `outvet` command line. It is a library only so that the Python and Node packages can ship the same command.
 
+mod audit;
 mod commands;
 mod conversation;
 mod diagnostics;
 mod input;
 mod model;
 mod output;
+mod page;
 
 use std::ffi::OsString;
 
@@ -42,6 +44,8 @@ enum Command {
     Prompt(commands::prompt::Arguments),
     /// Run the contracts' examples
     Test(commands::test::Arguments),
+    /// Check logged replies and batch results
+    Audit(commands::audit::Arguments),
     /// Write a starter contract
     Init(commands::init::Arguments),
 }
@@ -63,6 +67,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Schema(arguments) => commands::schema::main(&arguments, &params, output),
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
+        Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
         Command::Init(arguments) => commands::init::main(&arguments, output),
     };
     finished.unwrap_or_else(|failure| output.fail(&failure)) as u8

@@ -38,6 +38,15 @@ impl Failure {
     }
 }
 
+impl Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Library(error) => error.fmt(out),
+            Self::Other(_, message) => message.fmt(out),
+        }
+    }
+}
+
 impl From<outvet::Error> for Failure {
     fn from(error: outvet::Error) -> Self {
         Self::Library(error)

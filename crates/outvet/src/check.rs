@@ -11,7 +11,7 @@ use crate::reply::{self, Unreadable};
 use crate::report::{self, Issue, Repair, Report, Stage};
 use crate::schema::{self, Exhausted, Explainer, Schema, Validated};
 use crate::vocabulary::Matcher;
-use crate::{Limits, Repairs, feedback, rules, wire};
+use crate::{Finish, Limits, Repairs, feedback, rules, wire};
 
 /// A report lists this many errors, and as many warnings, and counts the rest.
 const MOST_ISSUES: usize = 10_000;
@@ -134,6 +134,13 @@ pub(crate) fn conform<'s>(
     Ok(validated)
 }
 
+impl Contract {
+    /// As [`Self::check`], without building the value. On an ordinary valid reply it allocates nothing.
+    pub fn verdict(&self, reply: &str) -> Report<()> {
+        self.examine(reply, |_, _| Some(()))
+    }
+}
+
 impl<T> Contract<T> {
     /// Checks a reply's syntax, schema and meaning. The report has a value only if all three pass.
     ///
@@ -169,10 +176,16 @@ impl<T> Contract<T> {
         self.refuse(text, reply::explain(text, &fault, self.compiled.language))
     }
 
-    /// The report for a reply that a provider cut off, which is never accepted.
-    pub(crate) fn refuse_truncated(&self, reply: &str) -> Report<T> {
-        let error = ParseError { cause: Cause::Truncated, at: reply.len() };
-        self.refuse(reply, reply::explain_parse_error(reply, &error, self.compiled.language))
+    /// The report for a reply that the model did not finish, which is never accepted.
+    pub(crate) fn refuse_unfinished<U>(&self, reply: &str, finish: Finish) -> Report<U> {
+        let language = self.compiled.language;
+        let cut_off = ParseError { cause: Cause::Truncated, at: reply.len() };
+        let issue = match finish {
+            Finish::Refused => language.issue(Stage::Syntax, "refused", "refused", &[]),
+            Finish::Filtered => language.issue(Stage::Syntax, "filtered", "filtered", &[]),
+            _ => reply::explain_parse_error(reply, &cut_off, language),
+        };
+        self.refuse(reply, issue)
     }
 
     pub(crate) fn refuse<U>(&self, reply: &str, issue: Issue) -> Report<U> {

@@ -1,6 +1,6 @@
-//! What the Python and Node packages need beyond the public interface. It may change in any release.
+//! What the command line, the gateway and the packages need beyond the public interface. It may change in any release.
 //!
-//! Their rules may be async, so a check has two passes: one collects the values that the rules are to see, and the
+//! Rules in Python and JavaScript may be async, so a check has two passes: one collects the values that the rules are to see, and the
 //! other takes the verdicts. Without verdicts, a contract with such rules accepts nothing.
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,11 +9,12 @@ use serde::Deserialize;
 
 use crate::check::{Findings, Subject};
 use crate::contract::Contract;
+use crate::json::parse::parse_strict;
 use crate::json::path::{self, Step};
 use crate::json::tape::{NodeId, Tape};
 use crate::report::{Issue, Report, Stage};
 use crate::rules::Selector;
-use crate::{Error, Run, Value, Violation};
+use crate::{Error, Finish, Run, Value, Violation};
 
 pub use crate::json::tape::Kind;
 
@@ -143,13 +144,26 @@ impl<'t> View<'t> {
     }
 
     #[inline]
-    pub fn items(self) -> impl Iterator<Item = Self> {
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> {
         self.tape.items(self.node).map(move |node| Self { node, ..self })
     }
 
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (&'t str, Self)> {
         self.tape.members(self.node).map(move |(key, node)| (key, Self { node, ..self }))
+    }
+
+    /// A member of an object, or an item of a list if `step` is a number.
+    pub fn get(self, step: &str) -> Option<Self> {
+        match self.kind() {
+            Kind::Object => self.tape.member(self.node, step).map(|node| Self { node, ..self }),
+            Kind::Array => self.items().nth(step.parse().ok()?),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(self) -> Option<&'t str> {
+        (self.kind() == Kind::String).then(|| self.text())
     }
 
     /// The length of the longest number in the whole reply, counting one with an exponent as endless.
@@ -172,6 +186,27 @@ impl<'t> View<'t> {
 #[inline]
 pub fn check_into<U>(contract: &Contract, reply: &str, build: impl FnOnce(View<'_>) -> U) -> Report<U> {
     contract.examine(reply, |subject, _| Some(build(View { tape: subject.tape, node: 0 })))
+}
+
+/// Reads strict JSON that is not a reply, such as a line of a log.
+pub fn parse<U>(text: &str, read: impl FnOnce(View<'_>) -> U) -> Result<U, Error> {
+    let tape = parse_strict(text).map_err(|error| Error::json(text, &error))?;
+    Ok(read(View { tape: &tape, node: 0 }))
+}
+
+/// The report for a reply that the model did not finish.
+pub fn refuse_unfinished(contract: &Contract, reply: &str, finish: Finish) -> Report {
+    contract.refuse_unfinished(reply, finish)
+}
+
+/// As [`Contract::verdict`], in the type of a full report.
+pub fn check_without_value(contract: &Contract, reply: &str) -> Report {
+    contract.verdict(reply).with_value(None)
+}
+
+/// A path with its indexes as `[*]`.
+pub fn generalise(path: &str) -> String {
+    crate::feedback::generalise(path)
 }
 
 /// Shows a value as a check would.

@@ -1,5 +1,6 @@
 //! The real binary, run as a user would.
 
+mod audit;
 mod chain;
 mod check;
 mod real_models;

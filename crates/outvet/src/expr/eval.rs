@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::{Comparison, Expr, Gate, Loop, Macro, Op, Val, Variable};
 use crate::json::decimal::{POWERS_OF_TEN, Small};
 use crate::json::rational::{PRECISION, Rational};
+use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::limits::Fuel;
 
@@ -148,7 +149,7 @@ impl<'a> Env<'a> {
     fn compare_plain(&self, comparison: Comparison, left: &'a Expr, right: &'a Expr) -> Option<bool> {
         let order = match (self.plain(left)?, self.plain(right)?) {
             (Plain::Text(a), Plain::Text(b)) if comparison.is_equality() => {
-                return Some((a == b) == (comparison == Comparison::Equal));
+                return Some(same(a, b) == (comparison == Comparison::Equal));
             }
             (Plain::Fraction(a, b), Plain::Fraction(c, d)) => {
                 (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b)))

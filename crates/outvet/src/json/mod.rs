@@ -4,7 +4,7 @@ pub(crate) mod decimal;
 pub(crate) mod parse;
 pub(crate) mod path;
 pub(crate) mod rational;
-mod scan;
+pub(crate) mod scan;
 mod serde_impl;
 pub(crate) mod tape;
 mod value;

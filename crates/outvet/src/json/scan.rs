@@ -31,6 +31,21 @@ pub(super) fn digits_end(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// `a == b`. Names are short, and calling `memcmp` costs more than comparing them in two overlapping words.
+#[inline(always)]
+pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            8..=16 => ends::<8>(a, b),
+            4..=7 => ends::<4>(a, b),
+            2..=3 => ends::<2>(a, b),
+            _ => a == b,
+        }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -41,6 +56,14 @@ mod tests {
         fn the_vector_scan_agrees_with_the_plain_one(text in "[a-z 日\\x7f]{0,70}[\"\\\\\\x00-\\x20]?.{0,20}", from in 0_usize..20) {
             let from = from.min(text.len());
             prop_assert_eq!(super::string_end(text.as_bytes(), from), super::string_end_plain(text.as_bytes(), from));
+        }
+
+        #[test]
+        fn the_short_comparison_agrees_with_the_plain_one(a in "[ab]{0,20}", place in 0_usize..24) {
+            let mut b = a.clone().into_bytes();
+            b.get_mut(place).into_iter().for_each(|byte| *byte = b'a');
+            prop_assert_eq!(super::same(a.as_bytes(), &b), a.as_bytes() == b);
+            prop_assert!(!super::same(a.as_bytes(), &[&b[..], b"a"].concat()));
         }
     }
 }

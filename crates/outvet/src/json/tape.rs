@@ -7,6 +7,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::decimal::Decimal;
+use super::scan::same;
 use super::{Map, Number, Value};
 use crate::text::shorten;
 
@@ -131,7 +132,7 @@ impl<'a> Tape<'a> {
     }
 
     #[inline]
-    pub fn items(&self, array: NodeId) -> impl Iterator<Item = NodeId> + use<'_, 'a> {
+    pub fn items(&self, array: NodeId) -> impl ExactSizeIterator<Item = NodeId> + use<'_, 'a> {
         let mut next = array + 1;
         (0..self.node(array).len).map(move |_| {
             let item = next;
@@ -151,14 +152,15 @@ impl<'a> Tape<'a> {
         })
     }
 
+    #[inline]
     pub fn members(&self, object: NodeId) -> impl Iterator<Item = (&str, NodeId)> + use<'_, 'a> {
         self.keys(object).map(|key| (self.text(key), key + 1))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn member(&self, object: NodeId, name: &str) -> Option<NodeId> {
         self.keys(object)
-            .find(|&key| self.len(key) == name.len() && self.bytes(key) == name.as_bytes())
+            .find(|&key| self.len(key) == name.len() && same(self.bytes(key), name.as_bytes()))
             .map(|key| key + 1)
     }
 

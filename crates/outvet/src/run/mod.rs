@@ -11,7 +11,7 @@ use std::fmt::Display;
 use crate::contract::Contract;
 use crate::error::{Error, Problem};
 use crate::json::Value;
-use crate::report::{Report, Stage};
+use crate::report::Report;
 use crate::{Profile, Watcher};
 
 /// A run in progress, for those who call the model themselves.
@@ -109,20 +109,13 @@ impl<T> Run<T> {
             return;
         }
         let reply = reply.into();
-        let stopped = |kind| {
-            self.contract.refuse(&reply.text, self.contract.compiled.language.issue(Stage::Syntax, kind, kind, &[]))
-        };
+        let unfinished = || self.contract.refuse_unfinished(&reply.text, reply.finish);
         let (report, ending) = match reply.finish {
             Finish::Complete => (self.check(&reply.text), None),
-            Finish::Truncated => {
-                (self.contract.refuse_truncated(&reply.text).with_value(None), Some(Outcome::Truncated))
-            }
-            Finish::Aborted => {
-                let cut_off = || self.contract.refuse_truncated(&reply.text).with_value(None);
-                (self.contract.refuse_prefix(&reply.text).unwrap_or_else(cut_off), None)
-            }
-            Finish::Refused => (stopped("refused"), Some(Outcome::Refused)),
-            Finish::Filtered => (stopped("filtered"), Some(Outcome::Filtered)),
+            Finish::Truncated => (unfinished(), Some(Outcome::Truncated)),
+            Finish::Aborted => (self.contract.refuse_prefix(&reply.text).unwrap_or_else(unfinished), None),
+            Finish::Refused => (unfinished(), Some(Outcome::Refused)),
+            Finish::Filtered => (unfinished(), Some(Outcome::Filtered)),
         };
         let is_last = self.request.attempt >= self.contract.attempts;
         // Some providers refuse an empty turn.
@@ -150,7 +143,7 @@ impl<T> Run<T> {
             return self.handle_reply(reply);
         }
         self.request.attempt += 1;
-        let report = self.contract.refuse_truncated(&reply.text).with_value(None);
+        let report = self.contract.refuse_unfinished(&reply.text, reply.finish);
         self.record(reply, report);
     }
 

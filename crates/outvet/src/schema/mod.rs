@@ -31,6 +31,7 @@ use std::ops::Index;
 use foldhash::{HashMap, HashSet};
 
 use crate::json::decimal::{Decimal, Small};
+use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Number, Value};
 
@@ -100,7 +101,7 @@ impl Members {
         let written = tape.bytes(id);
         match &self.strings {
             Some(strings) => strings.contains(written),
-            None => self.values.iter().any(|value| value.as_str().is_some_and(|text| text.as_bytes() == written)),
+            None => self.values.iter().any(|value| value.as_str().is_some_and(|text| same(text.as_bytes(), written))),
         }
     }
 }
@@ -198,7 +199,7 @@ impl ObjectRules {
     pub fn place(&self, name: &[u8]) -> Option<usize> {
         match &self.places {
             Some(places) => places.get(name).copied(),
-            None => self.properties.iter().position(|property| property.name.as_bytes() == name),
+            None => self.properties.iter().position(|property| same(property.name.as_bytes(), name)),
         }
     }
 

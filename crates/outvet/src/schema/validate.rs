@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::fault::{Certainty, Fault, FaultKind};
 use super::{ArrayRules, Logic, NumberRules, ObjectRules, Schema, SchemaId, SchemaNode, StringRules, Types};
 use crate::json::decimal::{Decimal, Small};
+use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::limits::{Fuel, Limits};
 use crate::repair::Repairs;
@@ -281,7 +282,7 @@ impl<'s> Validator<'s, '_> {
         for key in tape.keys(node) {
             let name = tape.bytes(key);
             // Models nearly always keep the schema's order.
-            let in_order = rules.properties.get(expected).is_some_and(|property| property.name.as_bytes() == name);
+            let in_order = rules.properties.get(expected).is_some_and(|property| same(property.name.as_bytes(), name));
             let place = if in_order { Some(expected) } else { rules.place(name) };
             let mut described = place.is_some();
             if let Some(place) = place {

@@ -182,7 +182,8 @@ impl Lowering<'_> {
             && !(rules.object_root && place.depth == 0)
             && matches!(&objects[..], [only] if only.declared.is_empty() && !only.others.is_empty());
         let mut containers = Containers { objects, array, tuple_as_object, dictionary_as_list };
-        if !self.fits(&containers, place) && !(self.spill(&mut containers) && self.fits(&containers, place)) {
+        let fits = self.fits(&containers, place) || (self.spill(&mut containers) && self.fits(&containers, place));
+        if !fits {
             return self.opaque(place);
         }
         let (left, recorded) = (self.sorter.left, self.sorter.constraints.len());

@@ -65,7 +65,7 @@ pub(super) fn judge(
         facts.sum.as_ref().is_some_and(|sum| (0..amounts.len()).any(|amount| facts.states(amount, sum)));
     open.into_iter().for_each(|amount| judge.question(amount, &sums, total_is_stated));
     for (i, mention) in text.mentions.iter().enumerate().filter(|(_, mention)| mention.is_alias) {
-        if !pairing.is_gloss(i) && !(i + 1 < text.mentions.len() && pairing.is_gloss(i + 1)) {
+        if !(pairing.is_gloss(i) || (i + 1 < text.mentions.len() && pairing.is_gloss(i + 1))) {
             judge.found.push((mention.span.clone(), Discrepancy::Alias(mention.entry)));
         }
     }

@@ -1,0 +1,71 @@
+"""Real PySpark, with two executors in processes of their own."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pyspark
+import pytest
+from pyspark.sql import SparkSession
+
+import outvet
+from outvet.spark import check_column
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not shutil.which("java") and "CI" not in os.environ:
+        pytest.skip("Spark needs Java 17 or later")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_HOME", pyspark.__path__[0])
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("PYTHONPATH", str(ROOT / "bindings/python"))
+        builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false")
+        builder = builder.config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("spark")))
+        session = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", "16").getOrCreate()
+        yield session
+        session.stop()
+
+
+def test_executors_give_the_reports_of_the_library(spark):
+    def where(value):
+        return outvet.Violation(str(os.getpid()), warning=True)
+
+    cities = {"cities": [{"name": "New York", "aliases": ["NYC"]}]}
+    schema = {"properties": {"city": {"type": "string", "x-vocabulary": "cities"}, "count": {"type": "integer"}}}
+    document = {"outvet": 1, "params": {"most": {"type": "integer"}}, "schema": {"type": "object", **schema}}
+    rules = [{"id": "fits", "assert": "self.count <= params.most"}, where]
+    contract = outvet.Contract.from_dict(document, rules=rules, vocabularies=cities)
+    rows = [(n, json.dumps({"city": "nyc", "count": n % 10}), (5,) if n % 2 else None) for n in range(100)]
+    rows += [(100, None, None), (101, '{"city": "Ne', None), (102, '{"count": -123456789012345678901234567890}', None)]
+    frame = spark.createDataFrame(rows, "id int, text string, own struct<most: int>").repartition(4)
+    checked = check_column(frame, contract, "text", params={"most": 7}, params_column="own")
+    assert checked.columns == ["id", "text", "own", "report"]
+    reports = {row.id: row.report for row in checked.collect()}
+    assert len(reports) == len(rows)
+    assert reports.pop(100).errors[0].type == "no_reply"
+    for number, report in reports.items():
+        own = contract.check(rows[number][1], params={"most": 5 if rows[number][2] else 7})
+        assert (report.valid, report.stage, report.feedback) == (own.valid, own.stage, own.feedback)
+        assert (report.value and json.loads(report.value)) == own.value
+    assert sum(report.valid for report in reports.values()) == 71
+    assert str(os.getpid()) not in {warning.message for report in reports.values() for warning in report.warnings}
+    with pytest.raises(outvet.ParamsError):
+        check_column(frame, contract, "text")
+    with pytest.raises(TypeError, match="strings"):
+        check_column(frame, contract, "id")
+
+
+def test_the_example_of_the_manual(spark, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {"spark": spark}
+    exec(re.search(r"```python\n(.*?)```", Path("docs/audit.md").read_text(), re.S)[1], names)
+    assert names["checked"].where("report.valid").count() > 0
+    assert names["checked"].where("not report.valid").count() > 0

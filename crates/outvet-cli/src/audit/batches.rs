@@ -1,0 +1,123 @@
+//! Cuts the input files into batches of whole lines.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::vec;
+
+use flate2::read::MultiGzDecoder;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::line::Unreadable;
+use crate::input;
+use crate::output::Failure;
+
+/// Small enough to stay in a core's cache, and large enough that threads seldom meet.
+const BATCH_BYTES: u64 = 512 << 10;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+pub const BROKEN_FILE: &str = "broken_file";
+
+#[derive(Default)]
+pub struct Batch {
+    /// Counts over all files from 0.
+    pub number: u64,
+    pub file: Arc<str>,
+    pub first_line: u64,
+    /// Each line ends with a line break.
+    pub text: Vec<u8>,
+    /// What is wrong with the line after those.
+    pub trouble: Option<Unreadable>,
+}
+
+pub struct Batches {
+    waiting: vec::IntoIter<PathBuf>,
+    reader: Option<BufReader<Box<dyn Read + Send>>>,
+    file: Arc<str>,
+    next_line: u64,
+    next_batch: u64,
+    longest_line: usize,
+    progress: ProgressBar,
+}
+
+impl Batches {
+    /// A name that is mistyped is reported now, and not after the files before it.
+    pub fn open(files: &[PathBuf], longest_line: usize) -> Result<Self, Failure> {
+        let mut bytes = 0;
+        for path in files.iter().filter(|path| *path != Path::new("-")) {
+            let about = path.metadata().map_err(Failure::io(format!("read {}", path.display())))?;
+            if about.is_dir() {
+                return Err(Failure::usage(format!(
+                    "{0} is a folder; name its files, as in {0}/*.jsonl",
+                    path.display()
+                )));
+            }
+            bytes += about.len();
+        }
+        let template = if bytes > 0 { "{wide_bar} {bytes}/{total_bytes}, {eta} left" } else { "{spinner} {bytes}" };
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let progress = ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear);
+        let waiting = Vec::from(files).into_iter();
+        Ok(Self { waiting, reader: None, file: Arc::default(), next_line: 1, next_batch: 0, longest_line, progress })
+    }
+
+    /// False once every file has been read.
+    pub fn fill(&mut self, batch: &mut Batch) -> bool {
+        batch.text.clear();
+        batch.trouble = None;
+        let opened = match self.reader.take() {
+            Some(reader) => Ok(reader),
+            None => match self.waiting.next() {
+                Some(path) => self.start(&path),
+                None => return false,
+            },
+        };
+        if let Err(error) = opened.and_then(|reader| self.read(reader, batch)) {
+            batch.drop_open_line();
+            batch.trouble =
+                Some(Unreadable::new(BROKEN_FILE, format!("the file cannot be read from here on: {error}")));
+        }
+        (batch.number, batch.file, batch.first_line) = (self.next_batch, self.file.clone(), self.next_line);
+        self.next_batch += 1;
+        self.next_line += memchr::memchr_iter(b'\n', &batch.text).count() as u64 + u64::from(batch.trouble.is_some());
+        true
+    }
+
+    fn start(&mut self, path: &Path) -> io::Result<BufReader<Box<dyn Read + Send>>> {
+        (self.file, self.next_line) = (path.display().to_string().into(), 1);
+        let (name, file) = input::open(Some(path)).map_err(|failure| io::Error::other(failure.to_string()))?;
+        self.file = name.into();
+        let (mut file, mut magic) = (self.progress.wrap_read(file), Vec::new());
+        file.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
+        let (is_gzip, whole) = (magic == GZIP_MAGIC, Cursor::new(magic).chain(file));
+        Ok(BufReader::new(if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) }))
+    }
+
+    /// Keeps the reader unless its file has ended.
+    fn read(&mut self, mut reader: BufReader<Box<dyn Read + Send>>, batch: &mut Batch) -> io::Result<()> {
+        batch.text.reserve(2 * BATCH_BYTES as usize);
+        reader.by_ref().take(BATCH_BYTES).read_to_end(&mut batch.text)?;
+        let room = self.longest_line - (batch.text.len() - batch.whole_lines());
+        let rest = reader.by_ref().take(room as u64).read_until(b'\n', &mut batch.text)?;
+        if rest == room && !batch.text.ends_with(b"\n") {
+            batch.drop_open_line();
+            reader.skip_until(b'\n')?;
+            let message = format!("the line is longer than {} bytes; raise --max-reply-bytes", self.longest_line);
+            batch.trouble = Some(Unreadable::new("limit_exceeded", message));
+        } else if !batch.text.ends_with(b"\n") {
+            batch.text.push(b'\n');
+        }
+        self.reader = (rest > 0).then_some(reader);
+        Ok(())
+    }
+}
+
+impl Batch {
+    fn whole_lines(&self) -> usize {
+        memchr::memrchr(b'\n', &self.text).map_or(0, |end| end + 1)
+    }
+
+    fn drop_open_line(&mut self) {
+        self.text.truncate(self.whole_lines());
+    }
+}

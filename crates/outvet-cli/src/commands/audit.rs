@@ -1,0 +1,112 @@
+//! `outvet audit`.
+
+use std::fmt::Write as _;
+use std::io::{BufWriter, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use super::Checking;
+use crate::audit::{self, Auditor, Batches, Group, Summary};
+use crate::input::{self, Params};
+use crate::output::{Exit, Failure, Output, note};
+use crate::page::percent;
+
+/// The terminal shows this many rows of each ranking. `--json` and `--html` have them all.
+const ROWS: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A contract or a JSON Schema
+    contract: PathBuf,
+    /// JSONL files of logs or batch results, gzipped or not; - for standard input
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Where a line has its reply, such as response.text [default: reply, or where its provider puts it]
+    #[arg(long, value_name = "PATH")]
+    field: Option<String>,
+    /// The replies are in this provider's wire shape
+    #[arg(long, value_name = "PROVIDER")]
+    from: Option<String>,
+    /// Write a report for each line, in order, as JSONL
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write the summary as a page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Exit with 1 if a smaller share of the lines is valid, such as 0.99 or 99%
+    #[arg(long, value_name = "RATE", value_parser = rate)]
+    fail_under: Option<f64>,
+    /// How many threads check [default: one for each core]
+    #[arg(long)]
+    threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    checking: Checking,
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    // An exponent moves the point without the rounding of a division.
+    let share = text.strip_suffix('%').map_or_else(|| text.parse(), |percent| format!("{percent}e-2").parse());
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share from 0 to 1, or a percentage with %")
+}
+
+pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
+    let mut contract = arguments.checking.apply(&input::load(&arguments.contract)?);
+    if let Some(provider) = &arguments.from {
+        contract = contract.for_provider(&input::profile(provider)?)?;
+    }
+    let auditor =
+        Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), arguments.out.is_some())?;
+    // Escapes can double a reply's size, and a line holds more than the reply.
+    let longest_line = contract.limits().reply_bytes.saturating_mul(2).saturating_add(1 << 20);
+    let batches = Batches::open(&arguments.files, longest_line)?;
+    let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file);
+    let mut out =
+        arguments.out.as_ref().map(|path| input::create(path, inputs().chain(&arguments.html))).transpose()?;
+    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = arguments.threads.map_or(cores, |threads| threads.get().into());
+    let summary = audit::run(&auditor, batches, threads, out.as_mut()).map_err(Failure::io("write the reports"))?;
+    if let Some(file) = html {
+        let mut file = BufWriter::new(file);
+        let written = file.write_all(audit::page(contract.name(), &summary).as_bytes()).and_then(|()| file.flush());
+        written.map_err(Failure::io("write the page"))?;
+    }
+    if output.json {
+        output.print_json(&summary)?;
+    } else {
+        output.print(describe(&summary).trim_end())?;
+    }
+    if summary.batch_lines > 0 && summary.valid == 0 && summary.stages.schema > 0 && arguments.from.is_none() {
+        note("If the batch was sent a wire schema from `outvet schema --for PROVIDER`, add --from PROVIDER.");
+    }
+    if summary.unreadable_lines.iter().any(|group| group.kind == audit::BROKEN_FILE) {
+        note("A file could not be read to its end, so this summary is not complete.");
+        return Ok(Exit::Usage);
+    }
+    let missed = arguments.fail_under.filter(|least| summary.total == 0 || summary.valid_rate < *least);
+    if let Some(least) = missed {
+        note(format!("{} of {} lines are valid, which is under the rate of {least}", summary.valid, summary.total));
+    }
+    Ok(Exit::of(missed.is_none()))
+}
+
+fn describe(summary: &Summary) -> String {
+    let Summary { total, valid, invalid, unreadable, repaired, .. } = summary;
+    let share = percent(*valid, *total);
+    let mut text = format!(
+        "{total} lines: {valid} valid ({share}, {repaired} repaired), {invalid} invalid, {unreadable} unreadable\n"
+    );
+    for (title, groups) in summary.rankings().into_iter().filter(|(_, groups)| !groups.is_empty()) {
+        _ = writeln!(text, "\n{title}, by lines:");
+        for group in groups.iter().take(ROWS) {
+            let Group { lines, stage, path, .. } = group;
+            let heading = format!("{lines:>9}  {stage:<8}  {}  {path}", group.code());
+            let example = group.examples.first().map(|example| format!("{:>11}{example}", ""));
+            [heading].into_iter().chain(example).for_each(|row| _ = writeln!(text, "{}", row.replace('\n', " ")));
+        }
+        if groups.len() > ROWS {
+            _ = writeln!(text, "{:>11}and {} more kinds", "", groups.len() - ROWS);
+        }
+    }
+    text
+}

@@ -1,0 +1,88 @@
+//! Self-contained pages of figures, bars and tables. They have no script, and whatever is put in them is text.
+
+use std::fmt::Write;
+
+use crate::output::inert;
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Good,
+    Bad,
+    Plain,
+}
+
+pub struct Bar {
+    label: String,
+    /// From 0 to 1.
+    length: f64,
+    caption: String,
+    tone: Tone,
+}
+
+impl Bar {
+    pub fn new(label: String, length: f64, caption: String, tone: Tone) -> Self {
+        Self { label, length, caption, tone }
+    }
+}
+
+/// Rounded down, so that only all of them is 100%.
+pub fn percent(part: u64, whole: u64) -> String {
+    let tenths = u128::from(part) * 1000 / u128::from(whole.max(1));
+    format!("{}.{}%", tenths / 10, tenths % 10)
+}
+
+fn escape(text: &str) -> String {
+    inert(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+pub struct Page(String);
+
+impl Page {
+    pub fn new(title: &str) -> Self {
+        Self(format!(
+            "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>{title}</title>\n<style>\n{style}</style>\n<main><h1>{title}</h1>\n",
+            title = escape(title),
+            style = include_str!("page.css"),
+        ))
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        _ = writeln!(self.0, "<h2>{}</h2>", escape(text));
+    }
+
+    /// Each is a label and a number.
+    pub fn figures(&mut self, figures: &[(&str, String)]) {
+        self.0 += "<dl>";
+        for (label, figure) in figures {
+            _ = write!(self.0, "<div><dt>{}</dt><dd>{}</dd></div>", escape(label), escape(figure));
+        }
+        self.0 += "</dl>\n";
+    }
+
+    pub fn bars(&mut self, bars: impl IntoIterator<Item = Bar>) {
+        self.0 += "<div class=\"bars\">\n";
+        for Bar { label, length, caption, tone } in bars {
+            let (tone, width) = (["good", "bad", "plain"][tone as usize], 100.0 * length.clamp(0.0, 1.0));
+            let bar = format!("<span class=\"track\"><i class=\"{tone}\" style=\"width:{width:.1}%\"></i></span>");
+            _ = writeln!(self.0, "<span>{}</span>{bar}<span>{}</span>", escape(&label), escape(&caption));
+        }
+        self.0 += "</div>\n";
+    }
+
+    pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+        self.0 += "<div class=\"wide\"><table><tr>";
+        headings.iter().for_each(|heading| _ = write!(self.0, "<th>{}</th>", escape(heading)));
+        for row in rows {
+            self.0 += "</tr>\n<tr>";
+            row.iter().for_each(|cell| _ = write!(self.0, "<td>{}</td>", escape(cell)));
+        }
+        self.0 += "</tr></table></div>\n";
+    }
+
+    pub fn finish(self) -> String {
+        self.0 + "</main></html>\n"
+    }
+}

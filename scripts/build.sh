@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Builds everything, and puts the Python and Node packages where they run from the checkout.
+# PROFILE=debug takes the dev build.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+profile=${PROFILE:-release}
+built=${CARGO_TARGET_DIR:-target}/$profile
+[[ $(uname) == Darwin ]] && suffix=dylib || suffix=so
+
+[[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund
+cargo build --locked --profile "${profile/debug/dev}" --workspace --all-targets
+
+# `install` makes a new file. Writing over the old one would crash a process that has it loaded.
+install "$built/liboutvet_python.$suffix" bindings/python/outvet/_native.abi3.so
+rm -rf bindings/node/dist
+node bindings/node/scripts/addon.mjs "$built/liboutvet_node.$suffix"
+npx tsc -p bindings/node
