@@ -1,12 +1,15 @@
 import js from "@eslint/js";
 import { defineConfig, globalIgnores } from "eslint/config";
+import globals from "globals";
 import ts from "typescript-eslint";
 
 export default defineConfig(
   globalIgnores(["**/target/", "**/dist/", "**/build/", ".venv/", ".cache/", "shared/"]),
   js.configs.recommended,
+  { files: ["crates/outvet-gateway/playground/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["crates/outvet-gateway/playground/*.ts"], extends: [ts.configs.recommended] },
   {
-    files: ["**/*.{ts,mts,cts}"],
+    files: ["{bindings,examples}/**/*.{ts,mts,cts}"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: "tsconfig.json", tsconfigRootDir: import.meta.dirname } },
     rules: {

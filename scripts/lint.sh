@@ -3,10 +3,20 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/venv.sh
+playground=crates/outvet-gateway/playground
 
 cargo fmt --all --check
 cargo fmt --manifest-path fuzz/Cargo.toml --check
 cargo clippy --release --locked --workspace --all-targets -- -D warnings
+
 ruff format --check .
 ruff check .
-mypy scripts
+mypy scripts examples bindings/python/outvet benches/*.py benches/speed
+[[ ! -d benches/loop ]] || mypy benches/loop
+
+for folder in . $playground; do
+  [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||
+    npm ci --prefix $folder --ignore-scripts --no-audit --no-fund
+done
+npm run lint
+npx tsc -p $playground

@@ -3,8 +3,15 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo test --release --locked
+# The downloads need no core, so they go on beside the build.
+(source scripts/venv.sh) &
+scripts/build.sh
+wait $!
 
+cargo test --release --locked --workspace
 # The provider tests have recorded their requests and replies.
 source scripts/venv.sh
 python scripts/check_sdk_types.py
+
+scripts/test-python.sh
+scripts/test-node.sh

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import chart
@@ -112,6 +113,10 @@ def audit(folder: Path) -> None:
         for row, command in commands.items():
             seconds, peak = min(watch(command, expected) for _ in range(2 if command is script else PASSES))
             rows.append((f"{row}, {name}", seconds, peak))
+    with ThreadPoolExecutor() as pool:
+        pair = min(max(pool.map(watch, [[*own, "1"]] * 2, [expected] * 2)) for _ in range(PASSES))
+    # Twice one thread's time over this is the most that two cores of this machine can give.
+    rows.append(("Two such processes of 1 thread at once, 1 GB each", *pair))
     table(["Audit", "Seconds", "Peak MB"], rows)
 
 

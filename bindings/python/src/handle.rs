@@ -34,7 +34,7 @@ impl Handle {
         let (report, json) = if reply.len() < RELEASE_FROM_BYTES {
             self.examine(reply, |view| objects::build(py, view))
         } else {
-            py.detach(|| self.examine(reply, |view| Python::attach(|py| objects::build(py, view))))
+            py.detach(|| self.examine(reply, |view| Python::attach(|py| objects::build_large(py, view))))
         };
         Ok(Report::checked(py, report, json.transpose()?, instance))
     }

@@ -27,6 +27,18 @@ pub fn build(py: Python<'_>, view: View<'_>) -> PyResult<Py<PyAny>> {
     Builder { py, strings: strings.as_deref_mut() }.value(view).map(Bound::unbind)
 }
 
+/// Nothing that is built can be garbage, and the collector would walk it over and over as it grows.
+pub fn build_large(py: Python<'_>, view: View<'_>) -> PyResult<Py<PyAny>> {
+    let collector = py.import("gc")?;
+    if !collector.call_method0("isenabled")?.is_truthy()? {
+        return build(py, view);
+    }
+    collector.call_method0("disable")?;
+    let built = build(py, view);
+    collector.call_method0("enable")?;
+    built
+}
+
 struct Builder<'py, 's> {
     py: Python<'py>,
     strings: Option<&'s mut Strings>,

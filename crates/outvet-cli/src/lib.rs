@@ -46,6 +46,8 @@ enum Command {
     Test(commands::test::Arguments),
     /// Check logged replies and batch results
     Audit(commands::audit::Arguments),
+    /// Serve the gateway and the playground
+    Serve(commands::serve::Arguments),
     /// Write a starter contract
     Init(commands::init::Arguments),
 }
@@ -68,6 +70,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
+        Command::Serve(arguments) => commands::serve::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),
     };
     finished.unwrap_or_else(|failure| output.fail(&failure)) as u8

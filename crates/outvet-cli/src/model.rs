@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use outvet::Profile;
+use outvet_gateway::Upstream;
 use outvet_providers::{Client, Options, SetupError};
 use serde_json::{Map, Value};
 
@@ -114,18 +115,27 @@ impl ModelArguments {
         Ok(options)
     }
 
-    pub fn client(&self) -> Result<Client, Failure> {
-        let model = match (self.model.as_deref().filter(|model| !model.is_empty()), &self.base_url) {
-            (Some(model), _) => model,
-            (None, Some(_)) => {
-                return Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME"));
-            }
+    fn name(&self) -> Result<&str, Failure> {
+        match (self.model.as_deref().filter(|model| !model.is_empty()), &self.base_url) {
+            (Some(model), _) => Ok(model),
+            (None, Some(_)) => Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME")),
             (None, None) => {
                 note("No --model or OUTVET_MODEL is set, so the small embedded model runs (--model local).");
-                "local"
+                Ok("local")
             }
-        };
-        let mut options = self.options()?;
+        }
+    }
+
+    pub fn upstream(&self) -> Result<Upstream, Failure> {
+        let (model, options) = (self.name()?.to_owned(), self.options()?);
+        Ok(match model.split(':').next() {
+            Some("local") => Upstream::embedded(move || Client::with_options(&model, options.clone())),
+            _ => Upstream::hosted(Client::with_options(&model, options)?),
+        })
+    }
+
+    pub fn client(&self) -> Result<Client, Failure> {
+        let (model, mut options) = (self.name()?, self.options()?);
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         let shown = bar.clone();

@@ -173,9 +173,14 @@ impl Endpoint {
         self.base.scheme() == "http" && (host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()))
     }
 
-    /// A provider's words, fit to show: some quote the key that they refuse, and a proxy may send a whole page.
+    /// Some providers quote the key that they refuse.
+    pub fn without_secrets(&self, message: &str) -> String {
+        self.secrets.iter().fold(message.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+    }
+
+    /// A provider's words, fit to show. A proxy may send a whole page.
     pub fn presentable(&self, message: &str) -> String {
-        let hidden = self.secrets.iter().fold(message.to_owned(), |text, secret| text.replace(secret, "[hidden]"));
+        let hidden = self.without_secrets(message);
         let end = hidden.floor_char_boundary(600);
         let words = hidden[..end].split_whitespace().collect::<Vec<_>>().join(" ");
         if end < hidden.len() { words + "…" } else { words }

@@ -48,6 +48,18 @@ pub(crate) struct Exchange<'e> {
 }
 
 impl Exchange<'_> {
+    pub async fn send(&self, body: String) -> Result<Response, Failure> {
+        let request = self.pool.client(self.endpoint)?.post(self.endpoint.url(self.model, self.options.stream));
+        let request = request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout).body(body);
+        let response = request.send().await.map_err(|error| self.lost(error))?;
+        let status = response.status();
+        if status.is_redirection() {
+            let message = format!("HTTP {}: redirects are not followed; give the final address", status.as_u16());
+            return Err(Failure::permanent(message));
+        }
+        Ok(response)
+    }
+
     /// `partial` keeps what a stream brought before it failed.
     pub async fn post(
         &self,
@@ -55,14 +67,8 @@ impl Exchange<'_> {
         partial: &mut Partial,
         relay: &mut Relay<'_, '_>,
     ) -> Result<Answer, Failure> {
-        let request = self.pool.client(self.endpoint)?.post(self.endpoint.url(self.model, self.options.stream));
-        let request = request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout).body(body);
-        let mut response = request.send().await.map_err(|error| self.lost(error))?;
+        let mut response = self.send(body).await?;
         let status = response.status();
-        if status.is_redirection() {
-            let message = format!("HTTP {}: redirects are not followed; give the final address", status.as_u16());
-            return Err(Failure::permanent(message));
-        }
         if status.is_success() && header(response.headers(), "content-type").is_some_and(is_event_stream) {
             return self.read_events(response, partial, relay).await;
         }
@@ -76,13 +82,17 @@ impl Exchange<'_> {
         let bytes = bytes?;
         let body = serde_json::from_slice(&bytes)
             .map_err(|_| Failure::transient(format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes))))?;
+        if self.options.opening.is_some() && self.endpoint.host.api.calls_tools(&body) {
+            partial.tool_turn = Some(body);
+            return Err(Failure::permanent("the model called a tool"));
+        }
         let answer = self.endpoint.host.api.decode(&body).map_err(|failure| advised(failure, response.headers()))?;
         // The whole reply is here, so there is nothing to abort.
         _ = relay.push(&answer.reply.text);
         Ok(answer)
     }
 
-    async fn read_whole(&self, response: &mut Response) -> Result<Vec<u8>, Failure> {
+    pub async fn read_whole(&self, response: &mut Response) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.lost(error))? {
             self.check_size(bytes.len() + chunk.len())?;

@@ -19,6 +19,8 @@ mod client;
 mod endpoint;
 mod error;
 mod event;
+#[doc(hidden)]
+pub mod forward;
 mod hosts;
 mod http;
 #[cfg(feature = "local")]

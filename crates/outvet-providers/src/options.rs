@@ -48,6 +48,9 @@ pub struct Options {
     pub max_response_bytes: usize,
     /// Told the file, the bytes done and the bytes in all while the embedded model downloads.
     pub on_download: Option<Arc<DownloadProgress>>,
+    /// For the gateway: turns in the API's own form, which are sent in place of the run's first message.
+    #[doc(hidden)]
+    pub opening: Option<Arc<[serde_json::Value]>>,
 }
 
 impl Default for Options {
@@ -70,6 +73,7 @@ impl Default for Options {
             retries: 2,
             max_response_bytes: 64 << 20,
             on_download: None,
+            opening: None,
         }
     }
 }

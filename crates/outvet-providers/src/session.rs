@@ -24,6 +24,8 @@ pub struct Session {
     chain: Chain,
     /// Tokens of requests that brought no usable reply, which are counted with the next that does.
     wasted: Usage,
+    /// The body of a turn that called tools. It ends the run as a failure, and only the gateway has a use for it.
+    pub tool_turn: Option<serde_json::Value>,
 }
 
 impl Session {
@@ -33,7 +35,7 @@ impl Session {
         let in_extra = endpoint.and_then(|endpoint| endpoint.host.api.cap_in(&options.extra, endpoint.dialect));
         let cap = Cap::new(in_extra.or(options.max_output_tokens), api.and_then(Api::required_cap), options);
         let chain = Chain::new(options.extra.get("store").is_none_or(|store| *store != false));
-        Self { client, cap, chain, wasted: Usage::default() }
+        Self { client, cap, chain, wasted: Usage::default(), tool_turn: None }
     }
 
     /// The reply to the run's current request, which the caller must pass to [`Run::handle_reply`] before asking
@@ -145,6 +147,7 @@ impl Session {
             Ok(_) => {}
             Err(_) => {
                 self.wasted += partial.usage;
+                self.tool_turn = partial.tool_turn;
                 relay.discard();
             }
         }

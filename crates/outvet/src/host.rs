@@ -3,12 +3,14 @@
 //! Rules in Python and JavaScript may be async, so a check has two passes: one collects the values that the rules are to see, and the
 //! other takes the verdicts. Without verdicts, a contract with such rules accepts nothing.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
 
 use crate::check::{Findings, Subject};
 use crate::contract::Contract;
+use crate::contract::source::Source;
 use crate::json::parse::parse_strict;
 use crate::json::path::{self, Step};
 use crate::json::tape::{NodeId, Tape};
@@ -264,4 +266,31 @@ pub fn named(loader: crate::Loader, name: &str) -> crate::Loader {
 
 pub fn require_params<T>(contract: &Contract<T>) -> Result<(), Error> {
     contract.require_params()
+}
+
+pub fn attempts(contract: &Contract) -> usize {
+    contract.attempts
+}
+
+/// A loader that has a contract's vocabularies in memory, for a text that may read no file.
+pub fn lend_vocabularies(contract: &Contract) -> crate::Loader {
+    contract.compiled.vocabularies.iter().fold(crate::Loader::new(), |loader, declared| {
+        loader.vocabulary(&declared.name, crate::Vocabulary(declared.table.clone()))
+    })
+}
+
+/// The contract's own file, and those that it names.
+pub fn files_of(path: &Path) -> Vec<PathBuf> {
+    let written = Source::read(path).map_or(Value::Null, |source| *source.value);
+    let vocabularies = written["vocabularies"].as_object().into_iter().flat_map(|all| all.iter());
+    let named = vocabularies.map(|(_, vocabulary)| &vocabulary["file"]).chain([&written["schema"]]);
+    let beside = |name: &str| path.parent().unwrap_or(path).join(name);
+    [path.to_owned()].into_iter().chain(named.filter_map(Value::as_str).map(beside)).collect()
+}
+
+/// The reply and the parameters of the contract's first example, as text.
+pub fn first_example(contract: &Contract) -> Option<(String, String)> {
+    let example = contract.compiled.source["examples"].as_array()?.first()?;
+    let reply = example["reply"].as_str().map_or_else(|| format!("{:#}", example["reply"]), str::to_owned);
+    Some((reply, example.get("params").map(Value::to_string).unwrap_or_default()))
 }

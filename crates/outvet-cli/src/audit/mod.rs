@@ -10,6 +10,7 @@ pub use html::page;
 pub use line::Auditor;
 pub use summary::{Group, Summary};
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -18,11 +19,27 @@ use batches::Batch;
 use summary::Tally;
 
 /// The results so far. Batches join them in the order in which they were read.
+#[derive(Default)]
 struct Merged<'o> {
     next: u64,
+    /// Those that finished before their turn, with their reports.
+    early: BTreeMap<u64, (Tally, Vec<u8>)>,
     tally: Tally,
     out: Option<&'o mut File>,
     failure: Option<io::Error>,
+}
+
+impl Merged<'_> {
+    fn add(&mut self, number: u64, tally: Tally, reports: Vec<u8>) {
+        self.early.insert(number, (tally, reports));
+        while let Some((tally, reports)) = self.early.remove(&self.next) {
+            self.tally.absorb(tally);
+            if let Some(Err(error)) = self.out.as_mut().map(|out| out.write_all(&reports)) {
+                self.failure = Some(error);
+            }
+            self.next += 1;
+        }
+    }
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -32,21 +49,17 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The error is one of writing to `out`.
 pub fn run(auditor: &Auditor, batches: Batches, threads: usize, out: Option<&mut File>) -> io::Result<Summary> {
     let batches = Mutex::new(batches);
-    let (merged, turn) = (Mutex::new(Merged { next: 0, tally: Tally::default(), out, failure: None }), Condvar::new());
+    let (merged, progress) = (Mutex::new(Merged { out, ..Merged::default() }), Condvar::new());
     let work = || {
-        let (mut auditor, mut batch, mut reports) = (auditor.clone(), Batch::default(), Vec::new());
+        let (mut auditor, mut batch) = (auditor.clone(), Batch::default());
         while lock(&batches).fill(&mut batch) {
-            reports.clear();
-            let tally = auditor.audit(&batch, &mut reports);
-            let waited = turn.wait_while(lock(&merged), |merged| merged.next != batch.number);
-            let merged = &mut *waited.unwrap_or_else(PoisonError::into_inner);
-            merged.tally.absorb(tally);
-            if let Some(Err(error)) = merged.out.as_mut().map(|out| out.write_all(&reports)) {
-                merged.failure = Some(error);
-            }
-            merged.next += 1;
-            turn.notify_all();
-            if merged.failure.is_some() {
+            let mut reports = Vec::new();
+            let (tally, mut merged) = (auditor.audit(&batch, &mut reports), lock(&merged));
+            merged.add(batch.number, tally, reports);
+            progress.notify_all();
+            // One slow batch must not let the others pile up.
+            let waited = progress.wait_while(merged, |merged| merged.early.len() > 2 * threads);
+            if waited.unwrap_or_else(PoisonError::into_inner).failure.is_some() {
                 return;
             }
         }

@@ -4,12 +4,13 @@ pub mod init;
 pub mod prompt;
 pub mod run;
 pub mod schema;
+pub mod serve;
 pub mod test;
 
 use outvet::{Contract, Repairs};
 
 /// The flags that change how replies are checked.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Checking")]
 pub struct Checking {
     /// off, strict, safe or lenient, or repairs separated by commas [default: the contract's]

@@ -13,7 +13,7 @@ pub const RESERVED: &[&str] = &["messages", "response_format"];
 
 pub fn encode(call: &Call<'_>) -> Result<Value, String> {
     let system = json!({"role": "system", "content": call.request.system});
-    let messages = [Ok(system)].into_iter().chain(call.messages.iter().map(turn)).collect::<Result<Value, _>>()?;
+    let messages: Value = [system].into_iter().chain(call.turns(turn)?).collect();
     let format = match call.format {
         Format::Schema(_) => {
             json!({"type": "json_schema", "json_schema": {"name": call.request.name, "strict": true, "schema": null}})
@@ -53,6 +53,11 @@ pub fn turn(message: &Message) -> Result<Value, String> {
         })
     });
     Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
+}
+
+pub fn calls_tools(body: &Value) -> bool {
+    let message = &first_choice(&body["choices"])["message"];
+    items(&message["tool_calls"]).next().is_some() || message["function_call"].is_object()
 }
 
 pub fn decode(body: &Value) -> Result<Answer, Failure> {

@@ -70,6 +70,15 @@ pub(crate) struct Call<'c> {
     pub dialect: Dialect,
 }
 
+impl Call<'_> {
+    fn turns(&self, turn: fn(&Message) -> Result<Value, String>) -> Result<Vec<Value>, String> {
+        let is_whole = self.messages.len() == self.request.messages.len();
+        let opening = self.options.opening.as_deref().filter(|_| is_whole);
+        let own = self.messages.iter().skip(usize::from(opening.is_some())).map(turn);
+        opening.unwrap_or_default().iter().cloned().map(Ok).chain(own).collect()
+    }
+}
+
 /// A reply, with what decides the next request.
 pub(crate) struct Answer {
     pub reply: Reply,
@@ -101,6 +110,8 @@ pub(crate) struct Partial {
     /// It only grows.
     pub text: String,
     pub usage: Usage,
+    /// The whole body of a turn that calls tools, which is no answer.
+    pub tool_turn: Option<Value>,
     refusal: String,
     stop_reason: Option<String>,
     /// The output items whose text is not part of the answer.
@@ -144,6 +155,14 @@ impl Api {
             Self::Chat => chat::read_event(partial, event),
             Self::Anthropic => anthropic::read_event(partial, event),
             Self::Gemini => gemini::read_event(partial, event),
+        }
+    }
+
+    pub fn calls_tools(self, body: &Value) -> bool {
+        match self {
+            Self::Chat => chat::calls_tools(body),
+            Self::Responses => responses::calls_tools(body),
+            Self::Anthropic | Self::Gemini => false,
         }
     }
 

@@ -13,7 +13,7 @@ pub const RESERVED: &[&str] =
     &["input", "instructions", "text.format", "previous_response_id", "conversation", "background"];
 
 pub fn encode(call: &Call<'_>) -> Result<Value, String> {
-    let mut input = call.messages.iter().map(turn).collect::<Result<Vec<_>, _>>()?;
+    let mut input = call.turns(turn)?;
     let format = match call.format {
         Format::Schema(_) => {
             Some(json!({"type": "json_schema", "name": call.request.name, "strict": true, "schema": null}))
@@ -61,6 +61,13 @@ fn is_answer(item: &Value) -> bool {
 
 fn usage(body: &Value) -> Usage {
     Usage::new(tokens(&body["usage"], &["input_tokens"]), tokens(&body["usage"], &["output_tokens"]))
+}
+
+/// Calls that the provider runs by itself, such as a web search, wait for no output and so have no `call_id`.
+pub fn calls_tools(body: &Value) -> bool {
+    let outputs = || items(&body["output"]);
+    let is_open = |id: &Value| id.is_string() && outputs().filter(|item| item["call_id"] == *id).count() == 1;
+    outputs().any(|item| is_open(&item["call_id"]) || item["type"] == "mcp_approval_request")
 }
 
 pub fn decode(body: &Value) -> Result<Answer, Failure> {

@@ -1,0 +1,83 @@
+//! Contracts and schemas that arrive in requests. They can read no file, and the latest are kept compiled.
+
+use std::sync::{Mutex, PoisonError};
+
+use axum::http::StatusCode;
+use indexmap::IndexMap;
+use outvet::{Contract, Loader, Value, host};
+
+use crate::Gateway;
+use crate::refusal::Refusal;
+
+const MOST_ENTRIES: usize = 256;
+const MOST_BYTES: usize = 4 << 20;
+const LARGEST_TEXT: usize = 1 << 20;
+/// Whoever writes a contract into a request does not pay for the model.
+const MOST_ATTEMPTS: usize = 10;
+
+/// By name and text, with the one that was used last at the end.
+#[derive(Default)]
+pub struct Cache(Mutex<IndexMap<(String, String), Contract>>);
+
+/// What a request is held to.
+pub struct Chosen {
+    pub contract: Contract,
+    /// The name of a served contract. Names from requests would make labels unbounded.
+    pub label: String,
+}
+
+pub const FROM_REQUEST: &str = "_request";
+
+pub fn compile(loader: &Loader, text: &str) -> Result<Result<Contract, outvet::Error>, Refusal> {
+    if text.len() > LARGEST_TEXT {
+        let message = format!("a schema or contract in a request may have at most {LARGEST_TEXT} bytes");
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "schema_too_large", message));
+    }
+    let contract = tokio::task::block_in_place(|| loader.parse(text));
+    Ok(contract.map(|contract| contract.with_attempts(host::attempts(&contract).min(MOST_ATTEMPTS))))
+}
+
+impl Cache {
+    pub fn get(&self, name: &str, text: String) -> Result<Contract, Refusal> {
+        let (key, entries) = ((format!("{name:.64}"), text), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let kept = {
+            let mut entries = entries();
+            entries.get_index_of(&key).map(|place| {
+                let last = entries.len() - 1;
+                entries.move_index(place, last);
+                entries[last].clone()
+            })
+        };
+        if let Some(contract) = kept {
+            return Ok(contract);
+        }
+        let contract = compile(&host::named(Loader::new(), &key.0), &key.1)??;
+        let mut entries = entries();
+        entries.insert(key, contract.clone());
+        while entries.len() > MOST_ENTRIES || entries.keys().map(|(_, text)| text.len()).sum::<usize>() > MOST_BYTES {
+            entries.shift_remove_index(0);
+        }
+        Ok(contract)
+    }
+}
+
+impl Gateway {
+    /// `given` is a served contract's name, or a whole contract as an object or as text.
+    pub fn choose(&self, given: &Value) -> Result<Chosen, Refusal> {
+        let (contract, label) = match given {
+            Value::String(text) if text.contains(['\n', '{']) => (self.cache.get("reply", text.clone())?, FROM_REQUEST),
+            Value::String(name) => (self.contracts.named(name)?, name.as_str()),
+            Value::Object(_) => (self.cache.get("reply", given.to_string())?, FROM_REQUEST),
+            _ => return Err(Refusal::invalid("contract", "`contract` must be a contract's name, or a whole contract")),
+        };
+        Ok(Chosen { contract: (self.config.adjust)(&contract), label: label.to_owned() })
+    }
+}
+
+/// Null stands for no parameters.
+pub fn bind(contract: &Contract, params: &Value) -> Result<Contract, outvet::Error> {
+    match params {
+        Value::Null => host::require_params(contract).map(|()| contract.clone()),
+        params => contract.with_params(params.clone()),
+    }
+}

@@ -1,0 +1,160 @@
+//! The contracts of the served folder, which reload when their files change.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::time::{Duration, SystemTime};
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use outvet::{Contract, Value, host};
+use serde_json::json;
+
+use crate::refusal::Refusal;
+use crate::{Gateway, Shared, StartError, log};
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// Each file that a contract is made from, with its time and size.
+type Stamps = Vec<(PathBuf, Option<(SystemTime, u64)>)>;
+
+fn stamp(files: impl IntoIterator<Item = PathBuf>) -> Stamps {
+    let about = |path: &Path| path.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok();
+    files.into_iter().map(|path| (about(&path), path)).map(|(about, path)| (path, about)).collect()
+}
+
+#[derive(Default)]
+pub struct Served {
+    /// The last version that loaded, and its text.
+    pub working: Option<(Contract, String)>,
+    /// What is wrong with the files as they are now.
+    error: Option<String>,
+    stamps: Stamps,
+}
+
+pub struct Contracts(RwLock<BTreeMap<PathBuf, Served>>);
+
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_contract = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && path.is_file()
+    };
+    let all = folder.read_dir()?.map(|entry| entry.map(|entry| entry.path())).collect::<io::Result<Vec<_>>>()?;
+    Ok(all.into_iter().filter(is_contract).collect())
+}
+
+impl Contracts {
+    pub fn load(folder: &Path) -> Result<Self, StartError> {
+        let unreadable = |error| StartError::Other(format!("cannot read the folder {}: {error}", folder.display()));
+        let contracts = Self(RwLock::default());
+        for path in files_in(folder).map_err(unreadable)? {
+            contracts.reload(&path)?;
+        }
+        Ok(contracts)
+    }
+
+    pub fn all(&self) -> RwLockReadGuard<'_, BTreeMap<PathBuf, Served>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.all().values().flat_map(|served| &served.working).map(|(contract, _)| contract.name().to_owned()).collect()
+    }
+
+    pub fn named(&self, name: &str) -> Result<Contract, Refusal> {
+        let found = {
+            let all = self.all();
+            let mut working = all.values().flat_map(|served| &served.working);
+            working.find(|(contract, _)| contract.name() == name).map(|(contract, _)| contract.clone())
+        };
+        found.ok_or_else(|| {
+            let message = format!("no contract is named `{name:.80}`; there are: {}", self.names().join(", "));
+            Refusal::new(StatusCode::NOT_FOUND, "unknown_contract", message)
+        })
+    }
+
+    /// On an error, the version that was there stays.
+    fn reload(&self, path: &Path) -> Result<(), StartError> {
+        let stamps = stamp(host::files_of(path));
+        let (loaded, text) = (Contract::load(path), std::fs::read_to_string(path).unwrap_or_default());
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let loaded = loaded.map_err(StartError::Contract).and_then(|contract| {
+            let has_name = |served: &Served| served.working.iter().any(|(other, _)| other.name() == contract.name());
+            match all.iter().find(|(other, served)| *other != path && has_name(served)) {
+                None => Ok(contract),
+                Some((other, _)) => Err(StartError::Other(format!(
+                    "{} and {} are both named `{}`; give one another `name`",
+                    other.display(),
+                    path.display(),
+                    contract.name()
+                ))),
+            }
+        });
+        let served = all.entry(path.to_owned()).or_default();
+        served.stamps = stamps;
+        served.error = loaded.as_ref().err().map(|error| match error {
+            StartError::Contract(error) => error.to_string(),
+            StartError::Other(message) => message.clone(),
+        });
+        served.working = Some((loaded?, text));
+        Ok(())
+    }
+
+    /// A change takes effect once two looks agree, since half of a file can be a contract that lacks some rules.
+    fn refresh(&self, folder: &Path, last_look: &mut BTreeMap<PathBuf, Stamps>) {
+        let Ok(present) = files_in(folder) else { return };
+        let mut known: BTreeMap<PathBuf, Stamps> = present.into_iter().map(|path| (path, Vec::new())).collect();
+        known.extend(self.all().iter().map(|(path, served)| (path.clone(), served.stamps.clone())));
+        let (earlier, mut settled) = (std::mem::take(last_look), Vec::new());
+        for (path, old) in known {
+            let now = stamp([path.clone()].into_iter().chain(old.iter().skip(1).map(|(file, _)| file.clone())));
+            if now != old {
+                settled.extend((earlier.get(&path) == Some(&now)).then(|| path.clone()));
+                last_look.insert(path, now);
+            }
+        }
+        // A file that was renamed frees its contract's name first.
+        settled.sort_by_key(|path| path.exists());
+        for path in settled {
+            let file = path.display().to_string();
+            if !path.exists() {
+                self.0.write().unwrap_or_else(PoisonError::into_inner).remove(&path);
+                log::event("contract_removed", json!({"file": file}));
+            } else if self.reload(&path).is_ok() {
+                log::event("contract_loaded", json!({"file": file}));
+            } else if let Some(Served { working, error, .. }) = self.all().get(&path) {
+                log::event("contract_broken", json!({"file": file, "old_one_kept": working.is_some(), "error": error}));
+            }
+        }
+    }
+}
+
+/// Polling works on every file system, and on mounted volumes that swap a link.
+pub fn watch(gateway: Weak<Gateway>) {
+    std::thread::spawn(move || {
+        let mut last_look = BTreeMap::new();
+        while let Some(gateway) = gateway.upgrade() {
+            gateway.contracts.refresh(&gateway.config.folder, &mut last_look);
+            std::thread::sleep(POLL);
+        }
+    });
+}
+
+pub async fn list(State(gateway): Shared) -> Response {
+    let describe = |(path, Served { working, error, .. }): (&PathBuf, &Served)| {
+        let contract = working.as_ref().map(|(contract, _)| contract);
+        let params = contract.into_iter().flat_map(Contract::param_names).map(Value::from).collect::<Vec<_>>();
+        let members = [
+            ("name", contract.map_or(Value::Null, |contract| contract.name().into())),
+            ("file", path.file_name().unwrap_or_default().to_string_lossy().as_ref().into()),
+            ("params", params.into()),
+            ("schema", contract.map_or(Value::Null, |contract| contract.wire_schema().clone())),
+            ("error", error.as_deref().map_or(Value::Null, Value::from)),
+        ];
+        Value::Object(members.into_iter().collect())
+    };
+    let data: Vec<Value> = gateway.contracts.all().iter().map(describe).collect();
+    crate::json(&Value::Object([("object", "list".into()), ("data", data.into())].into_iter().collect()))
+}

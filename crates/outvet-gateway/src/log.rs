@@ -1,0 +1,125 @@
+//! JSON lines on standard error, which hold no prompt or reply, and the replies themselves where they are asked for.
+
+use std::collections::BTreeSet;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use jiff::Timestamp;
+use outvet::{Finish, Profile, Report, Usage, Value};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{Gateway, Shared};
+
+/// What nginx logs for a client that hung up.
+const HUNG_UP: u16 = 499;
+
+pub fn event(name: &str, details: impl Serialize) {
+    #[derive(Serialize)]
+    struct Line<'l, D> {
+        time: String,
+        event: &'l str,
+        #[serde(flatten)]
+        details: D,
+    }
+    let line = Line { time: format!("{:.3}", Timestamp::now()), event: name, details };
+    _ = io::stderr().write_all((serde_json::to_string(&line).unwrap_or_default() + "\n").as_bytes());
+}
+
+/// What a handler adds to its request's line.
+#[derive(Clone, Default, Serialize)]
+pub struct Note {
+    pub contract: String,
+    pub outcome: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// Types only: messages and paths quote the reply.
+    pub errors: BTreeSet<&'static str>,
+}
+
+impl Note {
+    pub fn with_errors<'r>(self, reports: impl IntoIterator<Item = &'r Report>) -> Self {
+        Self { errors: reports.into_iter().flat_map(|report| &report.errors).map(|issue| issue.kind).collect(), ..self }
+    }
+
+    pub fn attach(self, mut response: Response) -> Response {
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+/// It is written when dropped, which is also what becomes of a request whose client hangs up.
+#[derive(Serialize)]
+struct Visit<'v> {
+    #[serde(skip)]
+    gateway: &'v Gateway,
+    #[serde(skip)]
+    started: Instant,
+    route: String,
+    status: u16,
+    ms: f64,
+    #[serde(flatten)]
+    note: Option<Note>,
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        let taken = self.started.elapsed();
+        self.ms = taken.as_micros() as f64 / 1000.0;
+        self.gateway.metrics.count_request(&self.route, self.status, taken);
+        event("request", &*self);
+    }
+}
+
+pub async fn requests(State(gateway): Shared, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let mut visit = Visit { gateway: &gateway, started: Instant::now(), route, status: HUNG_UP, ms: 0.0, note: None };
+    let mut response = next.run(request).await;
+    (visit.status, visit.note) = (response.status().as_u16(), response.extensions_mut().remove());
+    response
+}
+
+/// Appends one request's replies to its contract's file, in the form that `outvet audit` reads.
+pub struct Replies<'r> {
+    file: Option<PathBuf>,
+    params: &'r Value,
+    profile: Option<&'r Profile>,
+}
+
+impl<'r> Replies<'r> {
+    pub fn new(gateway: &Gateway, contract: &str, params: &'r Value, profile: Option<&'r Profile>) -> Self {
+        let name = || contract.replace(|c: char| !c.is_alphanumeric() && c != '-', "_") + ".jsonl";
+        Self { file: gateway.config.reply_folder.as_ref().map(|folder| folder.join(name())), params, profile }
+    }
+
+    pub fn keep(&self, reply: &str, finish: Finish) {
+        let Some(file) = &self.file else { return };
+        let finish = match finish {
+            Finish::Complete => "stop",
+            Finish::Refused => "refusal",
+            Finish::Filtered => "content_filter",
+            _ => "length",
+        };
+        let built_in = self.profile.map(Profile::name).filter(|name| Profile::named(name).is_ok());
+        let line = [
+            ("time", format!("{:.3}", Timestamp::now()).as_str().into()),
+            ("params", self.params.clone()),
+            ("wire_profile", built_in.map_or(Value::Null, Value::from)),
+            ("finish_reason", finish.into()),
+            ("reply", reply.into()),
+        ];
+        let line = format!("{}\n", Value::Object(line.into_iter().collect()));
+        // It is opened each time, so that the file can be rotated.
+        let opened = OpenOptions::new().create(true).append(true).open(file);
+        if let Err(error) = opened.and_then(|mut file| file.write_all(line.as_bytes())) {
+            event("reply_not_logged", json!({"file": file.display().to_string(), "error": error.to_string()}));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Prometheus metrics. No label's value comes from a request or a reply.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use outvet::{Report, RunResult};
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::Shared;
+
+type Labels = Vec<(&'static str, String)>;
+type Counters = Family<Labels, Counter>;
+type Histograms = Family<Labels, Histogram>;
+
+pub struct Metrics {
+    registry: Registry,
+    requests: Counters,
+    seconds: Histograms,
+    in_flight: Gauge,
+    runs: Counters,
+    attempts: Histograms,
+    checks: Counters,
+    errors: Counters,
+    tokens: Counters,
+}
+
+/// The encoder writes values as they are, and a contract's name may have any character.
+fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
+    pairs.map(|(name, value)| (name, value.replace(['"', '\\', '\n'], "_"))).into()
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut registry = Registry::with_prefix("outvet");
+        let mut counters = |name, help| {
+            let family = Counters::default();
+            registry.register(name, help, family.clone());
+            family
+        };
+        let requests = counters("requests", "HTTP requests");
+        let runs = counters("runs", "Runs, by how they ended");
+        let checks = counters("checks", "Replies that were checked, by the stage that they reached");
+        let errors = counters("errors", "Errors in replies");
+        let tokens = counters("tokens", "Tokens of runs");
+        let seconds = Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 3.0, 13)));
+        let attempts = Histograms::new_with_constructor(|| Histogram::new([1.0, 2.0, 3.0, 5.0, 10.0]));
+        let in_flight = Gauge::default();
+        registry.register("request_seconds", "Time until the response starts", seconds.clone());
+        registry.register("attempts", "Attempts of a run", attempts.clone());
+        registry.register("in_flight", "Requests that count against the limit", in_flight.clone());
+        Self { registry, requests, seconds, in_flight, runs, attempts, checks, errors, tokens }
+    }
+}
+
+impl Metrics {
+    pub fn count_request(&self, route: &str, status: u16, taken: Duration) {
+        self.requests.get_or_create(&labels([("route", route), ("status", &status.to_string())])).inc();
+        self.seconds.get_or_create(&labels([("route", route)])).observe(taken.as_secs_f64());
+    }
+
+    pub fn count_check(&self, contract: &str, report: &Report) {
+        self.checks.get_or_create(&labels([("contract", contract), ("stage", report.stage.as_str())])).inc();
+        for issue in &report.errors {
+            self.errors.get_or_create(&labels([("contract", contract), ("type", issue.kind)])).inc();
+        }
+    }
+
+    pub fn count_run(&self, contract: &str, outcome: &str, result: &RunResult) {
+        self.runs.get_or_create(&labels([("contract", contract), ("outcome", outcome)])).inc();
+        self.attempts.get_or_create(&labels([("contract", contract)])).observe(result.attempts.len() as f64);
+        result.attempts.iter().for_each(|attempt| self.count_check(contract, &attempt.report));
+        for (kind, count) in [("input", result.usage.input_tokens), ("output", result.usage.output_tokens)] {
+            self.tokens.get_or_create(&labels([("contract", contract), ("kind", kind)])).inc_by(count);
+        }
+    }
+}
+
+pub async fn show(State(gateway): Shared) -> impl IntoResponse {
+    let (metrics, mut text) = (&gateway.metrics, String::new());
+    metrics.in_flight.set(i64::from(gateway.config.max_concurrent) - gateway.slots.available_permits() as i64);
+    _ = encode(&mut text, &metrics.registry);
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+}

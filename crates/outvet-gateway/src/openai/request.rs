@@ -1,0 +1,188 @@
+//! Reads a request of either API: what it is held to, and what goes upstream.
+
+use axum::http::HeaderMap;
+use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation};
+use outvet_providers::Client;
+use outvet_providers::forward::{self, OpenAi};
+
+use super::turns;
+use crate::Gateway;
+use crate::cache::{self, Chosen, FROM_REQUEST};
+use crate::guard::header;
+use crate::refusal::Refusal;
+
+/// The fields that the gateway reads itself.
+const OWN: [&str; 15] = [
+    "model",
+    "messages",
+    "input",
+    "instructions",
+    "response_format",
+    "text",
+    "stream",
+    "stream_options",
+    "n",
+    "previous_response_id",
+    "temperature",
+    "seed",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+];
+
+/// Left out, these would change what the request means.
+const ESSENTIAL: [&str; 6] = ["tools", "functions", "conversation", "prompt", "background", "audio"];
+
+/// What these ask for is about the model's text, and the answer is the checked value.
+const NEVER_SENT: [&str; 2] = ["logprobs", "top_logprobs"];
+
+pub struct Request {
+    pub api: OpenAi,
+    /// Without `outvet`.
+    pub body: Value,
+    pub params: Value,
+    contract: Value,
+}
+
+pub struct Prepared {
+    pub client: Client,
+    pub conversation: Conversation,
+    /// The fields that did not go upstream.
+    pub ignored: Vec<String>,
+}
+
+fn is_set(value: &Value) -> bool {
+    !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|items| !items.is_empty())
+}
+
+impl Request {
+    pub fn read(api: OpenAi, headers: &HeaderMap, mut body: Map) -> Result<Self, Refusal> {
+        let own = body.remove("outvet").unwrap_or(Value::Null);
+        // A mistake here must not turn the request into one that passes through unchecked.
+        let is_sound = |own: &Map| own.keys().all(|key| key == "contract" || key == "params");
+        if own != Value::Null && !own.as_object().is_some_and(is_sound) {
+            return Err(Refusal::invalid("outvet", "`outvet` must be an object with `contract`, `params` or both"));
+        }
+        let either = |key: &'static str, in_header: Option<Value>| match (in_header, &own[key]) {
+            (Some(in_header), in_body) if *in_body != Value::Null && *in_body != in_header => {
+                Err(Refusal::invalid("outvet", format!("the header x-outvet-{key} and `outvet.{key}` differ")))
+            }
+            (in_header, in_body) => Ok(in_header.unwrap_or_else(|| in_body.clone())),
+        };
+        let params = header(headers, "x-outvet-params").map(str::parse::<Value>).transpose();
+        let params =
+            params.map_err(|error| Refusal::invalid("outvet", format!("x-outvet-params is not JSON: {error}")))?;
+        let params = either("params", params)?;
+        let contract = either("contract", header(headers, "x-outvet-contract").map(Value::from))?;
+        if contract == Value::Null && params != Value::Null {
+            return Err(Refusal::invalid("outvet", "there are parameters, but no contract is named"));
+        }
+        Ok(Self { api, body: body.into(), params, contract })
+    }
+
+    /// The object with the schema, its name and its description.
+    fn format(&self) -> Result<Option<&Value>, Refusal> {
+        let (chat, responses) = (&self.body["response_format"], &self.body["text"]["format"]);
+        let (name, format, holder, misplaced) = match self.api {
+            OpenAi::Chat => ("response_format.json_schema", chat, &chat["json_schema"], responses),
+            OpenAi::Responses => ("text.format", responses, responses, chat),
+        };
+        // llama.cpp's clients put a schema beside `json_object`.
+        let holder = if format["schema"] == Value::Null { holder } else { format };
+        match &holder["schema"] {
+            Value::Object(schema) if schema.get("outvet").is_none() => Ok(Some(holder)),
+            Value::Null if format["type"].as_str() != Some("json_schema") && *misplaced == Value::Null => Ok(None),
+            _ => Err(Refusal::invalid(name, format!("`{name}.schema` must be a JSON Schema object"))),
+        }
+    }
+
+    /// Nothing for a request that is to pass through.
+    pub fn contract(&self, gateway: &Gateway) -> Result<Option<Chosen>, Refusal> {
+        let compile = |format: &Value| {
+            let contract = gateway.cache.get(format["name"].as_str().unwrap_or("reply"), format["schema"].to_string());
+            contract.map(|contract| (gateway.config.adjust)(&contract))
+        };
+        let own = self.format()?.map(compile).transpose()?;
+        if self.contract == Value::Null {
+            return Ok(own.map(|contract| Chosen { contract, label: FROM_REQUEST.to_owned() }));
+        }
+        let Chosen { contract, label } = gateway.choose(&self.contract)?;
+        let contract = cache::bind(&contract, &self.params)?;
+        let contract = own.map_or_else(|| Ok(contract.clone()), |schema| with_schema(&contract, &schema))?;
+        Ok(Some(Chosen { contract, label }))
+    }
+
+    pub fn prepare(&self, client: &Client) -> Result<Prepared, Refusal> {
+        let (body, is_same_api) = (&self.body, forward::speaks(client, self.api));
+        if self.whole_number(&["n"])?.is_some_and(|choices| choices != 1) {
+            return Err(Refusal::invalid("n", "the gateway checks one choice; leave `n` out"));
+        }
+        let (mut extra, mut ignored) = (serde_json::Map::new(), Vec::new());
+        let fields = body.as_object().into_iter().flat_map(Map::iter);
+        for (name, value) in fields.filter(|(name, value)| !OWN.contains(name) && **value != Value::Null) {
+            match ESSENTIAL.into_iter().find(|essential| *essential == name) {
+                Some(_) if !is_set(value) => {}
+                Some(name) if !is_same_api => return Err(turns::needs_same_api(name, &format!("`{name}`"))),
+                _ if is_same_api && !NEVER_SENT.contains(&name) => _ = extra.insert(name.to_owned(), plain(value)?),
+                _ => ignored.push(name.to_owned()),
+            }
+        }
+        match body["text"].get("verbosity") {
+            Some(level) if is_same_api => {
+                _ = extra.insert("text".to_owned(), serde_json::json!({"verbosity": plain(level)?}))
+            }
+            level => ignored.extend(level.map(|_| "text.verbosity".to_owned())),
+        }
+        let (notes, turns) = turns::split(self.api, body)?;
+        let described = self.format()?.and_then(|format| format["description"].as_str()).map(str::to_owned);
+        let mut messages: Vec<_> =
+            notes.into_iter().chain(described).map(|note| Message::new(Role::System, note)).collect();
+        // To an upstream of the same API the turns go as they are, with their tool calls and whatever else they hold.
+        let opening = is_same_api.then(|| turns.iter().map(plain).collect::<Result<_, _>>()).transpose()?;
+        match opening {
+            Some(_) => messages.push(Message::user("")),
+            None => messages.extend(turns.iter().map(turns::translate).collect::<Result<Vec<_>, _>>()?),
+        }
+        let temperature = match &body["temperature"] {
+            Value::Null => None,
+            given => Some(given.as_f64().ok_or_else(|| Refusal::invalid("temperature", "it must be a number"))?),
+        };
+        let cap = self.whole_number(&["max_completion_tokens", "max_output_tokens", "max_tokens"])?;
+        let seed = self.whole_number(&["seed"])?.map(i64::cast_unsigned);
+        let client = client.with_changes(|options| {
+            (options.opening, options.stream) = (opening, false);
+            (options.temperature, options.seed) = (temperature.or(options.temperature), seed.or(options.seed));
+            if let Some(cap) = cap {
+                (options.max_output_tokens, options.output_token_bound) = (Some(cap.max(0).cast_unsigned()), None);
+            }
+            // The operator's options have the last word.
+            extra.append(&mut options.extra);
+            options.extra = extra;
+        })?;
+        let mut conversation = Conversation::from(messages);
+        conversation.previous_response_id = body["previous_response_id"].as_str().map(str::to_owned);
+        Ok(Prepared { client, conversation, ignored })
+    }
+
+    /// The first of these fields that is set.
+    fn whole_number(&self, names: &[&'static str]) -> Result<Option<i64>, Refusal> {
+        let read = |name: &&'static str| {
+            self.body[*name].as_i64().ok_or_else(|| Refusal::invalid(name, format!("`{name}` must be a whole number")))
+        };
+        names.iter().find(|name| self.body[**name] != Value::Null).map(read).transpose()
+    }
+}
+
+fn plain(value: &Value) -> Result<serde_json::Value, Refusal> {
+    serde_json::to_value(value).map_err(|error| Refusal::invalid("body", error))
+}
+
+/// A client that sends a schema beside a contract will parse the value with it, so both have to hold.
+fn with_schema(contract: &Contract, schema: &Contract) -> Result<Contract, outvet::Error> {
+    let schema = schema.with_repairs(outvet::Repairs::OFF);
+    contract.with_rule("request_schema", "$", move |value: &Value| {
+        let errors = schema.verdict(&value.to_string()).errors;
+        let faults: Vec<_> = errors.iter().take(5).map(|issue| format!("{}: {}", issue.path, issue.message)).collect();
+        if faults.is_empty() { Ok(()) } else { Err(Violation::new(faults.join(" "))) }
+    })
+}

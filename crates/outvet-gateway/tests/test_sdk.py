@@ -1,0 +1,173 @@
+"""The official SDKs, changed only in their base URL."""
+
+import json
+import subprocess
+from typing import Literal
+
+import openai
+import pydantic
+import pytest
+from serving import ROOT, UPSTREAM_KEY, environment, serving
+
+FOLDER = ROOT / "examples/findings"
+ASK = [{"role": "user", "content": "Review the secret plan."}]
+GOOD, BAD = '{"severity": "high", "score": 7}', '{"severity": "high", "score": 92}'
+FINDING = '{"value": [{"title": "Typo", "severity": "low", "confidence": 0.9, "blocking": %s, "tags": null}]}'
+TOOL = {"name": "look_up", "parameters": {"type": "object", "properties": {}}, "strict": True}
+
+
+class Verdict(pydantic.BaseModel):
+    severity: Literal["high", "low"]
+    score: int = pydantic.Field(ge=0, le=10)
+
+
+def chat_stream(sdk):
+    options = {"stream_options": {"include_usage": True}}
+    with sdk.chat.completions.stream(model="m", messages=ASK, response_format=Verdict, **options) as stream:
+        text = "".join(event.delta for event in stream if event.type == "content.delta")
+        whole = stream.get_final_completion()
+    assert Verdict.model_validate_json(text) == whole.choices[0].message.parsed
+    return whole.choices[0].message.parsed, whole.usage.total_tokens
+
+
+def responses_stream(sdk):
+    with sdk.responses.stream(model="m", input=ASK, text_format=Verdict) as stream:
+        text = "".join(event.delta for event in stream if event.type == "response.output_text.delta")
+        whole = stream.get_final_response()
+    assert Verdict.model_validate_json(text) == whole.output_parsed
+    return whole.output_parsed, whole.usage.total_tokens
+
+
+def chat_parse(sdk):
+    whole = sdk.chat.completions.parse(model="m", messages=ASK, response_format=Verdict)
+    return whole.choices[0].message.parsed, whole.usage.total_tokens
+
+
+def responses_parse(sdk):
+    whole = sdk.responses.parse(model="m", input="Review the secret plan.", text_format=Verdict)
+    return whole.output_parsed, whole.usage.total_tokens
+
+
+WAYS = [chat_parse, chat_stream, responses_parse, responses_stream]
+
+
+def node_values(gateway):
+    script = ["node", str(ROOT / "crates/outvet-gateway/tests/sdk.mjs"), f"{gateway.url}/v1"]
+    return [Verdict.model_validate(value) for value in json.loads(subprocess.check_output(script, env=environment()))]
+
+
+@pytest.mark.parametrize("model", ["openai-chat:m", "openai:m", "anthropic:m"])
+@pytest.mark.parametrize("way", WAYS)
+def test_a_value_comes_after_feedback_and_a_failure_is_not_retried(way, model):
+    with serving(FOLDER, BAD, f"```json\n{GOOD}\n```", BAD, model=model) as gateway:
+        value, tokens = way(gateway.sdk)
+        assert (value, tokens) == (Verdict(severity="high", score=7), 0 if "anthropic" in model else 30)
+        assert "secret plan" in gateway.upstream.requests[0]["_text"]
+        assert "maximum of 10" in gateway.upstream.requests[1]["_text"]
+        with pytest.raises(openai.UnprocessableEntityError) as caught:
+            way(gateway.sdk)
+        assert (caught.value.code, caught.value.body["report"]["errors"][0]["path"]) == ("exhausted", "$.score")
+        assert (caught.value.response.headers["x-outvet-attempts"], len(gateway.upstream.requests)) == ("3", 5)
+
+
+def test_the_node_sdk():
+    with serving(FOLDER, *[BAD, GOOD] * 4) as gateway:
+        assert node_values(gateway) == [Verdict(severity="high", score=7)] * 4
+
+
+def test_both_sdks_on_a_real_model():
+    with serving(FOLDER, model="local:HuggingFaceTB/SmolLM2-135M-Instruct") as gateway:
+        values = [way(gateway.sdk)[0] for way in WAYS] + node_values(gateway)
+        assert [type(value) for value in values] == [Verdict] * 8
+        with pytest.raises(openai.BadRequestError, match="no schema"):
+            gateway.sdk.chat.completions.create(model="m", messages=ASK)
+
+
+def test_the_answers_have_the_types_of_the_sdk():
+    with serving(FOLDER, FINDING % "false") as gateway:
+        named = {"model": "m", "outvet": {"contract": "findings"}}
+        openai.types.chat.ChatCompletion.model_validate(
+            gateway.call("/v1/chat/completions", named | {"messages": ASK})[1]
+        )
+        events = gateway.call("/v1/responses", named | {"input": ASK, "stream": True})[1].splitlines()
+        adapter = pydantic.TypeAdapter(openai.types.responses.ResponseStreamEvent)
+        assert len([adapter.validate_json(line[6:]) for line in events if line.startswith("data: ")]) == 9
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [{"extra_headers": {"x-outvet-contract": "findings"}}, {"extra_body": {"outvet": {"contract": "findings"}}}],
+)
+def test_a_named_contract_gives_its_own_shape(naming):
+    with serving(FOLDER, FINDING % "true", FINDING % "false", model="openai-chat:*") as gateway:
+        messages = [{"role": "system", "content": "Be brief."}, *ASK]
+        whole = gateway.sdk.chat.completions.create(model="chosen", messages=messages, top_p=0.5, seed=3, **naming)
+        assert json.loads(whole.choices[0].message.content)[0]["blocking"] is False
+        sent = gateway.upstream.requests[1]
+        assert (sent["model"], sent["top_p"], "outvet" in sent) == ("chosen", 0.5, False)
+        assert [turn["role"] for turn in sent["messages"]] == ["system", "user", "assistant", "user"]
+        assert sent["messages"][0]["content"].startswith("Be brief.")
+        assert sent["_headers"]["authorization"] == f"Bearer {UPSTREAM_KEY}"
+
+
+def test_a_schema_beside_a_contract_holds_too():
+    with serving(FOLDER, BAD, GOOD) as gateway:
+        loose = {"outvet": {"contract": {"type": "object", "properties": {"severity": {}, "score": {}}}}}
+        whole = gateway.sdk.chat.completions.parse(model="m", messages=ASK, response_format=Verdict, extra_body=loose)
+        assert whole.choices[0].message.parsed.score == 7
+
+
+def test_a_request_without_a_schema_passes_through_to_the_same_api():
+    chunk = 'data: {"choices": [{"index": 0, "delta": {"content": "Hi"}}]}\n\ndata: [DONE]\n\n'
+    with serving(FOLDER, "Hello", (200, chunk), (401, {"error": {"message": f"Bad {UPSTREAM_KEY}"}})) as gateway:
+        create = gateway.sdk.chat.completions.create
+        assert create(model="other", messages=ASK).choices[0].message.content == "Hello"
+        assert (gateway.upstream.requests[0]["messages"], gateway.upstream.requests[0]["model"]) == (ASK, "m")
+        assert [chunk.choices[0].delta.content for chunk in create(model="m", messages=ASK, stream=True)] == ["Hi"]
+        with pytest.raises(openai.AuthenticationError, match=r"Bad \[hidden\]"):
+            create(model="m", messages=ASK)
+        with pytest.raises(openai.BadRequestError, match="another API"):
+            gateway.sdk.responses.create(model="m", input=ASK)
+
+
+def test_chat_tools_pass_through_without_unchecked_text():
+    call = {"id": "c1", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
+    message = {"role": "assistant", "content": BAD, "tool_calls": [call]}
+    turn = (200, {"id": "x", "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}]})
+    asked = {"model": "m", "response_format": Verdict, "tools": [{"type": "function", "function": TOOL}]}
+    with serving(FOLDER, turn, turn, GOOD) as gateway:
+        with gateway.sdk.chat.completions.stream(messages=ASK, **asked) as stream:
+            streamed = stream.get_final_completion()
+        for whole in (streamed, gateway.sdk.chat.completions.parse(messages=ASK, **asked)):
+            assert (whole.choices[0].message.tool_calls[0].id, whole.choices[0].message.content) == ("c1", None)
+        history = [*ASK, message, {"role": "tool", "tool_call_id": "c1", "content": "7"}]
+        assert gateway.sdk.chat.completions.parse(messages=history, **asked).choices[0].message.parsed.score == 7
+        assert gateway.upstream.requests[2]["messages"][1:] == history
+    with serving(FOLDER, GOOD, model="anthropic:m") as gateway, pytest.raises(openai.BadRequestError, match="`tools`"):
+        gateway.sdk.chat.completions.parse(messages=ASK, **asked)
+
+
+def test_responses_tools_pass_through_and_ids_chain():
+    call = {"id": "f1", "type": "function_call", "call_id": "c1", "name": "look_up", "arguments": "{}"}
+    asked = {"model": "m", "text_format": Verdict, "tools": [{"type": "function", **TOOL}]}
+    turn = (200, {"id": "resp_1", "status": "completed", "output": [call]})
+    with serving(FOLDER, turn, BAD, GOOD, model="openai:m") as gateway:
+        with gateway.sdk.responses.stream(input=ASK, **asked) as stream:
+            first = stream.get_final_response()
+        result = [{"type": "function_call_output", "call_id": first.output[0].call_id, "output": "7"}]
+        second = gateway.sdk.responses.parse(input=result, previous_response_id=first.id, **asked)
+        assert (second.output_parsed.score, second.id) == (7, "resp_3")
+        _, answered, retried = gateway.upstream.requests
+        assert (answered["input"], answered["previous_response_id"]) == (result, "resp_1")
+        assert (retried["previous_response_id"], "maximum of 10" in retried["input"][0]["content"]) == ("resp_2", True)
+
+
+def test_another_api_gets_the_images_and_says_what_it_ignored():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    messages = [{"role": "user", "content": [{"type": "text", "text": "Look."}, image]}]
+    with serving(FOLDER, GOOD, model="anthropic:m") as gateway:
+        parse = gateway.sdk.chat.completions.with_raw_response.parse
+        raw = parse(model="m", messages=messages, response_format=Verdict, top_p=0.5, max_tokens=99)
+        sent = gateway.upstream.requests[0]
+        assert (raw.headers["x-outvet-ignored"], sent["max_tokens"]) == ("top_p", 99)
+        assert sent["messages"][0]["content"][0]["source"]["data"] == "AAAA"
