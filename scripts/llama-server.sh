@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Serves a SmolLM2 instruct model at Q8_0 with llama-server, setting up what is missing first.
 #
-#   scripts/llama-server.sh [--prepare] [REPO] [PORT]
+#   scripts/llama-server.sh [--prepare] [REPO] [PORT] [SERVER FLAGS…]
 #
 # --prepare does the set-up and exits. Everything is kept under ${OUTVET_CACHE:-$HOME/.cache/outvet}.
 set -euo pipefail
@@ -54,4 +54,4 @@ fi
 if $prepare_only; then
   exit 0
 fi
-exec "$server" --model "$model" --host 127.0.0.1 --port "$port" --jinja -c 4096
+exec "$server" --model "$model" --host 127.0.0.1 --port "$port" --jinja -c 4096 "${@:3}"

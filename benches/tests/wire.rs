@@ -142,3 +142,14 @@ fn each_size_limit_fires_just_past_its_bound() {
     edge("azure", 4, "nesting", &|depth| using(1, nested(depth)));
     edge("anthropic", 16, "union", &|uses| using(uses, json!({"type": ["string", "null"]})));
 }
+
+#[test]
+fn schemas_with_rules_in_them_break_no_rule_of_a_provider() {
+    for file in ["cases/findings.yaml", "cases/budget/allocation.yaml", "examples/findings/findings-or-unable.yaml"] {
+        let contract = outvet::Contract::load(repository(file)).unwrap();
+        for provider in PROVIDERS {
+            let lowered = contract.for_provider(&outvet::Profile::named(provider).unwrap()).unwrap();
+            passes(provider, &serde_json::to_value(lowered.wire_schema()).unwrap());
+        }
+    }
+}

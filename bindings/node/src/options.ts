@@ -28,6 +28,9 @@ export const TRANSPORT = {
   earlyAbort: "boolean",
   timeoutMs: "number",
   retries: "number",
+  fallbackModel: "string",
+  tokenBudget: "number",
+  timeBudgetMs: "number",
 };
 
 export const RUN: Kinds<RunOptions> = {
@@ -77,7 +80,7 @@ export function settingsOf(options: RunOptions | undefined, kinds: Record<string
 }
 
 export function transportOf(options: RunOptions): object {
-  const { model, profile, extra, headers, temperature, seed, retries, timeoutMs } = options;
+  const { model, profile, extra, headers, temperature, seed, retries, timeoutMs, timeBudgetMs } = options;
   return {
     ...{ model, profile, extra, headers, temperature, seed, retries },
     base_url: options.baseUrl,
@@ -88,6 +91,9 @@ export function transportOf(options: RunOptions): object {
     output_token_bound: options.outputTokenBound,
     early_abort: options.earlyAbort,
     timeout: timeoutMs === undefined ? undefined : timeoutMs / 1000,
+    fallback_model: options.fallbackModel,
+    token_budget: options.tokenBudget,
+    time_budget: timeBudgetMs === undefined ? undefined : timeBudgetMs / 1000,
   };
 }
 

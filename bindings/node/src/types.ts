@@ -186,6 +186,8 @@ export interface Usage {
 
 export interface Attempt {
   reply: string;
+  /** What the model wrote, if it was asked for only some parts. `reply` has them in place. */
+  parts?: string;
   /** Its value is the checked JSON. */
   report: Report;
   usage: Usage;
@@ -252,6 +254,11 @@ export interface RunOptions extends CheckOptions {
   /** For one request. */
   timeoutMs?: number;
   retries?: number;
+  /** `PROVIDER:NAME`. It takes over when the same error returns, or else for the last attempt. */
+  fallbackModel?: string;
+  /** For the whole run, in and out. */
+  tokenBudget?: number;
+  timeBudgetMs?: number;
 }
 
 export interface RunResult<T = Json> {

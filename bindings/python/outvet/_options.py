@@ -56,6 +56,9 @@ class RunOptions(TypedDict, total=False):
     early_abort: bool | None
     timeout: float | None
     retries: int | None
+    fallback_model: str | None
+    token_budget: int | None
+    time_budget: float | None
 
 
 def accept(given: Mapping[str, Any], kind: type) -> dict[str, Any]:

@@ -60,6 +60,7 @@ class Attempt(Record):
     """One reply of a run, and what the check made of it."""
 
     reply: str
+    parts: str | None
     report: Report[Any]
     usage: Usage
 

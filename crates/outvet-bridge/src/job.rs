@@ -188,9 +188,8 @@ impl Line {
     }
 
     async fn check(&mut self, run: &mut Run, reply: Reply) -> Result<(), Failure> {
-        let contract = host::contract_of(run);
-        let sites =
-            if reply.finish == outvet::Finish::Complete { handle::sites(contract, &reply.text) } else { Vec::new() };
+        let (whole, contract) = (host::whole_reply(run, &reply.text), host::contract_of(run));
+        let sites = if reply.finish == outvet::Finish::Complete { handle::sites(contract, &whole) } else { Vec::new() };
         let mut verdicts = Vec::new();
         if !sites.is_empty() {
             self.say(&Step::Judge { sites });

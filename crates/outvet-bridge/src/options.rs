@@ -39,6 +39,10 @@ pub(crate) struct RunOptions {
     /// In seconds.
     timeout: Option<f64>,
     retries: Option<usize>,
+    fallback_model: Option<String>,
+    token_budget: Option<u64>,
+    /// In seconds.
+    time_budget: Option<f64>,
 }
 
 impl RunOptions {
@@ -55,10 +59,13 @@ impl RunOptions {
         (options.max_output_tokens, options.output_token_bound) = (self.max_output_tokens, self.output_token_bound);
         options.early_abort = self.early_abort.unwrap_or(options.early_abort);
         options.retries = self.retries.unwrap_or(options.retries);
-        if let Some(seconds) = self.timeout {
-            let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero());
-            options.timeout = timeout.ok_or_else(|| Failure::new("usage", "the timeout must be above 0"))?;
-        }
+        let time = |seconds: f64| {
+            let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+            time.ok_or_else(|| Failure::new("usage", "a timeout or a budget of time must be above 0"))
+        };
+        options.timeout = self.timeout.map_or(Ok(options.timeout), time)?;
+        (options.token_budget, options.time_budget) = (self.token_budget, self.time_budget.map(time).transpose()?);
+        options.fallback_model.clone_from(&self.fallback_model);
         options.on_download = Some(Arc::new(|file, done, all| {
             if done == 0 && all > 10 << 20 {
                 _ = writeln!(std::io::stderr(), "outvet: downloading {file} ({} MB), once", all / 1_000_000);

@@ -89,10 +89,15 @@ pub fn open(path: Option<&Path>) -> Result<(String, Box<dyn Read + Send>), Failu
 
 /// Creates a file for results, unless that would destroy one of the files that are `in_use`.
 pub fn create<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) -> Result<File, Failure> {
-    if in_use.into_iter().any(|other| same_file::is_same_file(path, other).unwrap_or(false)) {
+    refuse_in_use(path, in_use)?;
+    File::create(path).map_err(Failure::io(format!("write {}", path.display())))
+}
+
+pub fn refuse_in_use<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) -> Result<(), Failure> {
+    if in_use.into_iter().any(|other| other == path || same_file::is_same_file(path, other).unwrap_or(false)) {
         return Err(Failure::usage(format!("{} is in use by this command; write to another file", path.display())));
     }
-    File::create(path).map_err(Failure::io(format!("write {}", path.display())))
+    Ok(())
 }
 
 /// Stops one byte past `limit`, which is enough to tell that there is too much.

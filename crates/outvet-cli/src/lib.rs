@@ -4,6 +4,7 @@ mod audit;
 mod commands;
 mod conversation;
 mod diagnostics;
+mod eval;
 mod input;
 mod model;
 mod output;
@@ -46,6 +47,8 @@ enum Command {
     Test(commands::test::Arguments),
     /// Check logged replies and batch results
     Audit(commands::audit::Arguments),
+    /// Measure how often runs end valid, and what they cost
+    Eval(commands::eval::Arguments),
     /// Serve the gateway and the playground
     Serve(commands::serve::Arguments),
     /// Write a starter contract
@@ -70,6 +73,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
+        Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),
         Command::Serve(arguments) => commands::serve::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),
     };

@@ -17,7 +17,7 @@ use crate::output::{Exit, Failure, note};
 pub struct ModelArguments {
     /// Such as openai:gpt-5.4-mini or local:REPO_OR_FOLDER [default: the embedded model]
     #[arg(long, env = "OUTVET_MODEL", value_name = "PROVIDER:NAME")]
-    model: Option<String>,
+    model: Vec<String>,
     /// The provider's address
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
@@ -54,6 +54,15 @@ pub struct ModelArguments {
     /// How often a request that fails in transit is sent again
     #[arg(long, default_value_t = 2)]
     retries: usize,
+    /// The model that takes over when the same error returns, or else for the last attempt
+    #[arg(long, value_name = "PROVIDER:NAME")]
+    fallback_model: Option<String>,
+    /// The tokens, in and out, that a whole run may take
+    #[arg(long, value_name = "TOKENS")]
+    token_budget: Option<u64>,
+    /// The time that a whole run may take
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_budget: Option<Duration>,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -107,6 +116,8 @@ impl ModelArguments {
         (options.temperature, options.seed, options.stream) = (self.temperature, self.seed, self.stream);
         (options.max_output_tokens, options.output_token_bound) = (self.max_output_tokens, self.output_token_bound);
         (options.timeout, options.retries) = (self.timeout, self.retries);
+        (options.token_budget, options.time_budget) = (self.token_budget, self.time_budget);
+        options.fallback_model.clone_from(&self.fallback_model);
         options.headers = self.headers.iter().map(|text| header(text)).collect::<Result<_, _>>()?;
         options.profile = self.profile.as_ref().map(Profile::load).transpose()?;
         for (name, value) in &self.options {
@@ -115,15 +126,37 @@ impl ModelArguments {
         Ok(options)
     }
 
-    fn name(&self) -> Result<&str, Failure> {
-        match (self.model.as_deref().filter(|model| !model.is_empty()), &self.base_url) {
-            (Some(model), _) => Ok(model),
-            (None, Some(_)) => Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME")),
-            (None, None) => {
+    pub fn names(&self) -> Result<Vec<&str>, Failure> {
+        let names: Vec<&str> = self.model.iter().map(String::as_str).filter(|model| !model.is_empty()).collect();
+        match (names.is_empty(), &self.base_url) {
+            (false, _) => Ok(names),
+            (true, Some(_)) => Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME")),
+            (true, None) => {
                 note("No --model or OUTVET_MODEL is set, so the small embedded model runs (--model local).");
-                Ok("local")
+                Ok(vec!["local"])
             }
         }
+    }
+
+    fn name(&self) -> Result<&str, Failure> {
+        match self.names()?[..] {
+            [only] => Ok(only),
+            _ => Err(Failure::usage("only `outvet eval` takes --model more than once")),
+        }
+    }
+
+    /// What changes a model's replies, beside its name.
+    pub fn sampling(&self) -> String {
+        let Self { base_url, options, profile, temperature, max_output_tokens, output_token_bound, stream, .. } = self;
+        let limits = (&self.fallback_model, self.token_budget, self.time_budget);
+        format!(
+            "{:?}",
+            (base_url, options, profile, temperature, max_output_tokens, output_token_bound, stream, limits)
+        )
+    }
+
+    pub fn seed(&self) -> Option<u64> {
+        self.seed
     }
 
     pub fn upstream(&self) -> Result<Upstream, Failure> {
@@ -135,7 +168,11 @@ impl ModelArguments {
     }
 
     pub fn client(&self) -> Result<Client, Failure> {
-        let (model, mut options) = (self.name()?, self.options()?);
+        self.client_of(self.name()?)
+    }
+
+    pub fn client_of(&self, model: &str) -> Result<Client, Failure> {
+        let mut options = self.options()?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         let shown = bar.clone();

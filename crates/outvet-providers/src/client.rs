@@ -40,6 +40,7 @@ pub struct Client {
     pub(crate) model: String,
     pub(crate) options: Arc<Options>,
     profile: Profile,
+    pub(crate) fallback: Option<Box<Client>>,
 }
 
 impl Client {
@@ -64,10 +65,11 @@ impl Client {
                 Backend::http(Arc::default(), host, &options)?
             }
         };
-        Self::assemble(backend, name, options)
+        Self::assemble(backend, name, options, None)
     }
 
-    fn assemble(backend: Backend, model: &str, options: Options) -> Result<Self, SetupError> {
+    /// The fallback of the `earlier` client keeps its connections or weights if it stays the same.
+    fn assemble(backend: Backend, model: &str, options: Options, earlier: Option<&Self>) -> Result<Self, SetupError> {
         let endpoint = backend.endpoint();
         let built_in = || Profile::named(endpoint.map_or("local", |endpoint| endpoint.host.profile));
         let profile = options.profile.clone().map_or_else(built_in, Ok);
@@ -75,7 +77,26 @@ impl Client {
         if !endpoint.is_some_and(|endpoint| endpoint.shows_schema) {
             profile = profile.with_schema_in_prompt();
         }
-        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile })
+        let fallback = options.fallback_model.as_ref().map(|name| {
+            let is_same = endpoint.is_some_and(|endpoint| name.split(':').next() == Some(endpoint.host.name));
+            let own = Options {
+                fallback_model: None,
+                ..if is_same { options.clone() } else { options.for_another_provider() }
+            };
+            let kept = earlier.filter(|earlier| earlier.options.fallback_model == options.fallback_model);
+            match kept.and_then(|earlier| earlier.fallback.as_ref()) {
+                Some(kept) => kept.with_changes(|options| *options = own),
+                None => Self::with_options(name, own),
+            }
+        });
+        let fallback = fallback.transpose()?.map(Box::new);
+        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback })
+    }
+
+    /// Whether it could go on with a request that `other` has started.
+    pub(crate) fn can_follow(&self, other: &Self, request: &Request) -> bool {
+        let api = self.backend.endpoint().map(|endpoint| endpoint.host.api);
+        check_request(api, request).is_ok() && self.options.opening.is_some() == other.options.opening.is_some()
     }
 
     /// Another model of the same provider, on the same connections. `name` is without `PROVIDER:`.
@@ -98,7 +119,7 @@ impl Client {
             #[cfg(feature = "local")]
             Backend::Local(local) => crate::local::check(&options).map(|()| Backend::Local(local.clone()))?,
         };
-        Self::assemble(backend, &self.model, options)
+        Self::assemble(backend, &self.model, options, Some(self))
     }
 
     /// The profile that gives this client's requests their wire shape.

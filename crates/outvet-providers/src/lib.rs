@@ -13,6 +13,7 @@
 //! ```
 
 mod api;
+mod budget;
 mod cap;
 mod chain;
 mod client;

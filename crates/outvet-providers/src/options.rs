@@ -44,6 +44,13 @@ pub struct Options {
     pub timeout: Duration,
     /// How often a request that failed in transit is sent again: twice. These do not count as attempts.
     pub retries: usize,
+    /// `PROVIDER:NAME`. It takes over when the same error returns, or else for the last attempt. One of another
+    /// provider gets the sampling options and the limits, but not the address, keys, headers or `extra`.
+    pub fallback_model: Option<String>,
+    /// For a whole run, in and out. No request starts that is expected to pass it, and replies are capped to fit.
+    pub token_budget: Option<u64>,
+    /// For a whole run, with the waits between requests.
+    pub time_budget: Option<Duration>,
     /// The largest HTTP body to read, streamed or not: 64 MiB.
     pub max_response_bytes: usize,
     /// Told the file, the bytes done and the bytes in all while the embedded model downloads.
@@ -71,6 +78,9 @@ impl Default for Options {
             early_abort: true,
             timeout: Duration::from_secs(600),
             retries: 2,
+            fallback_model: None,
+            token_budget: None,
+            time_budget: None,
             max_response_bytes: 64 << 20,
             on_download: None,
             opening: None,
@@ -79,11 +89,20 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Without what belongs to one provider.
+    pub(crate) fn for_another_provider(&self) -> Self {
+        let Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, .. } =
+            Self::default();
+        Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, ..self.clone() }
+    }
+
     pub(crate) fn check(&self) -> Result<(), SetupError> {
         let mistake = if self.temperature.is_some_and(|degree| !degree.is_finite() || degree < 0.0) {
             "the temperature must be a number, 0 or above"
         } else if self.max_output_tokens == Some(0) || self.output_token_bound == Some(0) {
             "a limit on output tokens must be above 0"
+        } else if self.token_budget == Some(0) || self.time_budget == Some(Duration::ZERO) {
+            "a budget must be above 0"
         } else if self.output_token_bound.is_some() && self.output_token_bound < self.max_output_tokens {
             "the bound on output tokens is below the cap that it is to raise"
         } else {

@@ -4,9 +4,10 @@ use std::mem;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use outvet::{Finish, Reply, Run, Usage};
+use outvet::{Finish, Reply, Run, Usage, host};
 
 use crate::api::{Answer, Api, Call, Format, Partial};
+use crate::budget::Budget;
 use crate::cap::Cap;
 use crate::chain::Chain;
 use crate::client::{Backend, Client};
@@ -17,11 +18,18 @@ use crate::http::Exchange;
 /// A provider that asks for a longer wait is treated as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
+/// Every API takes a cap on output tokens from the one of these to the other.
+const LEAST_CAP: u64 = 16;
+const SAFE_CAP: u64 = 4096;
+
 /// What a client remembers between the attempts of one run. [`Client::start`] makes it.
 pub struct Session {
     client: Client,
     cap: Cap,
     chain: Chain,
+    budget: Budget,
+    /// The output tokens that the budget leaves for the request in hand.
+    room: Option<u64>,
     /// Tokens of requests that brought no usable reply, which are counted with the next that does.
     wasted: Usage,
     /// The body of a turn that called tools. It ends the run as a failure, and only the gateway has a use for it.
@@ -35,23 +43,34 @@ impl Session {
         let in_extra = endpoint.and_then(|endpoint| endpoint.host.api.cap_in(&options.extra, endpoint.dialect));
         let cap = Cap::new(in_extra.or(options.max_output_tokens), api.and_then(Api::required_cap), options);
         let chain = Chain::new(options.extra.get("store").is_none_or(|store| *store != false));
-        Self { client, cap, chain, wasted: Usage::default(), tool_turn: None }
+        Self {
+            budget: Budget::start(options),
+            room: None,
+            client,
+            cap,
+            chain,
+            wasted: Usage::default(),
+            tool_turn: None,
+        }
     }
 
     /// The reply to the run's current request, which the caller must pass to [`Run::handle_reply`] before asking
     /// again. `None` means that the run is over; a failure of the provider has been recorded in it.
     pub async fn ask<T>(&mut self, run: &mut Run<T>, observer: &mut (dyn FnMut(Event<'_>) + Send)) -> Option<Reply> {
         loop {
-            let request = run.request()?;
-            let asked = request.messages.len();
-            observer(Event::Asking(request.attempt));
-            let Answer { mut reply, hit_cap, is_stored, .. } = match self.persist(run, observer).await {
-                Ok(answer) => answer,
-                Err(message) => {
-                    run.handle_error(message);
-                    return None;
+            self.consider_fallback(run, observer);
+            let (asked, attempt) = run.request().map(|request| (request.messages.len(), request.attempt))?;
+            let answered = match self.budget.room(run.attempts()) {
+                Ok(room) => {
+                    self.room = room;
+                    observer(Event::Asking(attempt));
+                    self.budget.within(self.persist(run, observer)).await
                 }
+                Err(reason) => Err(reason),
             };
+            let answered = answered.map_err(|reason| host::give_up(run, reason)).ok()?;
+            let Answer { mut reply, hit_cap, is_stored, .. } =
+                answered.map_err(|message| run.handle_error(message)).ok()?;
             let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
             reply.usage += mem::take(&mut self.wasted);
             let Some(tokens) = raised else {
@@ -62,6 +81,23 @@ impl Session {
             run.attempts().last().into_iter().for_each(|attempt| observer(Event::Checked(attempt)));
             run.request()?;
             warn(run, observer, format!("the reply was cut off, so the cap is raised to {tokens} output tokens"));
+        }
+    }
+
+    /// The client that was asked last.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    fn consider_fallback<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) {
+        let Some(request) = run.request() else { return };
+        let Some(next) = self.client.fallback.take_if(|_| host::wants_another_model(run)) else { return };
+        let name = self.client.options.fallback_model.clone().unwrap_or_default();
+        if next.can_follow(&self.client, request) && host::change_provider(run, next.profile()).is_ok() {
+            *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next) };
+            warn(run, observer, format!("the fallback model {name} takes over"));
+        } else {
+            warn(run, observer, format!("the fallback model {name} cannot be sent this request"));
         }
     }
 
@@ -116,9 +152,13 @@ impl Session {
         let mut relay = Relay::new(observer, options.stream.then(|| run.watcher()), options.early_abort);
         let request = run.request().ok_or_else(|| Failure::permanent("the run is over"))?;
         let mut partial = Partial::default();
+        // A cap above the model's own is refused, so a roomy budget sends none.
+        let room =
+            self.room.filter(|room| self.cap.tokens.is_some() || *room <= SAFE_CAP).map(|room| room.max(LEAST_CAP));
+        let cap = self.cap.tokens.into_iter().chain(room).min();
         let answer = match backend {
             #[cfg(feature = "local")]
-            Backend::Local(local) => local.complete(request, self.cap.tokens, options, &mut relay).await,
+            Backend::Local(local) => local.complete(request, cap, options, &mut relay).await,
             Backend::Http(pool, endpoint) => {
                 let (previous_id, messages) = self.chain.split(request);
                 let call = Call {
@@ -127,7 +167,7 @@ impl Session {
                     previous_id,
                     format: Format::of(request, endpoint.host.is_json_mode_only),
                     model,
-                    cap: self.cap.tokens,
+                    cap,
                     options,
                     dialect: endpoint.dialect,
                 };

@@ -56,9 +56,12 @@ pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> Str
     text + "\n\n" + &language.say("feedback_closing", &[])
 }
 
+/// What the model wrote stays on its own line, where it cannot pass for an instruction of ours.
+pub(crate) fn line(text: &str) -> String {
+    shorten(text, LONGEST_LINE).replace(['\n', '\r'], " ")
+}
+
 fn spell_out(number: usize, issue: &Issue) -> String {
-    // What the model wrote stays on its own line, where it cannot pass for an instruction of ours.
-    let line = |text: &str| shorten(text, LONGEST_LINE).replace(['\n', '\r'], " ");
     let mut text = format!("\n{number}. {}: {}", line(&issue.path), line(&issue.message));
     for suggestion in issue.suggestions.iter().take(5) {
         _ = write!(text, "\n   - {}", line(suggestion));

@@ -3,6 +3,7 @@
 //! Rules in Python and JavaScript may be async, so a check has two passes: one collects the values that the rules are to see, and the
 //! other takes the verdicts. Without verdicts, a contract with such rules accepts nothing.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,9 +17,10 @@ use crate::json::path::{self, Step};
 use crate::json::tape::{NodeId, Tape};
 use crate::report::{Issue, Report, Stage};
 use crate::rules::Selector;
-use crate::{Error, Finish, Run, Value, Violation};
+use crate::{Error, Finish, Profile, Run, Value, Violation};
 
 pub use crate::json::tape::Kind;
+pub use crate::run::Strategy;
 
 #[derive(Clone, Default)]
 pub(crate) struct Host {
@@ -293,4 +295,27 @@ pub fn first_example(contract: &Contract) -> Option<(String, String)> {
     let example = contract.compiled.source["examples"].as_array()?.first()?;
     let reply = example["reply"].as_str().map_or_else(|| format!("{:#}", example["reply"]), str::to_owned);
     Some((reply, example.get("params").map(Value::to_string).unwrap_or_default()))
+}
+
+pub fn with_strategy(contract: &Contract, strategy: Strategy) -> Contract {
+    Contract { strategy, ..contract.clone() }
+}
+
+/// The text that a run will check for this answer, which may be only parts of it.
+pub fn whole_reply<'a>(run: &Run, answer: &'a str) -> Cow<'a, str> {
+    run.whole_reply(answer)
+}
+
+/// Whether another model should take over: this one is stuck, or it has failed and one attempt is left.
+pub fn wants_another_model<T>(run: &Run<T>) -> bool {
+    run.is_stuck()
+        || run.request().is_some_and(|request| request.attempt > 1 && request.attempt == run.contract.attempts)
+}
+
+pub fn change_provider<T>(run: &mut Run<T>, profile: &Profile) -> Result<(), Error> {
+    run.change_provider(profile)
+}
+
+pub fn give_up<T>(run: &mut Run<T>, reason: String) {
+    run.give_up(reason);
 }

@@ -30,7 +30,7 @@ impl Limits {
 }
 
 /// What is left of the cost limit.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Fuel(i64);
 
 impl Fuel {

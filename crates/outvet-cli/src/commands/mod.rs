@@ -1,5 +1,6 @@
 pub mod audit;
 pub mod check;
+pub mod eval;
 pub mod init;
 pub mod prompt;
 pub mod run;
@@ -10,7 +11,7 @@ pub mod test;
 use outvet::{Contract, Repairs};
 
 /// The flags that change how replies are checked.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Checking")]
 pub struct Checking {
     /// off, strict, safe or lenient, or repairs separated by commas [default: the contract's]

@@ -3,6 +3,7 @@
 mod audit;
 mod chain;
 mod check;
+mod eval;
 mod real_models;
 mod run;
 

@@ -12,7 +12,7 @@ use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use outvet::{Map, Outcome, RunResult, Usage, Value};
+use outvet::{Map, Outcome, RunResult, Usage, Value, host};
 use outvet_providers::forward::{self, Forwarded, OpenAi};
 
 use crate::cache::Chosen;
@@ -46,12 +46,12 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
     let client = gateway.config.upstream.client(request.body["model"].as_str()).await?;
     let Prepared { client, conversation, ignored } = request.prepare(&client)?;
     let (mut session, mut run) = client.start(&contract, conversation)?;
-    let replies = Replies::new(gateway, &label, &request.params, Some(client.profile()));
     while let Some(reply) = session.ask(&mut run, &mut |_| {}).await {
-        replies.keep(&reply.text, reply.finish);
+        let replies = Replies::new(gateway, &label, &request.params, Some(session.client().profile()));
+        replies.keep(&host::whole_reply(&run, &reply.text), reply.finish);
         crate::by_size(reply.text.len(), || run.handle_reply(reply));
     }
-    let result = run.finish();
+    let (result, client) = (run.finish(), session.client().clone());
     let outcome = if session.tool_turn.is_some() { "tool_calls" } else { result.outcome.as_str() };
     gateway.metrics.count_run(&label, outcome, &result);
     let (attempts, usage) = (result.attempts.len(), result.usage);

@@ -27,7 +27,7 @@ pub fn encode(call: &Call<'_>) -> Result<Value, String> {
         "messages": messages,
         "response_format": format,
         "temperature": call.options.temperature,
-        call.dialect.seed: call.options.seed,
+        call.dialect.seed: call.seed(),
         "stream": call.options.stream.then_some(true),
         "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
     })))

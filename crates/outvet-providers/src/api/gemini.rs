@@ -32,7 +32,7 @@ pub fn encode(call: &Call<'_>) -> Result<Value, String> {
         "responseJsonSchema": matches!(call.format, Format::Schema(_)).then(|| json!({})),
         "temperature": call.options.temperature,
         // The field holds 32 bits with a sign.
-        "seed": call.options.seed.map(|seed| seed % (1 << 31)),
+        "seed": call.seed().map(|seed| seed % (1 << 31)),
     }));
     Ok(json!({
         "systemInstruction": {"parts": [{"text": call.request.system}]},

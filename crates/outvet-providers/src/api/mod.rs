@@ -71,6 +71,11 @@ pub(crate) struct Call<'c> {
 }
 
 impl Call<'_> {
+    /// The same request with the same seed would bring the same reply.
+    fn seed(&self) -> Option<u64> {
+        self.options.seed.map(|seed| seed.wrapping_add(self.request.attempt as u64 - 1))
+    }
+
     fn turns(&self, turn: fn(&Message) -> Result<Value, String>) -> Result<Vec<Value>, String> {
         let is_whole = self.messages.len() == self.request.messages.len();
         let opening = self.options.opening.as_deref().filter(|_| is_whole);

@@ -1,5 +1,6 @@
 //! The clients against scripted servers and a real llama-server. Nothing here reaches a hosted API.
 
+mod budgets;
 mod chaining;
 mod conformance;
 mod faults;

@@ -17,7 +17,7 @@ pub use loader::Loader;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -29,9 +29,10 @@ use crate::json::{Map, Mismatch, Value};
 use crate::messages::Language;
 use crate::prose::Prose;
 use crate::rules::{FunctionRule, Rule, Selector, Violation};
+use crate::run::Strategy;
 use crate::schema::Schema;
 use crate::vocabulary::Declared;
-use crate::wire::{self, Wire};
+use crate::wire::{self, Narrowed, Wire};
 use crate::{Limits, Repairs};
 use load::Home;
 use mistake::Mistakes;
@@ -75,6 +76,9 @@ pub struct Contract<T = Value> {
     pub(crate) functions: Vec<Arc<FunctionRule>>,
     pub(crate) host: Option<Arc<Host>>,
     pub(crate) wire: Option<Arc<Wire>>,
+    /// It follows from `wire` and `bindings`, and is made again when either changes.
+    pub(crate) narrowed: OnceLock<Arc<Narrowed>>,
+    pub(crate) strategy: Strategy,
     pub(crate) decode: fn(Value) -> Result<T, Mismatch>,
 }
 
@@ -114,6 +118,8 @@ impl Contract {
             functions: Vec::new(),
             host: None,
             wire: None,
+            narrowed: OnceLock::new(),
+            strategy: Strategy::FULL,
             decode: Ok,
         })
     }
@@ -162,6 +168,8 @@ impl<T> Contract<T> {
             functions: self.functions.clone(),
             host: self.host.clone(),
             wire: self.wire.clone(),
+            narrowed: self.narrowed.clone(),
+            strategy: self.strategy,
             decode,
         }
     }
@@ -170,7 +178,8 @@ impl<T> Contract<T> {
     ///
     /// It may hold other keys too, such as a previous step's whole value, unless one is a near miss of a declared name.
     pub fn with_params(&self, params: impl Into<Value>) -> Result<Self, Error> {
-        Ok(Self { bindings: Ok(self.compiled.bind(&params.into(), &self.limits)?), ..self.clone() })
+        let bindings = Ok(self.compiled.bind(&params.into(), &self.limits)?);
+        Ok(Self { bindings, narrowed: OnceLock::new(), ..self.clone() })
     }
 
     pub(crate) fn require_params(&self) -> Result<(), Error> {

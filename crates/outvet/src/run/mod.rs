@@ -1,18 +1,23 @@
 //! The loop of asking, checking and feeding back, as a state machine without I/O.
 
 mod message;
+mod patch;
 mod result;
+mod strategy;
 
 pub use message::{Attachment, Conversation, Finish, Message, Reply, Request, Role, Usage};
 pub use result::{Attempt, NoValue, Outcome, RunResult};
+pub use strategy::Strategy;
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use crate::contract::Contract;
 use crate::error::{Error, Problem};
 use crate::json::Value;
-use crate::report::Report;
+use crate::report::{Issue, Report, Stage};
 use crate::{Profile, Watcher};
+use patch::{Answer, Grain, Patch};
 
 /// A run in progress, for those who call the model themselves.
 ///
@@ -25,6 +30,8 @@ pub struct Run<T = Value> {
     is_over: bool,
     /// How many times the provider has rejected the form of the request.
     steps_down: usize,
+    /// The request asks for only these parts of the last reply.
+    patch: Option<Patch>,
 }
 
 impl<T> Contract<T> {
@@ -67,6 +74,7 @@ impl<T> Contract<T> {
             },
             is_over: false,
             steps_down: 0,
+            patch: None,
         })
     }
 
@@ -108,32 +116,132 @@ impl<T> Run<T> {
         if self.is_over {
             return;
         }
-        let reply = reply.into();
-        let unfinished = || self.contract.refuse_unfinished(&reply.text, reply.finish);
-        let (report, ending) = match reply.finish {
-            Finish::Complete => (self.check(&reply.text), None),
-            Finish::Truncated => (unfinished(), Some(Outcome::Truncated)),
-            Finish::Aborted => (self.contract.refuse_prefix(&reply.text).unwrap_or_else(unfinished), None),
-            Finish::Refused => (unfinished(), Some(Outcome::Refused)),
-            Finish::Filtered => (unfinished(), Some(Outcome::Filtered)),
+        let mut reply = reply.into();
+        let patch = self.patch.take();
+        self.restore_schema(patch.is_some());
+        let (mut written, unfinished) = (None, || self.contract.refuse_unfinished(&reply.text, reply.finish));
+        let (mut report, ending) = match (reply.finish, &patch) {
+            (Finish::Complete, None) => (self.check(&reply.text), None),
+            (Finish::Complete, Some(patch)) => (self.check_patched(patch, &mut reply.text, &mut written), None),
+            (Finish::Truncated, _) => (unfinished(), Some(Outcome::Truncated)),
+            (Finish::Aborted, _) => (self.contract.refuse_prefix(&reply.text).unwrap_or_else(unfinished), None),
+            (Finish::Refused, _) => (unfinished(), Some(Outcome::Refused)),
+            (Finish::Filtered, _) => (unfinished(), Some(Outcome::Filtered)),
         };
         let is_last = self.request.attempt >= self.contract.attempts;
-        // Some providers refuse an empty turn.
-        self.request.messages.push(Message::assistant(if reply.text.trim().is_empty() { "…" } else { &reply.text }));
-        match ending.or(report.valid.then_some(Outcome::Completed)).or(is_last.then_some(Outcome::Exhausted)) {
-            Some(outcome) => self.end(outcome),
-            None => {
-                self.request.messages.push(Message::user(report.feedback.clone().unwrap_or_default()));
-                self.request.attempt += 1;
-            }
+        let ending = ending.or(report.valid.then_some(Outcome::Completed)).or(is_last.then_some(Outcome::Exhausted));
+        if ending.is_some() || self.contract.strategy.gives_feedback {
+            // Some providers refuse an empty turn.
+            let turn = Some(written.as_ref().unwrap_or(&reply.text).as_str()).filter(|turn| !turn.trim().is_empty());
+            self.request.messages.push(Message::assistant(turn.unwrap_or("…")));
         }
-        self.record(reply, report);
+        match ending {
+            Some(outcome) => self.end(outcome),
+            None => self.ask_again(&reply.text, &mut report),
+        }
+        self.record(reply, written, report);
     }
 
-    fn record(&mut self, reply: Reply, report: Report) {
+    /// Makes `text` the whole reply, and `written` what the model wrote if that was only parts of it.
+    fn check_patched(&mut self, patch: &Patch, text: &mut String, written: &mut Option<String>) -> Report {
+        match patch.apply(&self.contract, text) {
+            Answer::Whole => self.check(text),
+            Answer::Merged(merged, mut repairs) => {
+                *written = Some(std::mem::replace(text, merged));
+                let mut report = self.check(text);
+                repairs.retain(|repair| !report.repairs.contains(repair));
+                report.repairs.append(&mut repairs);
+                report
+            }
+            Answer::Unusable => {
+                let message = self.contract.compiled.language.say("patch_unusable", &[]);
+                let feedback = Some(format!("{message}\n{}", patch.whole_feedback));
+                Report { feedback, ..self.contract.refuse(text, Issue::new(Stage::Syntax, "parts_missing", message)) }
+            }
+        }
+    }
+
+    /// The text that [`Self::handle_reply`] would check for this answer.
+    pub(crate) fn whole_reply<'a>(&self, answer: &'a str) -> Cow<'a, str> {
+        match self.patch.as_ref().map(|patch| patch.apply(&self.contract, answer)) {
+            Some(Answer::Merged(merged, _)) => merged.into(),
+            _ => answer.into(),
+        }
+    }
+
+    /// Leaves in the report the feedback that the model is given.
+    fn ask_again(&mut self, reply: &str, report: &mut Report) {
+        let (contract, strategy) = (&self.contract, self.contract.strategy);
+        self.request.attempt += 1;
+        if !strategy.gives_feedback {
+            return;
+        }
+        let is_stuck =
+            strategy.notices_stuck && self.result.attempts.last().is_some_and(|last| recurs(&last.report, report));
+        if is_stuck {
+            let again = contract.compiled.language.say("feedback_again", &[]);
+            report.feedback = report.feedback.take().map(|feedback| format!("{again}\n{feedback}"));
+        }
+        // A schema for single values is new each time, so it is only for servers that keep none.
+        let is_own_server = contract.wire.as_ref().is_some_and(|wire| !wire.profile.0.caches_schemas);
+        let grains = [
+            (Grain::Scalars, strategy.asks_for_parts && is_own_server),
+            (Grain::Values, is_stuck && is_own_server),
+            (Grain::Items, strategy.asks_for_parts && !is_stuck),
+        ];
+        let mut allowed = grains.into_iter().filter(|(_, is_allowed)| *is_allowed && self.steps_down == 0);
+        self.patch = allowed.find_map(|(grain, _)| Patch::plan(contract, reply, report, grain));
+        if let Some(patch) = &self.patch {
+            (self.request.schema, report.feedback) = (Some(patch.schema.clone()), Some(patch.feedback.clone()));
+        }
+        self.request.messages.push(Message::user(report.feedback.clone().unwrap_or_default()));
+    }
+
+    fn restore_schema(&mut self, was_patch: bool) {
+        if was_patch {
+            self.request.schema = Some(self.contract.wire_schema().clone());
+        }
+    }
+
+    /// Asks for the whole reply after all. It reports whether that is a change.
+    fn abandon_patch(&mut self) -> bool {
+        let Some(Patch { whole_feedback, .. }) = self.patch.take() else { return false };
+        self.restore_schema(true);
+        self.request.messages.last_mut().into_iter().for_each(|last| last.content.clone_from(&whole_feedback));
+        self.result
+            .attempts
+            .last_mut()
+            .into_iter()
+            .for_each(|last| last.report.feedback = Some(whole_feedback.clone()));
+        true
+    }
+
+    /// Whether the last two attempts have an error in common.
+    pub(crate) fn is_stuck(&self) -> bool {
+        matches!(&self.result.attempts[..], [.., before, last] if recurs(&before.report, &last.report))
+    }
+
+    /// Goes on with another provider's model, which is shown the same history.
+    pub(crate) fn change_provider(&mut self, profile: &Profile) -> Result<(), Error> {
+        let next = self.contract.for_provider(profile)?;
+        let system = next.system_prompt(&self.result.conversation.messages)?;
+        self.abandon_patch();
+        (self.request.system, self.request.schema, self.request.json_mode) =
+            (system, Some(next.wire_schema().clone()), false);
+        (self.contract, self.steps_down) = (next, 0);
+        Ok(())
+    }
+
+    /// Ends the run as `exhausted` before its attempts are.
+    pub(crate) fn give_up(&mut self, reason: String) {
+        self.result.error = Some(reason);
+        self.end(Outcome::Exhausted);
+    }
+
+    fn record(&mut self, reply: Reply, parts: Option<String>, report: Report) {
         self.result.usage += reply.usage;
         self.result.response_id = reply.response_id;
-        self.result.attempts.push(Attempt { reply: reply.text, report, usage: reply.usage });
+        self.result.attempts.push(Attempt { reply: reply.text, parts, report, usage: reply.usage });
     }
 
     /// Counts a reply that was cut off as an attempt and asks the same again, for a caller that will allow more tokens.
@@ -144,12 +252,12 @@ impl<T> Run<T> {
         }
         self.request.attempt += 1;
         let report = self.contract.refuse_unfinished(&reply.text, reply.finish);
-        self.record(reply, report);
+        self.record(reply, None, report);
     }
 
     /// Follows the answer to the current request as it arrives.
     pub fn watcher(&self) -> Watcher {
-        Watcher::new(self.contract.decoding(Ok))
+        Watcher::new(self.contract.decoding(Ok), self.patch.is_none())
     }
 
     /// The warnings so far.
@@ -165,6 +273,12 @@ impl<T> Run<T> {
     /// For a provider that rejects the request's schema: changes the request to a weaker schema, then to JSON mode, and
     /// then to the prompt alone. It returns false when nothing is left to try. Replies are checked in full all the same.
     pub fn step_down(&mut self, reason: &str) -> bool {
+        if !self.is_over && (self.abandon_patch() || self.take_rules_out()) {
+            self.warn(format!(
+                "the provider rejected the request's format, so it was sent again with the plain schema: {reason}"
+            ));
+            return true;
+        }
         let weaker =
             self.contract.wire.as_ref().and_then(|wire| self.contract.for_provider(&wire.profile.weakened()).ok());
         let weaker =
@@ -187,6 +301,13 @@ impl<T> Run<T> {
         (self.request.system, self.request.json_mode, self.contract) = (system, self.steps_down == 2, next);
         self.warn(format!("the provider rejected the request's format, so it was sent again with {what}: {reason}"));
         true
+    }
+
+    /// It reports whether that changes the request.
+    fn take_rules_out(&mut self) -> bool {
+        self.contract.strategy.puts_rules_in_schema = false;
+        let (plain, sent) = (self.contract.wire_schema(), self.request.schema.as_mut());
+        sent.filter(|sent| *sent != plain).map(|sent| *sent = plain.clone()).is_some()
     }
 
     fn check(&mut self, reply: &str) -> Report {
@@ -215,4 +336,9 @@ impl<T> Run<T> {
         self.result.conversation.messages.append(&mut self.request.messages);
         self.result
     }
+}
+
+fn recurs(before: &Report, now: &Report) -> bool {
+    let earlier: foldhash::HashSet<_> = before.errors.iter().map(|issue| (issue.code(), &issue.path)).collect();
+    now.errors.iter().any(|issue| earlier.contains(&(issue.code(), &issue.path)))
 }

@@ -33,6 +33,9 @@ impl Outcome {
 #[non_exhaustive]
 pub struct Attempt {
     pub reply: String,
+    /// What the model wrote, if it was asked for only some parts. `reply` is then the earlier one with those in place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<String>,
     pub report: Report,
     pub usage: Usage,
 }
@@ -47,7 +50,7 @@ pub struct RunResult<T = Value> {
     /// Present only when the outcome is `completed`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<T>,
-    /// What the provider said, when the outcome is `provider_error`.
+    /// What the provider said, when the outcome is `provider_error`; or the budget that made it `exhausted`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// The sum over all attempts.
@@ -103,6 +106,7 @@ impl fmt::Display for NoValue {
                     attempts.len(),
                     if attempts.len() == 1 { "" } else { "s" }
                 )?;
+                error.iter().try_for_each(|budget| write!(out, ": {budget}"))?;
                 let first = last.and_then(|attempt| attempt.report.errors.first());
                 first.map_or(Ok(()), |issue| write!(out, "; {}: {}", issue.path, issue.message))
             }

@@ -41,16 +41,18 @@ pub struct Watcher {
     /// Where the last item that was given out ends.
     items_end: usize,
     is_hopeless: bool,
+    /// Otherwise the reply is only parts of an earlier one, and nothing can be said of it yet.
+    is_whole: bool,
 }
 
 impl Watcher {
-    pub(crate) fn new(contract: Contract) -> Self {
-        Self { contract, text: String::new(), read: 0, shown: None, items_end: 0, is_hopeless: false }
+    pub(crate) fn new(contract: Contract, is_whole: bool) -> Self {
+        Self { contract, text: String::new(), read: 0, shown: None, items_end: 0, is_hopeless: false, is_whole }
     }
 
     /// Takes more of the reply, and gives what is new to show.
     pub fn push(&mut self, text: &str) -> Vec<Provisional> {
-        if self.text.len() <= self.contract.limits.reply_bytes {
+        if self.is_whole && self.text.len() <= self.contract.limits.reply_bytes {
             self.text.push_str(text);
         }
         if self.text.len() - self.read > self.read / GROWTH { self.flush() } else { Vec::new() }

@@ -10,6 +10,7 @@ pub(super) type FormId = usize;
 pub(super) const WRAPPER: &str = "value";
 pub(super) const ENTRY: [&str; 2] = ["key", "value"];
 
+#[derive(Clone)]
 pub(super) enum Form {
     /// Any value, as it is.
     Any,
@@ -21,11 +22,13 @@ pub(super) enum Form {
     Branches(Vec<Branch>),
 }
 
+#[derive(Clone)]
 pub(super) struct Slot {
     pub form: FormId,
     pub description: String,
 }
 
+#[derive(Clone)]
 pub(super) struct Branch {
     pub keywords: Keywords,
     pub body: Body,
@@ -38,6 +41,7 @@ pub(super) struct Keywords {
     pub hints: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(super) enum Body {
     Scalar,
     /// Without a slot, no further item is allowed.
@@ -49,6 +53,7 @@ pub(super) enum Body {
     Record(Record),
 }
 
+#[derive(Clone)]
 pub(super) struct Record {
     pub fields: IndexMap<String, Field>,
     /// The values of keys that are not among the fields.
@@ -57,13 +62,14 @@ pub(super) struct Record {
     pub entries: Option<String>,
 }
 
+#[derive(Clone)]
 pub(super) struct Field {
     pub slot: Slot,
     pub presence: Presence,
     pub tag: Vec<Value>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Presence {
     Required,
     Optional,

@@ -2,22 +2,29 @@
 //!
 //! A schema is multiplied out into alternatives (`shape`), each place is given a form within the provider's limits
 //! (`lower`, `keywords`), and the forms are rendered as a schema (`render`) and followed in both directions (`encode`,
-//! `lift`).
+//! `lift`). Simple rules then narrow the forms for each request (`sent`, `narrow`, `cells`, `truth`).
 
+mod cells;
 mod cycles;
+mod days;
 mod encode;
 mod form;
 mod keywords;
 mod lift;
 mod lower;
+mod narrow;
 mod profile;
 mod render;
+mod sent;
 mod shape;
+mod size;
+mod truth;
 
 pub(crate) use lift::as_written;
 pub use profile::Profile;
+pub(crate) use sent::{Narrowed, schema_of_parts};
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::Serialize;
 
@@ -27,7 +34,7 @@ use crate::json::tape::Tape;
 use crate::json::{Value, path};
 use crate::schema::Types;
 use crate::{Repairs, Report};
-use form::Form;
+use form::{Form, Slot};
 use profile::Recursion;
 
 /// Who holds a reply to a constraint first. outvet checks every one of them in any case.
@@ -54,6 +61,7 @@ pub struct Constraint {
 
 pub(crate) struct Wire {
     pub profile: Profile,
+    /// Without the rules. The prompt shows this one, since hints say a rule in fewer words.
     pub schema: Value,
     /// Otherwise a reply is already in the contract's shape.
     pub reshapes: bool,
@@ -61,6 +69,8 @@ pub(crate) struct Wire {
     /// What a reply may be at its root, beyond the contract's own types.
     pub root_types: Types,
     forms: Vec<Form>,
+    root: Slot,
+    variants: sent::Variants,
     is_wrapped: bool,
     constraints: Vec<Constraint>,
     json_strings: Vec<String>,
@@ -80,8 +90,8 @@ impl Wire {
         if profile.0.recursion == Recursion::Optional {
             cycles::loosen(&mut lowered.forms);
         }
-        let schema = render::render(&mut lowered, &profile.0, compiled.language);
-        let lower::Lowered { forms, is_wrapped, constraints, json_strings, hides_structure, .. } = lowered;
+        let lower::Lowered { mut forms, root, is_wrapped, constraints, json_strings, hides_structure } = lowered;
+        let schema = render::render(&mut forms, &root, is_wrapped, &profile.0, compiled.language);
         let reshapes = is_wrapped || forms.iter().any(Form::reshapes);
         let root_types = if profile.0.object_root { Types::OBJECT } else { Types::OBJECT | Types::ARRAY };
         Ok(Self {
@@ -91,6 +101,8 @@ impl Wire {
             reshapes,
             hides_structure,
             forms,
+            root,
+            variants: sent::Variants::default(),
             is_wrapped,
             constraints,
             json_strings,
@@ -112,7 +124,7 @@ impl Wire {
 impl<T> Contract<T> {
     /// The contract as one provider takes it. Its runs send the wire schema, and its checks lift each reply first.
     pub fn for_provider(&self, profile: &Profile) -> Result<Self, Error> {
-        Ok(Self { wire: Some(Wire::cached(&self.compiled, profile)?), ..self.clone() })
+        Ok(Self { wire: Some(Wire::cached(&self.compiled, profile)?), narrowed: OnceLock::new(), ..self.clone() })
     }
 
     #[inline]
@@ -120,9 +132,15 @@ impl<T> Contract<T> {
         self.wire.as_deref().filter(|wire| wire.reshapes)
     }
 
-    /// The schema to send. Without [`Self::for_provider`], it is the contract's own.
+    fn narrowed(&self) -> Option<&Narrowed> {
+        let wire = self.wire.as_ref().filter(|_| self.strategy.puts_rules_in_schema)?;
+        Some(self.narrowed.get_or_init(|| wire.narrowed(&self.compiled, self.bindings.as_deref().ok())))
+    }
+
+    /// The schema to send, with the rules that it can express. Without [`Self::for_provider`], it is the contract's own.
     pub fn wire_schema(&self) -> &Value {
-        self.wire.as_ref().map_or(&self.compiled.document, |wire| &wire.schema)
+        let plain = || self.wire.as_ref().map_or(&self.compiled.document, |wire| &wire.schema);
+        self.narrowed().map_or_else(plain, |narrowed| &narrowed.schema)
     }
 
     /// A value as the model would write it under the wire schema.
@@ -156,7 +174,13 @@ impl<T> Contract<T> {
     pub fn constraints(&self) -> Vec<Constraint> {
         let compiled = &self.compiled;
         let rules = compiled.rules.iter().map(|rule| {
-            let status = if rule.hint.is_some() { Enforcement::Hinted } else { Enforcement::Checked };
+            let status = match rule.hint {
+                _ if self.narrowed().is_some_and(|narrowed| narrowed.enforced.contains(&rule.id)) => {
+                    Enforcement::Enforced
+                }
+                Some(_) => Enforcement::Hinted,
+                None => Enforcement::Checked,
+            };
             (rule.at.to_string(), format!("rule {}", rule.id), status)
         });
         let functions =

@@ -36,6 +36,8 @@ pub(crate) struct Rules {
     dated: String,
     sources: Vec<String>,
     pub shows_schema: bool,
+    /// Each new schema costs a compilation, and is kept for a while.
+    pub caches_schemas: bool,
     pub object_root: bool,
     pub optional: bool,
     pub dictionaries: bool,
@@ -109,6 +111,12 @@ impl Default for Limits {
             max_items_sum: NO_LIMIT,
             repetition: NO_LIMIT,
         }
+    }
+}
+
+impl Rules {
+    pub fn enforces(&self, keyword: &str) -> bool {
+        self.enforced.iter().any(|known| known == keyword)
     }
 }
 

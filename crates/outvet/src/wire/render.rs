@@ -4,7 +4,6 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::form::{Body, Branch, ENTRY, Field, Form, FormId, Presence, Record, Slot, WRAPPER, place_name};
-use super::lower::Lowered;
 use super::profile::{Recursion, Rules};
 use crate::json::{Map, Value};
 use crate::messages::Language;
@@ -24,20 +23,19 @@ struct Renderer<'r> {
     root: Option<FormId>,
 }
 
-pub(super) fn render(lowered: &mut Lowered, rules: &Rules, language: Language) -> Value {
+pub(super) fn render(forms: &mut [Form], root: &Slot, is_wrapped: bool, rules: &Rules, language: Language) -> Value {
     let children: Vec<Vec<FormId>> =
-        lowered.forms.iter_mut().map(|form| form.slots_mut().iter().map(|(slot, _)| slot.form).collect()).collect();
-    let (forms, count) = (&lowered.forms[..], children.len());
-    let (twins, is_defined) = ((0..count).collect(), vec![false; count]);
+        forms.iter_mut().map(|form| form.slots_mut().iter().map(|(slot, _)| slot.form).collect()).collect();
+    let (twins, is_defined) = ((0..forms.len()).collect(), vec![false; forms.len()]);
     let mut renderer = Renderer { forms, language, twins, is_defined, definitions: IndexSet::new(), root: None };
     if rules.recursion != Recursion::None {
-        renderer.choose_definitions(&children);
+        renderer.choose_definitions(&children, root.form);
     }
-    renderer.root = (rules.object_root && !lowered.is_wrapped).then_some(renderer.twins[0]);
-    let mut root = if lowered.is_wrapped {
-        object([(WRAPPER.to_owned(), renderer.slot(&lowered.root, None), true)], false.into())
+    renderer.root = (rules.object_root && !is_wrapped).then_some(renderer.twins[root.form]);
+    let mut root = if is_wrapped {
+        object([(WRAPPER.to_owned(), renderer.slot(root, None), true)], false.into())
     } else {
-        described(renderer.form(0), &[&lowered.root.description])
+        described(renderer.form(root.form), &[&root.description])
     };
     let mut definitions = Vec::new();
     while let Some(&id) = renderer.definitions.get_index(definitions.len()) {
@@ -62,7 +60,7 @@ fn list(items: Map) -> Map {
 }
 
 /// Each property is a name, a schema, and whether it is required.
-fn object(properties: impl IntoIterator<Item = (String, Map, bool)>, others: Value) -> Map {
+pub(super) fn object(properties: impl IntoIterator<Item = (String, Map, bool)>, others: Value) -> Map {
     let (mut listed, mut required) = (Vec::new(), Vec::new());
     for (name, schema, is_required) in properties {
         required.extend(is_required.then(|| name.as_str().into()));
@@ -92,7 +90,7 @@ fn described(mut schema: Map, notes: &[&str]) -> Map {
 }
 
 impl Renderer<'_> {
-    fn choose_definitions(&mut self, children: &[Vec<FormId>]) {
+    fn choose_definitions(&mut self, children: &[Vec<FormId>], root: FormId) {
         // With every form a reference for now, each is written without its children.
         self.is_defined.fill(true);
         let (mut seen, mut sizes) = (HashMap::default(), vec![0_usize; children.len()]);
@@ -106,7 +104,7 @@ impl Renderer<'_> {
         }
         self.definitions.clear();
         self.is_defined.fill(false);
-        let (mut uses, mut pending) = (vec![0; children.len()], vec![self.twins[0]]);
+        let (mut uses, mut pending) = (vec![0; children.len()], vec![self.twins[root]]);
         while let Some(id) = pending.pop() {
             uses[id] += 1;
             if uses[id] == 1 {

@@ -5,6 +5,8 @@ mod conformance;
 mod feedback;
 mod hostile;
 mod loading;
+mod narrowing;
+mod parts;
 mod properties;
 mod prose;
 mod replies;

@@ -55,10 +55,13 @@ fn a_rejected_schema_steps_down_to_the_prompt_alone_and_is_still_checked() {
         let enforces_bounds = request.schema.as_ref().map(|schema| schema.to_string().contains("\"maximum\""));
         rungs.push((enforces_bounds, request.json_mode, request.system.contains("confidence\"")));
     }
-    assert_eq!(rungs, [(Some(false), false, false), (None, true, true), (None, false, true)]);
+    assert_eq!(
+        rungs,
+        [(Some(true), false, false), (Some(false), false, false), (None, true, true), (None, false, true)]
+    );
     (0..3).for_each(|_| run.handle_reply("[{}]"));
     let result = run.finish();
-    assert_eq!((result.value, result.warnings.len()), (None, 3));
+    assert_eq!((result.value, result.warnings.len()), (None, 4));
 }
 
 #[test]

@@ -2,6 +2,7 @@ name: anthropic
 dated: 2026-12-25
 sources: [platform.claude.com/docs/en/build-with-claude/structured-outputs, anthropic-python 2.25.0]
 shows_schema: true
+caches_schemas: true
 # Other roots are unconfirmed.
 object_root: true
 optional: true

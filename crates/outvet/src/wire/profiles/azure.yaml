@@ -3,6 +3,7 @@ name: azure
 dated: 2026-12-25
 sources: [MicrosoftDocs/azure-ai-docs how-to-structured-outputs-content.md]
 shows_schema: true
+caches_schemas: true
 object_root: true
 recursion: any
 refused_in_enums: "\n\r\"\\"

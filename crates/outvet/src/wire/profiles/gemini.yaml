@@ -3,6 +3,7 @@ name: gemini
 dated: 2026-12-25
 sources: [ai.google.dev/gemini-api/docs/structured-output, google-genai 3.12.0]
 shows_schema: true
+caches_schemas: true
 optional: true
 dictionaries: true
 tuples: true

@@ -2,6 +2,7 @@ name: openai
 dated: 2026-12-25
 sources: [developers.openai.com/api/docs/guides/structured-outputs, openai-node 7.5.0]
 shows_schema: true
+caches_schemas: true
 object_root: true
 recursion: any
 # The guide is unclear on minLength and maxLength, so they go as hints.

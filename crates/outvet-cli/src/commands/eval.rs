@@ -1,0 +1,117 @@
+//! `outvet eval`.
+
+use std::fmt::Write as _;
+use std::io::Write;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use outvet::host::{self, Strategy};
+use serde::Serialize;
+
+use super::Checking;
+use crate::eval::{self, Arm, Journal, Plan, Summary};
+use crate::input::{self, Params};
+use crate::model::{ModelArguments, block_on};
+use crate::output::{Exit, Failure, Output, note};
+
+/// A run's attempts take the seeds after its own.
+const SEED_STEP: u64 = 1000;
+
+#[derive(clap::Args)]
+#[command(after_help = "Give --model or --strategy more than once to compare them.")]
+pub struct Arguments {
+    /// A contract or a JSON Schema
+    contract: PathBuf,
+    /// JSONL of {"prompt", "params"?, "expected"?, "id"?}, or a prompt on each line
+    prompts: PathBuf,
+    /// full, no-rules, no-parts, no-stuck, feedback or resend
+    #[arg(long, value_delimiter = ',', default_value = "full")]
+    strategy: Vec<Strategy>,
+    /// How often each prompt is run, each time with another seed
+    #[arg(long, default_value = "1")]
+    seeds: NonZero<u16>,
+    /// How many runs go on at once
+    #[arg(long, default_value = "4")]
+    concurrency: NonZero<u16>,
+    /// How many replies to ask for at most [default: the contract's]
+    #[arg(long)]
+    attempts: Option<NonZero<u8>>,
+    /// Keep each run in this JSONL file. Those that it has are not made again
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write the results as a page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    checking: Checking,
+}
+
+#[derive(Serialize)]
+struct Results<'r> {
+    contract: &'r str,
+    prompts: usize,
+    results: &'r [Summary],
+}
+
+pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
+    let mut contract = arguments.checking.apply(&input::load(&arguments.contract)?);
+    if let Some(attempts) = arguments.attempts {
+        contract = contract.with_attempts(attempts.get().into());
+    }
+    let prompts = eval::read_prompts(&arguments.prompts, &contract, &params.read(&contract)?)?;
+    let inputs = || [&arguments.contract, &arguments.prompts].into_iter().chain(&params.file);
+    arguments.out.iter().try_for_each(|out| input::refuse_in_use(out, inputs().chain(&arguments.html)))?;
+    let mut journal = Journal::open(arguments.out.as_deref())?;
+    let mut arms = Vec::new();
+    for model in arguments.model.names()? {
+        let client = arguments.model.client_of(model)?;
+        let each = arguments.strategy.iter().map(|&strategy| Arm {
+            model: model.to_owned(),
+            strategy,
+            client: client.clone(),
+        });
+        arms.extend(each);
+    }
+    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
+    let (first, count, attempts) = (arguments.model.seed(), arguments.seeds.get(), host::attempts(&contract));
+    let seed = |number: u16| {
+        (first.is_some() || count > 1).then(|| first.unwrap_or(1).wrapping_add(SEED_STEP * u64::from(number)))
+    };
+    let setting =
+        format!("{:?}", (host::portable(&contract), attempts, &arguments.checking, arguments.model.sampling()));
+    let plan = Plan { arms: &arms, prompts: &prompts, seeds: (0..count).map(seed).collect(), setting };
+    let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
+    let results: Vec<_> =
+        arms.iter().zip(&records).map(|(arm, records)| Summary::new(arm, records, &prompts, attempts)).collect();
+    if let Some(mut file) = html {
+        file.write_all(eval::page(contract.name(), &results).as_bytes()).map_err(Failure::io("write the page"))?;
+    }
+    if output.json {
+        output.print_json(&Results { contract: contract.name(), prompts: prompts.len(), results: &results })?;
+    } else {
+        output.print(results.iter().map(describe).collect::<Vec<_>>().join("\n").trim_end())?;
+    }
+    let mut failed = records.iter().flatten().filter(|record| record.is_provider_error());
+    let Some(first) = failed.next() else { return Ok(Exit::Valid) };
+    let (count, reason) = (failed.count() + 1, first.error.as_deref().unwrap_or_default());
+    note(format!("The provider failed in {count} runs, which the figures leave out and --out makes again: {reason}"));
+    Ok(Exit::Provider)
+}
+
+fn describe(summary: &Summary) -> String {
+    let mut text = format!("{}\n", summary.name());
+    summary.facts().into_iter().for_each(|(label, fact)| _ = writeln!(text, "  {label:<26}{fact}"));
+    for error in summary.persistent_errors.iter().take(5) {
+        _ = writeln!(
+            text,
+            "  {:<26}{} at {}: {}",
+            "Persists",
+            error.code,
+            error.path.replace('\n', " "),
+            error.caption()
+        );
+    }
+    text
+}

@@ -1,0 +1,48 @@
+//! An evaluation as a page.
+
+use super::Summary;
+use super::summary::Share;
+use crate::page::{Bar, Page, Tone};
+
+pub fn page(contract: &str, results: &[Summary]) -> String {
+    let mut page = Page::new(&format!("Evaluation of {contract}"));
+    let names: Vec<String> = results.iter().map(Summary::name).collect();
+    let facts: Vec<_> = results.iter().map(Summary::facts).collect();
+    let rows = facts.first().into_iter().flatten().enumerate().map(|(row, (label, _))| {
+        [(*label).to_owned()].into_iter().chain(facts.iter().map(|own| own[row].1.clone())).collect()
+    });
+    page.table(&["With 95% intervals"].into_iter().chain(names.iter().map(String::as_str)).collect::<Vec<_>>(), rows);
+    let bar = |label: String, share: &Share| Bar::new(label, share.rate, share.to_string(), Tone::Good);
+    page.heading("Valid, by attempt");
+    page.bars(results.iter().flat_map(|arm| {
+        (1..).zip(&arm.valid_by_attempt).map(|(attempt, share)| bar(format!("{}, within {attempt}", arm.name()), share))
+    }));
+    if results.iter().any(|arm| arm.expected_values.is_some()) {
+        page.heading("Expected values right");
+        page.bars(results.iter().filter_map(|arm| Some(bar(arm.name(), arm.expected_values.as_ref()?))));
+    }
+    costs(&mut page, "Tokens per valid value", results, |arm| arm.tokens_per_valid, 0);
+    costs(&mut page, "Seconds per valid value", results, |arm| arm.seconds_per_valid, 2);
+    for arm in results.iter().filter(|arm| !arm.persistent_errors.is_empty()) {
+        page.heading(&format!("Errors that persist: {}", arm.name()));
+        let most = arm.persistent_errors[0].persisted as f64;
+        page.bars(arm.persistent_errors.iter().take(20).map(|error| {
+            Bar::new(
+                format!("{} {}", error.code, error.path),
+                error.persisted as f64 / most,
+                error.caption(),
+                Tone::Bad,
+            )
+        }));
+    }
+    page.finish()
+}
+
+fn costs(page: &mut Page, title: &str, results: &[Summary], cost: fn(&Summary) -> Option<f64>, places: usize) {
+    let most = results.iter().filter_map(cost).fold(f64::MIN_POSITIVE, f64::max);
+    page.heading(title);
+    page.bars(results.iter().map(|arm| match cost(arm) {
+        Some(own) => Bar::new(arm.name(), own / most, format!("{own:.places$}"), Tone::Plain),
+        None => Bar::new(arm.name(), 0.0, "no valid value".to_owned(), Tone::Plain),
+    }));
+}

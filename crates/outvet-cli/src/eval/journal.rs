@@ -1,0 +1,118 @@
+//! The file of finished runs, from which an interrupted evaluation goes on.
+
+use std::collections::HashMap;
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use outvet::{Outcome, RunResult, Usage, Value, host};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Arm, Prompt};
+use crate::output::Failure;
+
+const OPENING: &[u8] = br#"{"key":""#;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// A hash of all that the run depends on.
+    key: String,
+    model: String,
+    strategy: String,
+    pub id: String,
+    pub seed: Option<u64>,
+    pub outcome: String,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
+    pub value: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub attempts: Vec<Tried>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tried {
+    reply: String,
+    usage: Usage,
+    /// Each is a rule's id or a type, and a path with its indexes as `[*]`.
+    pub errors: Vec<(String, String)>,
+}
+
+/// Null can be a valid value.
+fn even_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(input).map(Some)
+}
+
+impl Record {
+    pub fn new(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>, taken: Duration, result: RunResult) -> Self {
+        let attempts = result.attempts.into_iter().map(|attempt| {
+            let errors =
+                attempt.report.errors.iter().map(|issue| (issue.code().to_owned(), host::generalise(&issue.path)));
+            let errors = errors.collect::<indexmap::IndexSet<_>>().into_iter().collect();
+            Tried { reply: attempt.reply, usage: attempt.usage, errors }
+        });
+        Self {
+            key,
+            model: arm.model.clone(),
+            strategy: arm.strategy.to_string(),
+            id: prompt.id.clone(),
+            seed,
+            outcome: result.outcome.as_str().to_owned(),
+            value: result.value,
+            error: result.error,
+            usage: result.usage,
+            seconds: taken.as_millis() as f64 / 1000.0,
+            attempts: attempts.collect(),
+        }
+    }
+
+    pub fn is_provider_error(&self) -> bool {
+        self.outcome == Outcome::ProviderError.as_str()
+    }
+}
+
+#[derive(Default)]
+pub struct Journal {
+    file: Option<File>,
+    done: HashMap<String, Record>,
+}
+
+impl Journal {
+    pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let unusable = || Failure::io(format!("use {}", path.display()));
+        let file = OpenOptions::new().read(true).append(true).create(true).open(path).map_err(unusable())?;
+        let (mut reader, mut line, mut done, mut whole) = (BufReader::new(&file), Vec::new(), HashMap::new(), 0);
+        while reader.read_until(b'\n', &mut line).map_err(unusable())? > 0 {
+            let is_ended = line.ends_with(b"\n");
+            match serde_json::from_slice::<Record>(&line) {
+                // An interruption cut it off, and its run is made again.
+                _ if !is_ended && line.iter().zip(OPENING).all(|(a, b)| a == b) => {
+                    file.set_len(whole).map_err(unusable())?
+                }
+                Ok(record) if record.is_provider_error() => {}
+                Ok(record) => _ = done.insert(record.key.clone(), record),
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(_) => {
+                    return Err(Failure::usage(format!(
+                        "{} holds something other than runs of `outvet eval`",
+                        path.display()
+                    )));
+                }
+            }
+            whole += std::mem::take(&mut line).len() as u64;
+        }
+        Ok(Self { file: Some(file), done })
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Record> {
+        self.done.get(key)
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<(), Failure> {
+        let line = serde_json::to_string(record).unwrap_or_default() + "\n";
+        self.file.iter_mut().try_for_each(|file| file.write_all(line.as_bytes())).map_err(Failure::io("keep a run"))
+    }
+}

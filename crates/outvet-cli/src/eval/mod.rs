@@ -1,0 +1,79 @@
+//! Runs a set of prompts on models and strategies, and measures how the runs end.
+
+mod html;
+mod journal;
+mod prompts;
+mod summary;
+
+pub use html::page;
+pub use journal::{Journal, Record};
+pub use prompts::{Prompt, read as read_prompts};
+pub use summary::Summary;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressFinish};
+use outvet::host::{self, Strategy};
+use outvet_providers::Client;
+
+use crate::output::{Failure, note};
+
+/// One column of the comparison.
+pub struct Arm {
+    pub model: String,
+    pub strategy: Strategy,
+    pub client: Client,
+}
+
+pub struct Plan<'p> {
+    pub arms: &'p [Arm],
+    pub prompts: &'p [Prompt],
+    pub seeds: Vec<Option<u64>>,
+    /// Whatever else a run's result depends on.
+    pub setting: String,
+}
+
+impl Plan<'_> {
+    /// For each arm, a record for each prompt and seed.
+    pub async fn run(&self, journal: &mut Journal, concurrency: usize) -> Result<Vec<Vec<Record>>, Failure> {
+        let (mut records, mut waiting) = (vec![Vec::new(); self.arms.len()], Vec::new());
+        let mut setting = DefaultHasher::new();
+        self.setting.hash(&mut setting);
+        for (place, arm) in self.arms.iter().enumerate() {
+            for (prompt, &seed) in
+                self.prompts.iter().flat_map(|prompt| self.seeds.iter().map(move |seed| (prompt, seed)))
+            {
+                let mut key = setting.clone();
+                (&arm.model, arm.strategy.to_string(), &prompt.id, &prompt.text, &prompt.params, seed).hash(&mut key);
+                let key = format!("{:016x}", key.finish());
+                match journal.find(&key) {
+                    Some(record) => records[place].push(record.clone()),
+                    None => {
+                        waiting.push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) })
+                    }
+                }
+            }
+        }
+        let kept: usize = records.iter().map(Vec::len).sum();
+        if kept > 0 {
+            note(format!("{kept} runs are done already, and {} are left.", waiting.len()));
+        }
+        let progress = ProgressBar::new(waiting.len() as u64).with_finish(ProgressFinish::AndClear);
+        let mut finished = stream::iter(waiting).buffer_unordered(concurrency);
+        while let Some((place, record)) = finished.next().await.transpose()? {
+            journal.append(&record)?;
+            records[place].push(record);
+            progress.inc(1);
+        }
+        records.iter_mut().for_each(|records| records.sort_by(|a, b| (&a.id, a.seed).cmp(&(&b.id, b.seed))));
+        Ok(records)
+    }
+}
+
+async fn run_one(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> Result<Record, Failure> {
+    let (client, started) = (arm.client.with_changes(|options| options.seed = seed)?, Instant::now());
+    let result = client.run(&host::with_strategy(&prompt.contract, arm.strategy), prompt.text.as_str()).await?;
+    Ok(Record::new(key, arm, prompt, seed, started.elapsed(), result))
+}

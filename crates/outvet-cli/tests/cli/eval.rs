@@ -1,0 +1,75 @@
+use outvet_testkit::{Scripted, Step};
+use serde_json::json;
+
+use crate::{BAD, FINDINGS, Finished, GOOD, Scratch, outvet};
+
+const PROMPTS: &str = "\u{feff}{\"prompt\": \"One\", \"expected\": [{\"severity\": \"low\", \"confidence\": 0.90}]}\r\n\r\n\
+    {\"prompt\": \"Two\", \"expected\": [{\"severity\": \"high\"}]}\r\n{\"prompt\": \"Three\"}";
+
+fn eval(server: &Scripted, flags: &[&str]) -> Finished {
+    let usual = ["eval", FINDINGS, "-", "--model", "openai-chat:m", "--base-url", &server.url, "--concurrency", "1"];
+    outvet(&[&usual[..], &["--retries", "0"], flags].concat(), PROMPTS)
+}
+
+fn replies<const N: usize>(texts: [&str; N]) -> [Step; N] {
+    texts.map(|text| Step::chat(text, "stop"))
+}
+
+#[test]
+fn it_reports_validity_correctness_cost_and_what_persists() {
+    let (server, scratch) = (Scripted::start(replies([GOOD, BAD, GOOD, BAD])), Scratch::new());
+    let results = eval(&server, &["--json", "--html", &scratch.path("page.html")]).exits(0).json();
+    let own = &results["results"][0];
+    let by_attempt: Vec<_> = own["valid_by_attempt"].as_array().unwrap().iter().map(|share| &share["count"]).collect();
+    assert_eq!(by_attempt, [1, 2, 2]);
+    let interval = |end: usize| (own["valid"]["interval"][end].as_f64().unwrap() * 1000.0).round();
+    assert_eq!((interval(0), interval(1), &own["tokens_per_valid"]), (208.0, 939.0, &json!(330.0)));
+    let counts = [
+        &own["correct"]["count"],
+        &own["correct"]["of"],
+        &own["expected_values"]["count"],
+        &own["expected_values"]["of"],
+    ];
+    assert_eq!(counts, [1, 2, 4, 5]);
+    assert_eq!(
+        own["persistent_errors"],
+        json!([{"code": "low_cannot_block", "path": "$[*].blocking", "seen": 2, "persisted": 1}])
+    );
+    assert!(std::fs::read_to_string(scratch.path("page.html")).unwrap().contains("66.6% (2 of 3; 21 to 94%)"));
+}
+
+#[test]
+fn it_goes_on_after_an_interruption_and_after_the_provider_failed() {
+    let (good, scratch) = (Step::chat(GOOD, "stop"), Scratch::new());
+    let (server, out) =
+        (Scripted::start([good.clone(), Step::error("chat", 500, "Down"), good]), scratch.path("runs.jsonl"));
+    eval(&server, &["--out", &out]).exits(3).says("failed in 1 runs");
+    let kept = std::fs::read(&out).unwrap();
+    scratch.write("runs.jsonl", &kept[..kept.len() - 20]);
+    eval(&server, &["--out", &out]).exits(0).says("1 runs are done already").says("100.0% (3 of 3");
+    eval(&server, &["--out", &out]).exits(0);
+    assert_eq!(server.received().len(), 5);
+    eval(&server, &["--out", &out, "--temperature", "0.1"]).exits(0);
+    assert_eq!(server.received().len(), 8);
+    eval(&server, &["--out", &scratch.write("notes.txt", "Mine")]).exits(2).says("something other");
+    assert_eq!(std::fs::read(scratch.path("notes.txt")).unwrap(), b"Mine");
+}
+
+#[test]
+fn models_and_strategies_stand_side_by_side() {
+    let server = Scripted::start(replies([BAD]));
+    let flags = ["--model", "openai-chat:n", "--strategy", "resend,full", "--seeds", "2", "--attempts", "2"];
+    eval(&server, &flags).exits(0).says("openai-chat:m, resend").says("openai-chat:n, full");
+    let received = server.received();
+    assert_eq!((received.len(), &received[0].body["messages"]), (48, &received[1].body["messages"]));
+    assert_eq!(received[..4].iter().map(|request| &request.body["seed"]).collect::<Vec<_>>(), [1, 2, 1001, 1002]);
+}
+
+#[test]
+fn a_bad_line_is_named_before_any_model_is_asked() {
+    for (line, words) in
+        [(r#"{"promt": "x"}"#, "unknown key `promt`"), ("{", "not JSON"), (r#"{"prompt": " "}"#, "is text")]
+    {
+        outvet(&["eval", FINDINGS, "-"], format!("{{\"prompt\": \"x\"}}\n{line}")).exits(2).says("-:2: ").says(words);
+    }
+}

@@ -1,0 +1,238 @@
+//! Asks again for only the parts of a reply that were wrong, and puts the answers in their places.
+
+use std::ops::Range;
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::contract::Contract;
+use crate::feedback::line;
+use crate::json::path::{self, Step};
+use crate::json::tape::{Kind, NodeId, Tape};
+use crate::json::{Value, quoted};
+use crate::messages::Language;
+use crate::reply;
+use crate::report::{Issue, Repair, Report, Stage};
+use crate::schema::Types;
+use crate::wire::schema_of_parts;
+
+/// Below these, a whole reply costs little more than a part.
+const LARGE_REPLY: usize = 1000;
+const LONG_LIST: usize = 5;
+const MOST_PARTS: usize = 20;
+const LONGEST_FEEDBACK: usize = 8000;
+/// These are put right by taking something away, which no new value does.
+const NEEDS_REMOVAL: [&str; 2] = ["unique_items", "limit_exceeded"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Grain {
+    /// The items of long lists that have errors.
+    Items,
+    /// The simple values that the errors are at, if no error offers a way out that changes another.
+    Scalars,
+    /// Whatever the errors are at.
+    Values,
+}
+
+struct Part {
+    /// Its key in the answer.
+    name: String,
+    steps: Vec<Step>,
+    span: Range<usize>,
+}
+
+pub(super) struct Patch {
+    /// The reply that is being mended.
+    base: String,
+    parts: Vec<Part>,
+    pub schema: Value,
+    pub feedback: String,
+    /// What asks for the whole reply instead.
+    pub whole_feedback: String,
+}
+
+pub(super) enum Answer {
+    /// The mended reply, and what it took to read the answer.
+    Merged(String, Vec<Repair>),
+    /// The model wrote the whole reply anyway.
+    Whole,
+    Unusable,
+}
+
+fn read<'t, T>(contract: &Contract<T>, text: &'t str) -> Option<reply::Reading<'t>> {
+    let own = contract.compiled.schema[0].possible | Types::OBJECT;
+    let root = contract.lifter().map_or(own, |wire| wire.root_types | own);
+    reply::read(text, root, contract.repairs, &contract.limits).ok()
+}
+
+/// The part that holds `span`, which is never the root.
+fn locate(tape: &Tape<'_>, span: &Range<usize>, grain: Grain) -> Option<(NodeId, Vec<Step>)> {
+    let holds = |node: NodeId| tape.node(node).span().start <= span.start && span.end <= tape.node(node).span().end;
+    let (mut node, mut steps) = (0, Vec::new());
+    loop {
+        let child = match tape.kind(node) {
+            Kind::Array => {
+                tape.items(node).enumerate().find(|(_, item)| holds(*item)).map(|(i, item)| (i.into(), item))
+            }
+            Kind::Object => tape.members(node).find(|(_, value)| holds(*value)).map(|(key, value)| (key.into(), value)),
+            _ => None,
+        };
+        let Some((step, child)) = child else {
+            let is_wanted = grain == Grain::Values || (grain == Grain::Scalars && !tape.node(node).is_container());
+            return (is_wanted && node != 0).then_some((node, steps));
+        };
+        steps.push(step);
+        if grain == Grain::Items && is_long_list(tape, node) {
+            return Some((child, steps));
+        }
+        node = child;
+    }
+}
+
+fn is_long_list(tape: &Tape<'_>, node: NodeId) -> bool {
+    tape.kind(node) == Kind::Array && tape.len(node) >= LONG_LIST
+}
+
+/// Such as `lines_2_amount`.
+fn name_of(steps: &[Step]) -> String {
+    let word = |step: &Step| match step {
+        Step::Key(key) => key.clone(),
+        Step::Index(index) => index.to_string(),
+    };
+    let opening = matches!(steps, [Step::Index(_), ..]).then(|| "item".to_owned());
+    opening.into_iter().chain(steps.iter().map(word)).collect::<Vec<_>>().join("_")
+}
+
+impl Patch {
+    /// Nothing unless every error is in a part that can be asked for alone.
+    pub fn plan<T>(contract: &Contract<T>, base: &str, report: &Report, grain: Grain) -> Option<Self> {
+        let is_replaceable = |issue: &Issue| match grain {
+            _ if NEEDS_REMOVAL.contains(&issue.kind) => false,
+            Grain::Items => true,
+            _ if issue.kind == "extra_forbidden" => false,
+            Grain::Scalars => issue.rule.is_none() || issue.suggestions.len() == 1,
+            Grain::Values => true,
+        };
+        if report.stage == Stage::Syntax
+            || (grain == Grain::Items && base.len() < LARGE_REPLY)
+            || report.errors.len() > 10 * MOST_PARTS
+            || !report.errors.iter().all(is_replaceable)
+        {
+            return None;
+        }
+        let tape = read(contract, base)?.tape;
+        let mut found: IndexMap<_, _> =
+            report.errors.iter().map(|issue| locate(&tape, &issue.span, grain)).collect::<Option<_>>()?;
+        found.sort_keys();
+        let mut parts: Vec<Part> = Vec::new();
+        for (node, steps) in found {
+            if parts.last().is_none_or(|outer| !steps.starts_with(&outer.steps)) {
+                parts.push(Part { name: name_of(&steps), steps, span: tape.node(node).span() });
+            }
+        }
+        let bytes: usize = parts.iter().map(|part| part.span.len()).sum();
+        if parts.len() > MOST_PARTS || (grain == Grain::Items && 2 * bytes > base.len()) {
+            return None;
+        }
+        // Numbered names keep the schema the same from one run to the next.
+        let is_plain = |part: &Part| {
+            path::is_identifier(&part.name) && parts.iter().filter(|other| other.name == part.name).count() == 1
+        };
+        if contract.wire.as_ref().is_some_and(|wire| wire.profile.0.caches_schemas) || !parts.iter().all(is_plain) {
+            (1..).zip(&mut parts).for_each(|(number, part)| part.name = format!("fix_{number}"));
+        }
+        let places = parts.iter().map(|part| (part.name.as_str(), &part.steps[..]));
+        let schema = schema_of_parts(contract.wire_schema(), places, contract.wire.as_deref())?;
+        let (language, whole_feedback) = (contract.compiled.language, report.feedback.clone()?);
+        let feedback = match grain {
+            Grain::Items => ask_for_items(&parts, &tape, &whole_feedback, language)?,
+            _ => ask_for_values(&parts, &report.errors, language),
+        };
+        (feedback.len() < LONGEST_FEEDBACK).then(|| Self {
+            base: base.to_owned(),
+            parts,
+            schema,
+            feedback,
+            whole_feedback,
+        })
+    }
+
+    pub fn apply<T>(&self, contract: &Contract<T>, answer: &str) -> Answer {
+        let (Some(reading), Some(base)) = (read(contract, answer), read(contract, &self.base)) else {
+            return Answer::Unusable;
+        };
+        let (tape, base) = (&reading.tape, &base.tape);
+        let is_patch = tape.kind(0) == Kind::Object && tape.len(0) == self.parts.len();
+        let values = self.parts.iter().map(|part| is_patch.then(|| tape.member(0, &part.name)).flatten());
+        let Some(values) = values.collect::<Option<Vec<_>>>() else {
+            return if self.parts.iter().all(|part| keeps_long_lists(base, tape, &part.steps)) {
+                Answer::Whole
+            } else {
+                Answer::Unusable
+            };
+        };
+        let (mut merged, mut copied) = (String::new(), 0);
+        for (part, node) in self.parts.iter().zip(values) {
+            if is_another_item(base, &part.steps, tape, node) {
+                return Answer::Unusable;
+            }
+            merged.extend([&self.base[copied..part.span.start], &answer[tape.node(node).span()]]);
+            copied = part.span.end;
+        }
+        let repairs = reading.repairs.iter().map(|kind| Repair::new(kind.name(), "$".to_owned()));
+        Answer::Merged(merged + &self.base[copied..], repairs.collect())
+    }
+}
+
+fn ask_for_items(parts: &[Part], tape: &Tape<'_>, whole_feedback: &str, language: Language) -> Option<String> {
+    let problems = whole_feedback.strip_suffix(&language.say("feedback_closing", &[]))?;
+    let keys = parts.iter().map(|Part { name, steps, .. }| {
+        let (path, found) = (path::render(steps), tape.to_value(path::follow(tape, 0, steps).0));
+        format!("\n- {}: {}", quoted(name), language.say("patch_item", &[("path", &path), ("found", &found)]))
+    });
+    Some(format!("{problems}{}{}", language.say("patch_closing", &[]), keys.collect::<String>()))
+}
+
+/// A small model writes the first value that follows a key, so only the ways out stand there, and not what was wrong.
+fn ask_for_values(parts: &[Part], errors: &[Issue], language: Language) -> String {
+    let (mut problems, mut keys) = (String::new(), String::new());
+    for Part { name, steps, span } in parts {
+        let (path, mut ways) = (path::render(steps), IndexSet::new());
+        if *name != name_of(steps) {
+            ways.insert(format!("({path})"));
+        }
+        for issue in errors.iter().filter(|issue| span.start <= issue.span.start && issue.span.end <= span.end) {
+            problems += &format!("{}: {}\n", line(&path), line(&issue.message));
+            ways.extend(issue.suggestions.iter().take(5).map(|way| line(way)));
+        }
+        keys += &format!("\n- {}: {}", quoted(name), Vec::from_iter(ways).join(" "));
+    }
+    format!("{}\n\n{problems}\n{}{keys}", language.say("feedback_opening", &[]), language.say("patch_closing", &[]))
+}
+
+/// A list of only the items that were asked for may be valid, and would lose all the others.
+fn keeps_long_lists(base: &Tape<'_>, answer: &Tape<'_>, steps: &[Step]) -> bool {
+    (0..steps.len()).all(|length| {
+        let (old, (new, missing)) =
+            (path::follow(base, 0, &steps[..length]).0, path::follow(answer, 0, &steps[..length]));
+        !is_long_list(base, old)
+            || (missing.is_empty() && answer.kind(new) == Kind::Array && answer.len(new) >= base.len(old))
+    })
+}
+
+/// Whether an item's replacement is really one of its neighbours, which would put a copy in the place of the item.
+fn is_another_item(base: &Tape<'_>, steps: &[Step], answer: &Tape<'_>, new: NodeId) -> bool {
+    let Some((Step::Index(_), above)) = steps.split_last() else { return false };
+    let (own, list) = (path::follow(base, 0, steps).0, path::follow(base, 0, above).0);
+    if answer.kind(new) != Kind::Object {
+        return false;
+    }
+    let members: foldhash::HashMap<&str, NodeId> = answer.members(new).collect();
+    // Long values tell items apart, where a flag or an enum is shared by many.
+    let likeness = |item: NodeId| {
+        let all = (base.kind(item) == Kind::Object).then(|| base.members(item)).into_iter().flatten();
+        let same = all.filter(|(key, old)| members.get(key).is_some_and(|value| base.same(*old, answer, *value)));
+        same.map(|(_, old)| base.node(old).span().len()).sum::<usize>()
+    };
+    let is_copy = |item: NodeId| likeness(item) > 2 * likeness(own);
+    base.items(list).any(is_copy)
+}

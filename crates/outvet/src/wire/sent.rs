@@ -1,0 +1,128 @@
+//! The schemas that a request is sent: the wire schema with the rules in it, and that of a reply's failing parts.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::form::Slot;
+use super::narrow::Narrower;
+use super::{Wire, render, size};
+use crate::Limits;
+use crate::contract::Compiled;
+use crate::expr::Val;
+use crate::json::path::Step;
+use crate::json::{Map, Value};
+use crate::rules::Rule;
+
+/// A provider that compiles and keeps each schema is sent this many for one contract. Other requests' bounds are hints.
+const MOST_VARIANTS: usize = 16;
+
+pub(crate) struct Narrowed {
+    pub schema: Value,
+    /// The ids of the rules that no reply that fits the schema can break.
+    pub enforced: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Variants {
+    /// With what is the same for every request.
+    constant: OnceLock<Arc<Narrowed>>,
+    sent: Mutex<Vec<Arc<Narrowed>>>,
+}
+
+impl Wire {
+    pub fn narrowed(&self, compiled: &Compiled, bindings: Option<&[Val<'static>]>) -> Arc<Narrowed> {
+        let shared = bindings.filter(|_| compiled.params.is_empty());
+        let constant = || self.variants.constant.get_or_init(|| self.narrow(compiled, shared).into()).clone();
+        if bindings.is_none() || shared.is_some() || compiled.rules.iter().all(|rule| !rule.assert.reads().bindings) {
+            return constant();
+        }
+        let own = Arc::new(self.narrow(compiled, bindings));
+        if !self.profile.0.caches_schemas {
+            return own;
+        }
+        let mut sent = self.variants.sent.lock().unwrap_or_else(PoisonError::into_inner);
+        if sent.iter().all(|earlier| earlier.schema != own.schema) {
+            if sent.len() == MOST_VARIANTS {
+                return constant();
+            }
+            sent.push(own.clone());
+        }
+        own
+    }
+
+    /// With all the rules, or else with the first half of them, and so on until the schema is small enough.
+    fn narrow(&self, compiled: &Compiled, bindings: Option<&[Val<'static>]>) -> Narrowed {
+        let (profile, mut fuel) = (&*self.profile.0, Limits::default().fuel(0));
+        let mut rules: Vec<&Rule> = compiled.rules.iter().filter(|rule| !rule.is_warning).collect();
+        while !rules.is_empty() {
+            let (forms, doubts) = (self.forms.clone(), vec![false; rules.len()]);
+            let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, doubts };
+            let form = narrower.run(self.root.form, profile.object_root && !self.is_wrapped);
+            let root = Slot { form, ..self.root.clone() };
+            let schema = render::render(&mut narrower.forms, &root, self.is_wrapped, profile, compiled.language);
+            let is_modest = schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
+            if is_modest && size::fits(&schema, &self.schema, &profile.limits) {
+                let sure = rules.iter().zip(narrower.doubts).filter(|(_, doubt)| !doubt);
+                return Narrowed { schema, enforced: sure.map(|(rule, _)| rule.id.clone()).collect() };
+            }
+            fuel = narrower.fuel;
+            rules.truncate(rules.len() / 2);
+        }
+        Narrowed { schema: self.schema.clone(), enforced: Vec::new() }
+    }
+}
+
+/// The schemas that `schema` may give its child at `step`. Nothing if it has a keyword that this does not follow.
+fn children<'s>(root: &'s Value, schema: &'s Value, step: &Step, hops: usize) -> Option<Vec<&'s Value>> {
+    if let Some(reference) = schema["$ref"].as_str() {
+        return children(root, size::target(root, reference)?, step, hops.checked_sub(1)?);
+    }
+    if let Some(branches) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
+        let each = branches.iter().map(|branch| children(root, branch, step, hops.checked_sub(1)?));
+        return each.collect::<Option<Vec<_>>>().map(|found| found.concat());
+    }
+    let child = match step {
+        Step::Key(name) => schema["properties"].get(name).or(schema.get("additionalProperties")),
+        Step::Index(index) => {
+            schema["prefixItems"].as_array().and_then(|first| first.get(*index)).or(schema.get("items"))
+        }
+    };
+    schema.get("allOf").is_none().then(|| child.into_iter().filter(|child| child.as_object().is_some()).collect())
+}
+
+/// Whether it refers to anything but a definition, which would mean something else in another schema.
+fn looks_outside(schema: &Value) -> bool {
+    match schema {
+        Value::Array(items) => items.iter().any(looks_outside),
+        Value::Object(members) => members.iter().any(|(key, value)| match (key, value.as_str()) {
+            ("$ref" | "$dynamicRef", Some(reference)) => !reference.starts_with("#/$defs/"),
+            _ => looks_outside(value),
+        }),
+        _ => false,
+    }
+}
+
+/// An object with a property for each named place of `whole`, if there is one that the provider takes.
+pub(crate) fn schema_of_parts<'p>(
+    whole: &Value,
+    parts: impl Iterator<Item = (&'p str, &'p [Step])>,
+    wire: Option<&Wire>,
+) -> Option<Value> {
+    let mut properties = Vec::new();
+    for (name, steps) in parts {
+        let mut found = vec![whole];
+        for step in steps {
+            let all = found.iter().map(|schema| children(whole, schema, step, 8)).collect::<Option<Vec<_>>>()?.concat();
+            found = all.iter().enumerate().filter(|(i, one)| !all[..*i].contains(one)).map(|(_, one)| *one).collect();
+        }
+        let schema = match found[..] {
+            [] => return None,
+            [only] => only.as_object()?.clone(),
+            _ => Map(vec![("anyOf".to_owned(), found.into_iter().cloned().collect::<Vec<_>>().into())]),
+        };
+        properties.push((name.to_owned(), schema, true));
+    }
+    let mut schema = render::object(properties, false.into());
+    whole.get("$defs").into_iter().for_each(|definitions| schema.insert("$defs", definitions.clone()));
+    let fits = |schema: &Value| wire.is_none_or(|wire| size::fits(schema, whole, &wire.profile.0.limits));
+    Some(Value::Object(schema)).filter(|schema| !looks_outside(schema) && fits(schema))
+}
