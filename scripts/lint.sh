@@ -12,7 +12,7 @@ cargo clippy --release --locked --workspace --all-targets -- -D warnings
 ruff format --check .
 ruff check .
 mypy scripts examples bindings/python/outvet benches/*.py benches/speed
-[[ ! -d benches/loop ]] || mypy benches/loop
+mypy benches/loop
 
 for folder in . $playground; do
   [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||

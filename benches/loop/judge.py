@@ -29,13 +29,17 @@ def day(text: Any) -> datetime.date:
 
 def findings(value: Any, _: Any) -> bool:
     allowed = {("critical", True), ("high", True), ("high", False), ("medium", True), ("medium", False), ("low", False)}
-    return has_keys(value, "findings") and is_short_list(value["findings"]) and all(
-        has_keys(one, "title", "severity", "confidence", "blocking")
-        and is_text(one["title"], 60)
-        and type(one["blocking"]) is bool
-        and (one["severity"], one["blocking"]) in allowed
-        and (0.5 if one["blocking"] else 0) <= one["confidence"] <= 1
-        for one in value["findings"]
+    return (
+        has_keys(value, "findings")
+        and is_short_list(value["findings"])
+        and all(
+            has_keys(one, "title", "severity", "confidence", "blocking")
+            and is_text(one["title"], 60)
+            and type(one["blocking"]) is bool
+            and (one["severity"], one["blocking"]) in allowed
+            and (0.5 if one["blocking"] else 0) <= one["confidence"] <= 1
+            for one in value["findings"]
+        )
     )
 
 
@@ -49,22 +53,31 @@ def budget(value: Any, params: Any) -> bool:
 
 
 def invoice(value: Any, _: Any) -> bool:
-    return has_keys(value, "lines", "total") and is_short_list(value["lines"]) and all(
-        has_keys(line, "item", "quantity", "unit_price", "amount")
-        and is_text(line["item"], 30)
-        and is_whole(line["quantity"], 1, 99)
-        and is_whole(line["unit_price"], 1, 9999)
-        and line["amount"] == line["quantity"] * line["unit_price"]
-        for line in value["lines"]
-    ) and value["total"] == sum(line["amount"] for line in value["lines"])
+    return (
+        has_keys(value, "lines", "total")
+        and is_short_list(value["lines"])
+        and all(
+            has_keys(line, "item", "quantity", "unit_price", "amount")
+            and is_text(line["item"], 30)
+            and is_whole(line["quantity"], 1, 99)
+            and is_whole(line["unit_price"], 1, 9999)
+            and line["amount"] == line["quantity"] * line["unit_price"]
+            for line in value["lines"]
+        )
+        and value["total"] == sum(line["amount"] for line in value["lines"])
+    )
 
 
 def schedule(value: Any, params: Any) -> bool:
-    return has_keys(value, "tasks") and is_short_list(value["tasks"]) and all(
-        has_keys(task, "name", "start", "end")
-        and is_text(task["name"], 30)
-        and day(params["earliest"]) <= day(task["start"]) <= day(task["end"]) <= day(params["deadline"])
-        for task in value["tasks"]
+    return (
+        has_keys(value, "tasks")
+        and is_short_list(value["tasks"])
+        and all(
+            has_keys(task, "name", "start", "end")
+            and is_text(task["name"], 30)
+            and day(params["earliest"]) <= day(task["start"]) <= day(task["end"]) <= day(params["deadline"])
+            for task in value["tasks"]
+        )
     )
 
 

@@ -57,7 +57,9 @@ async def run_peer(peer: str, contract: str, cases: list[Prompt], journal: Path,
         with journal.open("a") as file:
             file.write("\n" + json.dumps(run | {"id": case["id"], "seed": seed}))
 
-    await asyncio.gather(*(one(case, seed) for case in cases for seed in seeds(given.seeds) if (case["id"], seed) not in done))
+    await asyncio.gather(
+        *(one(case, seed) for case in cases for seed in seeds(given.seeds) if (case["id"], seed) not in done)
+    )
 
 
 def measure(system: str, given: argparse.Namespace) -> list[str]:
@@ -70,7 +72,9 @@ def measure(system: str, given: argparse.Namespace) -> list[str]:
             run_outvet(system, contract, cases, journal, given)
         done = read(journal)
         own = [(case, done[case["id"], seed]) for case in cases for seed in seeds(given.seeds)]
-        invalid += sum("value" in run and not judge.is_valid(contract, run["value"], case.get("params")) for case, run in own)
+        invalid += sum(
+            "value" in run and not judge.is_valid(contract, run["value"], case.get("params")) for case, run in own
+        )
         hits += [judge.matches(case["expected"], run.get("value")) for case, run in own]
         by_contract.append(str(sum("value" in run for _, run in own)))
         runs += [run for _, run in own]
@@ -83,7 +87,9 @@ def measure(system: str, given: argparse.Namespace) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("systems", nargs="*", default=["full", "resend", *peers.PEERS], help="peers, or outvet's strategies")
+    parser.add_argument(
+        "systems", nargs="*", default=["full", "resend", *peers.PEERS], help="peers, or outvet's strategies"
+    )
     parser.add_argument("--url", required=True)
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not set aside")
     parser.add_argument("--seeds", type=int, default=5)

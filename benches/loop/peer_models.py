@@ -35,8 +35,9 @@ class Finding(Closed):
             and f"'{self.title}' is low but blocking. Set blocking to false. If it must stop the work, raise severity.",
             self.confidence < 0.5
             and self.blocking
-            and f"'{self.title}' is blocking with a confidence of only {self.confidence}. Set blocking to false, and if "
-            "severity is critical, lower it to high. If the document supports it, raise confidence to 0.5 or more.",
+            and f"'{self.title}' is blocking with a confidence of only {self.confidence}. Set blocking to false, "
+            "and if severity is critical, lower it to high. "
+            "If the document supports it, raise confidence to 0.5 or more.",
         )
         return self
 
@@ -59,7 +60,8 @@ def budget(start: str, end: str) -> type[BaseModel]:
         def rules(self) -> "Budget":
             total = sum(amount for _, amount in self)
             channels = [
-                f"{key} has {amount}, which is under the minimum of {fee}. Raise {key} to {fee} or more. Set {key} to 0."
+                f"{key} has {amount}, which is under the minimum of {fee}. "
+                f"Raise {key} to {fee} or more. Set {key} to 0."
                 for key, amount in self
                 if 0 < amount < fee
             ]
@@ -118,6 +120,11 @@ def schedule(earliest: str, deadline: str) -> type[BaseModel]:
 
 
 def model(contract: str, params: dict[str, Any]) -> type[BaseModel]:
-    makers: dict[str, Any] = {"findings": lambda: Findings, "budget": budget, "invoice": lambda: Invoice, "schedule": schedule}
+    makers: dict[str, Any] = {
+        "findings": lambda: Findings,
+        "budget": budget,
+        "invoice": lambda: Invoice,
+        "schedule": schedule,
+    }
     made: type[BaseModel] = makers[contract](**params)
     return made

@@ -15,14 +15,18 @@ from pydantic_ai.providers.openai import OpenAIProvider
 RETRIES = 2
 
 
-async def with_instructor(sdk: openai.AsyncOpenAI, model: type[BaseModel], system: str, prompt: str, sampling: Any) -> Any:
+async def with_instructor(
+    sdk: openai.AsyncOpenAI, model: type[BaseModel], system: str, prompt: str, sampling: Any
+) -> Any:
     client = instructor.from_openai(sdk, mode=instructor.Mode.JSON_SCHEMA)
     messages: Any = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
     with contextlib.suppress(InstructorError):
         return await client.create(model="m", response_model=model, messages=messages, max_retries=RETRIES, **sampling)
 
 
-async def with_pydantic_ai(sdk: openai.AsyncOpenAI, model: type[BaseModel], system: str, prompt: str, sampling: Any) -> Any:
+async def with_pydantic_ai(
+    sdk: openai.AsyncOpenAI, model: type[BaseModel], system: str, prompt: str, sampling: Any
+) -> Any:
     chat = OpenAIChatModel("m", provider=OpenAIProvider(openai_client=sdk))
     agent = Agent(chat, output_type=NativeOutput(model), instructions=system, retries=RETRIES)
     with contextlib.suppress(UnexpectedModelBehavior):

@@ -21,7 +21,17 @@ PROBLEMS = [
     "the admin page needs no login",
     "the contact address is wrong",
 ]
-GOODS = ["desk lamp", "notebook", "USB cable", "office chair", "stapler", "monitor", "mouse pad", "kettle", "whiteboard"]
+GOODS = [
+    "desk lamp",
+    "notebook",
+    "USB cable",
+    "office chair",
+    "stapler",
+    "monitor",
+    "mouse pad",
+    "kettle",
+    "whiteboard",
+]
 TASKS = ["design", "survey", "prototype", "testing", "training", "migration", "audit", "launch", "translation"]
 
 
@@ -71,7 +81,11 @@ def invoice(chance: random.Random) -> Prompt:
     for item in chance.sample(GOODS, chance.randint(1, 3)):
         quantity, price = chance.randint(1, 6), chance.choice([4, 5, 10, 12, 20, 25, 40, 150])
         lines.append({"quantity": quantity, "unit_price": price, "amount": quantity * price})
-        words.append(chance.choice([f"{quantity} x {item} at ${price} each", f"{item}, quantity {quantity}, unit price ${price}"]))
+        words.append(
+            chance.choice(
+                [f"{quantity} x {item} at ${price} each", f"{item}, quantity {quantity}, unit price ${price}"]
+            )
+        )
     prompt = f"{chance.choice(['The customer ordered', 'Please bill', 'Order received'])}: {'; '.join(words)}."
     return {"prompt": prompt, "expected": {"lines": lines, "total": sum(line["amount"] for line in lines)}}
 

@@ -83,7 +83,9 @@ class Run:
         # The value keeps its place among the keys, but is not written twice.
         text = dumps(fields | {"value": None} if valid else fields)
         report = Report._restore(valid, text, json, self._judge.value(json) if valid else None)
-        return Attempt(reply=attempt["reply"], parts=attempt.get("parts"), report=report, usage=Usage(**attempt["usage"]))
+        return Attempt(
+            reply=attempt["reply"], parts=attempt.get("parts"), report=report, usage=Usage(**attempt["usage"])
+        )
 
     def _conclude(self, step: dict[str, Any], text: str) -> Result[Any]:
         result = step["result"]

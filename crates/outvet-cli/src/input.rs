@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use outvet::{Contract, Map, Profile, Value};
+use same_file::Handle;
 
 use crate::diagnostics;
 use crate::output::{Failure, note};
@@ -94,7 +95,14 @@ pub fn create<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) ->
 }
 
 pub fn refuse_in_use<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) -> Result<(), Failure> {
-    if in_use.into_iter().any(|other| other == path || same_file::is_same_file(path, other).unwrap_or(false)) {
+    if path == Path::new("-") {
+        return Err(Failure::usage("name a file to write, since standard output has the summary"));
+    }
+    let handle = |path: &Path| if path == Path::new("-") { Handle::stdin() } else { Handle::from_path(path) }.ok();
+    // Opening a pipe to look at it would wait for its other end.
+    let own = path.is_file().then(|| handle(path)).flatten();
+    let is_own = |other: &Path| own.is_some() && (other.is_file() || other == Path::new("-")) && handle(other) == own;
+    if in_use.into_iter().any(|other| other == path || is_own(other)) {
         return Err(Failure::usage(format!("{} is in use by this command; write to another file", path.display())));
     }
     Ok(())

@@ -146,13 +146,15 @@ impl ModelArguments {
     }
 
     /// What changes a model's replies, beside its name.
-    pub fn sampling(&self) -> String {
-        let Self { base_url, options, profile, temperature, max_output_tokens, output_token_bound, stream, .. } = self;
-        let limits = (&self.fallback_model, self.token_budget, self.time_budget);
-        format!(
-            "{:?}",
-            (base_url, options, profile, temperature, max_output_tokens, output_token_bound, stream, limits)
-        )
+    pub fn sampling(&self) -> Result<String, Failure> {
+        let Options { base_url, api_version, mut headers, extra, profile, .. } = self.options()?;
+        // A key that is renewed changes no reply.
+        headers.retain(|(name, _)| {
+            ["authorization", "key", "token"].iter().all(|word| !name.to_lowercase().contains(word))
+        });
+        let caps = (self.max_output_tokens, self.output_token_bound, self.token_budget, self.time_budget);
+        let request = (base_url, api_version, headers, extra, profile);
+        Ok(format!("{:?}", (request, caps, self.temperature, self.stream, &self.fallback_model)))
     }
 
     pub fn seed(&self) -> Option<u64> {

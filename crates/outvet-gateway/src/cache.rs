@@ -10,14 +10,14 @@ use crate::Gateway;
 use crate::refusal::Refusal;
 
 const MOST_ENTRIES: usize = 256;
-const MOST_BYTES: usize = 4 << 20;
+const MOST_WEIGHT: usize = 4 << 20;
 const LARGEST_TEXT: usize = 1 << 20;
 /// Whoever writes a contract into a request does not pay for the model.
 const MOST_ATTEMPTS: usize = 10;
 
 /// By name and text, with the one that was used last at the end.
 #[derive(Default)]
-pub struct Cache(Mutex<IndexMap<(String, String), Contract>>);
+pub struct Cache(Mutex<IndexMap<(String, String), (Contract, usize)>>);
 
 /// What a request is held to.
 pub struct Chosen {
@@ -26,6 +26,7 @@ pub struct Chosen {
     pub label: String,
 }
 
+pub const VACUOUS: &str = "has neither the key `outvet` nor a keyword of JSON Schema, so it would accept anything";
 pub const FROM_REQUEST: &str = "_request";
 
 pub fn compile(loader: &Loader, text: &str) -> Result<Result<Contract, outvet::Error>, Refusal> {
@@ -37,6 +38,12 @@ pub fn compile(loader: &Loader, text: &str) -> Result<Result<Contract, outvet::E
     Ok(contract.map(|contract| contract.with_attempts(host::attempts(&contract).min(MOST_ATTEMPTS))))
 }
 
+/// The text's bytes, and more for patterns, which are far larger once compiled. A Unicode class can take megabytes.
+fn weight(text: &str) -> usize {
+    let count = |words: &[&str]| words.iter().map(|word| text.matches(word).count()).sum::<usize>();
+    text.len() + (count(&["pattern", "matches"]) << 14) + (count(&["\\p", "\\P"]) << 18)
+}
+
 impl Cache {
     pub fn get(&self, name: &str, text: String) -> Result<Contract, Refusal> {
         let (key, entries) = ((format!("{name:.64}"), text), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
@@ -45,16 +52,16 @@ impl Cache {
             entries.get_index_of(&key).map(|place| {
                 let last = entries.len() - 1;
                 entries.move_index(place, last);
-                entries[last].clone()
+                entries[last].0.clone()
             })
         };
         if let Some(contract) = kept {
             return Ok(contract);
         }
         let contract = compile(&host::named(Loader::new(), &key.0), &key.1)??;
-        let mut entries = entries();
-        entries.insert(key, contract.clone());
-        while entries.len() > MOST_ENTRIES || entries.keys().map(|(_, text)| text.len()).sum::<usize>() > MOST_BYTES {
+        let (weight, mut entries) = (weight(&key.1), entries());
+        entries.insert(key, (contract.clone(), weight));
+        while entries.len() > MOST_ENTRIES || entries.values().map(|(_, weight)| weight).sum::<usize>() > MOST_WEIGHT {
             entries.shift_remove_index(0);
         }
         Ok(contract)
@@ -70,6 +77,12 @@ impl Gateway {
             Value::Object(_) => (self.cache.get("reply", given.to_string())?, FROM_REQUEST),
             _ => return Err(Refusal::invalid("contract", "`contract` must be a contract's name, or a whole contract")),
         };
+        if host::is_vacuous(&contract) {
+            return Err(Refusal::invalid(
+                "contract",
+                format!("this contract {VACUOUS}; to name a served one, give its name as text"),
+            ));
+        }
         Ok(Chosen { contract: (self.config.adjust)(&contract), label: label.to_owned() })
     }
 }

@@ -1,6 +1,6 @@
 //! The contracts of the served folder, which reload when their files change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, Weak};
@@ -12,6 +12,7 @@ use axum::response::Response;
 use outvet::{Contract, Value, host};
 use serde_json::json;
 
+use crate::cache::VACUOUS;
 use crate::refusal::Refusal;
 use crate::{Gateway, Shared, StartError, log};
 
@@ -49,8 +50,14 @@ impl Contracts {
     pub fn load(folder: &Path) -> Result<Self, StartError> {
         let unreadable = |error| StartError::Other(format!("cannot read the folder {}: {error}", folder.display()));
         let contracts = Self(RwLock::default());
-        for path in files_in(folder).map_err(unreadable)? {
-            contracts.reload(&path)?;
+        let files = files_in(folder).map_err(unreadable)?;
+        let named: Vec<PathBuf> = files.iter().flat_map(|path| host::files_of(path).into_iter().skip(1)).collect();
+        for path in files.iter().filter(|path| !named.contains(path)) {
+            match contracts.reload(path) {
+                // A file of parameters, say. The list of contracts says why it is not served.
+                Err(_) if Contract::load(path).is_ok_and(|contract| host::is_vacuous(&contract)) => {}
+                loaded => loaded?,
+            }
         }
         Ok(contracts)
     }
@@ -83,6 +90,7 @@ impl Contracts {
         let loaded = loaded.map_err(StartError::Contract).and_then(|contract| {
             let has_name = |served: &Served| served.working.iter().any(|(other, _)| other.name() == contract.name());
             match all.iter().find(|(other, served)| *other != path && has_name(served)) {
+                _ if host::is_vacuous(&contract) => Err(StartError::Other(format!("{} {VACUOUS}", path.display()))),
                 None => Ok(contract),
                 Some((other, _)) => Err(StartError::Other(format!(
                     "{} and {} are both named `{}`; give one another `name`",
@@ -104,7 +112,11 @@ impl Contracts {
 
     /// A change takes effect once two looks agree, since half of a file can be a contract that lacks some rules.
     fn refresh(&self, folder: &Path, last_look: &mut BTreeMap<PathBuf, Stamps>) {
-        let Ok(present) = files_in(folder) else { return };
+        let Ok(mut present) = files_in(folder) else { return };
+        // A contract's schema is not served by itself, without the rules.
+        let named: HashSet<PathBuf> =
+            self.all().values().flat_map(|served| served.stamps.iter().skip(1)).map(|(file, _)| file.clone()).collect();
+        present.retain(|path| !named.contains(path));
         let mut known: BTreeMap<PathBuf, Stamps> = present.into_iter().map(|path| (path, Vec::new())).collect();
         known.extend(self.all().iter().map(|(path, served)| (path.clone(), served.stamps.clone())));
         let (earlier, mut settled) = (std::mem::take(last_look), Vec::new());

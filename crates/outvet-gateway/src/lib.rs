@@ -17,6 +17,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -83,18 +84,36 @@ pub async fn serve(config: Config) -> Result<(), StartError> {
         Arc::new(Gateway { config, contracts, cache: Default::default(), metrics: Default::default(), slots });
     contracts::watch(Arc::downgrade(&gateway));
     log::event("listening", json!({"url": format!("http://{address}"), "contracts": gateway.contracts.names()}));
+    let (stopping, stopped) = tokio::sync::oneshot::channel();
     let drain = async {
         stop.await;
         log::event("draining", json!({}));
-        if let Ok(again) = stop_signal() {
-            tokio::spawn(async {
-                again.await;
-                std::process::exit(1);
-            });
-        }
+        _ = stopping.send(());
     };
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    axum::serve(listener, routes(gateway)).with_graceful_shutdown(drain).await.map_err(failed("serve".to_owned()))
+    let serving = axum::serve(listener, routes(gateway.clone())).with_graceful_shutdown(drain);
+    tokio::select! {
+        served = serving.into_future() => served.map_err(failed("serve".to_owned())),
+        () = async { _ = stopped.await; gateway.drained().await } => Ok(()),
+    }
+}
+
+impl Gateway {
+    /// A connection that never finishes its request is not waited for, and a second signal ends the wait at once.
+    async fn drained(&self) {
+        let idle = async {
+            let mut quiet_looks = 0;
+            while quiet_looks < 5 {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                let is_quiet = self.slots.available_permits() == self.config.max_concurrent as usize;
+                quiet_looks = if is_quiet { quiet_looks + 1 } else { 0 };
+            }
+        };
+        match stop_signal() {
+            Ok(again) => tokio::select! { () = idle => {}, () = again => {} },
+            Err(_) => idle.await,
+        }
+    }
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {

@@ -1,6 +1,7 @@
 """The routes, the guards and the life of the process."""
 
 import json
+import socket
 import subprocess
 
 import jsonschema
@@ -57,6 +58,38 @@ def test_the_routes_follow_their_document(folder):
             )
             jsonschema.validate(answer, schema | {"components": document["components"]})
         assert (is_valid(gateway, "Seoul"), is_valid(gateway, "Seoul", params={"most": 1})) == (True, False)
+
+
+def test_a_misplaced_schema_or_contract_never_passes_through(folder):
+    schema, plain = {"type": "object", "required": ["a"]}, {"messages": ASK["messages"]}
+    with serving(folder, "{}") as gateway:
+        for mistake in [
+            {"response_format": schema},
+            {"response_format": json.dumps(schema)},
+            {"response_format": {"json_schema": schema}},
+            {"guided_json": schema},
+            {"outvet": {}},
+            {"outvet": {"contract": None}},
+            {"outvet": {"contract": {"name": "city"}}},
+        ]:
+            assert gateway.call(CHAT, plain | mistake)[0] == 400, mistake
+        assert gateway.call(CHAT, plain, {"x-outvet-contracts": "city"})[0] == 400
+        assert gateway.call(CHAT, plain | {"response_format": {"type": "json_object"}})[0] == 200
+
+
+def test_only_contracts_are_served(folder):
+    (folder / "order.yaml").write_text("{outvet: 1, schema: order.json}")
+    (folder / "order.json").write_text('{"type": "object"}')
+    (folder / "params.json").write_text('{"most": 3}')
+    with serving(folder) as gateway:
+        assert gateway.event("listening")["contracts"] == ["city", "order"]
+        (folder / "city.yaml").write_text("name: city")
+        assert gateway.event("contract_broken")["old_one_kept"]
+
+
+def test_chat_is_not_stored_by_a_responses_upstream(folder):
+    with serving(folder, '"Seoul"', model="openai:m") as gateway:
+        assert (gateway.call(CHAT, ASK)[0], gateway.upstream.requests[0]["store"]) == (200, False)
 
 
 def test_numbers_keep_their_digits(folder):
@@ -155,6 +188,8 @@ def test_limits_and_a_client_that_hangs_up(folder):
 def test_sigterm_drains():
     with serving(ROOT / "examples/findings", HANG) as gateway:
         waiting = gateway.connect(CHAT, ASK | {"outvet": {"contract": "findings"}})
+        stalled = socket.create_connection(waiting.sock.getpeername())
+        stalled.sendall(b"POST /v1/check HTTP/1.1\r\n")
         until(lambda: gateway.upstream.requests)
         gateway.process.terminate()
         gateway.event("draining")

@@ -82,7 +82,8 @@ impl Exchange<'_> {
         let bytes = bytes?;
         let body = serde_json::from_slice(&bytes)
             .map_err(|_| Failure::transient(format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes))))?;
-        if self.options.opening.is_some() && self.endpoint.host.api.calls_tools(&body) {
+        let has_tools = ["tools", "functions", "prompt"].iter().any(|name| self.options.extra.contains_key(*name));
+        if self.options.opening.is_some() && has_tools && self.endpoint.host.api.calls_tools(&body) {
             partial.tool_turn = Some(body);
             return Err(Failure::permanent("the model called a tool"));
         }

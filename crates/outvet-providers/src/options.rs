@@ -47,7 +47,7 @@ pub struct Options {
     /// `PROVIDER:NAME`. It takes over when the same error returns, or else for the last attempt. One of another
     /// provider gets the sampling options and the limits, but not the address, keys, headers or `extra`.
     pub fallback_model: Option<String>,
-    /// For a whole run, in and out. No request starts that is expected to pass it, and replies are capped to fit.
+    /// For a whole run, in and out. No request starts that is expected to pass it, and the last replies are capped to fit.
     pub token_budget: Option<u64>,
     /// For a whole run, with the waits between requests.
     pub time_budget: Option<Duration>,

@@ -319,3 +319,12 @@ pub fn change_provider<T>(run: &mut Run<T>, profile: &Profile) -> Result<(), Err
 pub fn give_up<T>(run: &mut Run<T>, reason: String) {
     run.give_up(reason);
 }
+
+/// Whether it was read as a bare schema for want of anything better, as `{"name": "order"}` is.
+pub fn is_vacuous(contract: &Contract) -> bool {
+    contract
+        .compiled
+        .source
+        .as_object()
+        .is_some_and(|source| !source.keys().any(|key| key == "outvet" || crate::schema::constrains(key)))
+}

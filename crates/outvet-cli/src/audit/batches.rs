@@ -13,7 +13,7 @@ use crate::input;
 use crate::output::Failure;
 
 /// Small enough to stay in a core's cache, and large enough that threads seldom meet.
-const BATCH_BYTES: u64 = 512 << 10;
+const BATCH_BYTES: u64 = 128 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub const BROKEN_FILE: &str = "broken_file";

@@ -154,8 +154,10 @@ impl Auditor {
 }
 
 impl Entry {
-    fn read(&mut self, line: View<'_>, text: &str, field: Option<&[String]>) -> Result<(), Unreadable> {
-        let present = |name: &str| line.get(name).filter(|member| member.kind() != Kind::Null);
+    fn read<'l>(&mut self, line: View<'l>, text: &str, field: Option<&[String]>) -> Result<(), Unreadable> {
+        // If the whole line is the reply, none of its keys is about it.
+        let is_bare = field.is_some_and(<[String]>::is_empty);
+        let present = |name: &str| line.get(name).filter(|member| member.kind() != Kind::Null && !is_bare);
         self.id = ["custom_id", "key", "id"].into_iter().find_map(present).and_then(|id| {
             (matches!(id.kind(), Kind::String | Kind::Number) && id.text().len() <= 256).then(|| id.to_value())
         });
@@ -165,15 +167,14 @@ impl Entry {
             Some(Value::Object(params)) => params,
             Some(_) => return Err(Unreadable::new("params", "`params` must be an object of names and values")),
         };
-        self.finish = match present("finish_reason").and_then(View::as_str) {
-            Some("length") => Finish::Truncated,
-            Some("content_filter") => Finish::Filtered,
-            Some("refusal") => Finish::Refused,
-            _ => Finish::Complete,
+        self.finish = Finish::Complete;
+        let mut enter = |holder: View<'l>, step: &str| {
+            self.finish = finish_of(holder).unwrap_or(self.finish);
+            holder.get(step)
         };
         let found = match field {
-            Some(steps) => steps.iter().try_fold(line, |view, step| view.get(step)),
-            None => line.get("reply"),
+            Some(steps) => steps.iter().try_fold(line, |view, step| enter(view, step)),
+            None => enter(line, "reply"),
         };
         match found {
             Some(reply) if reply.kind() == Kind::String => reply.text().clone_into(&mut self.reply),
@@ -205,6 +206,9 @@ impl Entry {
             },
         };
         let is_known = has_id && (response.is_object() || result.is_object() || !line["error"].is_null());
+        if ["choices", "candidates"].iter().any(|name| !body[name][1].is_null()) {
+            return Err(Unreadable::new("no_reply", "the response has several choices; name one with --field"));
+        }
         let reply = outvet_providers::read_reply(body)
             .map_err(|reason| if is_known { failed(&reason) } else { no_reply(view, "reply") })?;
         (self.reply, self.finish, self.is_from_provider) = (reply.text, reply.finish, true);
@@ -212,12 +216,31 @@ impl Entry {
     }
 }
 
+/// What an object on the way to the reply says of how it ended, in any provider's words, if that is not well.
+fn finish_of(holder: View<'_>) -> Option<Finish> {
+    let said = ["finish_reason", "finishReason", "stop_reason", "status"]
+        .into_iter()
+        .filter_map(|name| Some((name, holder.get(name)?.as_str()?)));
+    said.into_iter().find_map(|(name, reason)| match reason.to_ascii_lowercase().as_str() {
+        "incomplete" => Some(Finish::Truncated),
+        _ if name == "status" => None,
+        "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded" | "error" => {
+            Some(Finish::Truncated)
+        }
+        "content_filter" | "safety" | "recitation" | "blocklist" | "prohibited_content" | "spii" => {
+            Some(Finish::Filtered)
+        }
+        "refusal" => Some(Finish::Refused),
+        _ => None,
+    })
+}
+
 fn no_reply(line: View<'_>, field: &str) -> Unreadable {
     let message = if line.kind() == Kind::Object {
         let keys: Vec<&str> = line.members().map(|(key, _)| key).filter(|key| key.len() <= 60).take(10).collect();
         format!("the line has no `{field}`; name the reply's place with --field (its keys: {})", keys.join(", "))
     } else {
-        "the line is not an object; if the whole line is the reply, use --field '$'".to_owned()
+        "the line is not an object; use --field '$' if it is the reply, or `jq -c '.[]'` if it lists records".to_owned()
     };
     Unreadable::new("no_reply", message)
 }

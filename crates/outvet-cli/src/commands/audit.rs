@@ -60,9 +60,9 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     let longest_line = contract.limits().reply_bytes.saturating_mul(2).saturating_add(1 << 20);
     let batches = Batches::open(&arguments.files, longest_line)?;
     let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file);
+    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
     let mut out =
         arguments.out.as_ref().map(|path| input::create(path, inputs().chain(&arguments.html))).transpose()?;
-    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = arguments.threads.map_or(cores, |threads| threads.get().into());
     let summary = audit::run(&auditor, batches, threads, out.as_mut()).map_err(Failure::io("write the reports"))?;

@@ -80,7 +80,7 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         (first.is_some() || count > 1).then(|| first.unwrap_or(1).wrapping_add(SEED_STEP * u64::from(number)))
     };
     let setting =
-        format!("{:?}", (host::portable(&contract), attempts, &arguments.checking, arguments.model.sampling()));
+        format!("{:?}", (host::portable(&contract), attempts, &arguments.checking, arguments.model.sampling()?));
     let plan = Plan { arms: &arms, prompts: &prompts, seeds: (0..count).map(seed).collect(), setting };
     let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
     let results: Vec<_> =

@@ -12,7 +12,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{Arm, Prompt};
 use crate::output::Failure;
 
-const OPENING: &[u8] = br#"{"key":""#;
+/// How every line starts, with `x` for a digit of the key.
+const OPENING: &[u8] = br#"{"key":"xxxxxxxxxxxxxxxx","model":""#;
+
+fn opens_record(line: &[u8]) -> bool {
+    line.iter().zip(OPENING).all(|(own, wanted)| own == wanted || (*wanted == b'x' && own.is_ascii_hexdigit()))
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -89,7 +94,7 @@ impl Journal {
             let is_ended = line.ends_with(b"\n");
             match serde_json::from_slice::<Record>(&line) {
                 // An interruption cut it off, and its run is made again.
-                _ if !is_ended && line.iter().zip(OPENING).all(|(a, b)| a == b) => {
+                Err(error) if error.is_eof() && !is_ended && opens_record(&line) => {
                     file.set_len(whole).map_err(unusable())?
                 }
                 Ok(record) if record.is_provider_error() => {}
@@ -101,6 +106,10 @@ impl Journal {
                         path.display()
                     )));
                 }
+            }
+            if !is_ended && file.metadata().map_err(unusable())?.len() > whole {
+                (&file).write_all(b"\n").map_err(unusable())?;
+                break;
             }
             whole += std::mem::take(&mut line).len() as u64;
         }

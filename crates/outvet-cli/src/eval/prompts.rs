@@ -22,9 +22,19 @@ pub struct Prompt {
 /// Every line is checked before any model is asked. A line's own `params` go over those given here.
 pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt>, Failure> {
     let (text, mut prompts, mut ids) = (input::read_text(Some(path))?, Vec::new(), HashSet::new());
-    let lines = || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
-    let has_json_name = path.extension().is_some_and(|end| end.to_string_lossy().to_lowercase().contains("json"));
-    let is_json = has_json_name || lines().any(|(_, line)| line.starts_with('{'));
+    let lines = || {
+        (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim)).filter(|(_, line)| !line.is_empty())
+    };
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if extension == "csv" || extension == "tsv" {
+        return Err(Failure::usage(format!(
+            "{} is a table; give JSONL, or text with a prompt on each line",
+            path.display()
+        )));
+    }
+    let opens_json =
+        |line: &str| line.starts_with(['{', '[']) && line.trim_start_matches(['{', '[', ' ']).starts_with('"');
+    let is_json = extension.contains("json") || lines().any(|(_, line)| opens_json(line));
     for (number, line) in lines() {
         let given =
             if is_json { line.parse().map_err(|error| format!("it is not JSON: {error}")) } else { Ok(line.into()) };

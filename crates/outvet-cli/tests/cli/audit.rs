@@ -125,6 +125,18 @@ fn a_line_may_bring_its_parameters_and_its_wire_shape() {
 }
 
 #[test]
+fn a_field_does_not_hide_that_its_reply_was_cut_off() {
+    for (api, field) in [
+        ("chat", "choices[0].message.content"),
+        ("anthropic", "content[1].text"),
+        ("gemini", "candidates[0].content.parts[1].text"),
+    ] {
+        let log = ["stop", "length"].map(|ending| Step::reply(api, GOOD, ending).body().to_owned()).join("\n");
+        assert_eq!(first_errors(&audit(FINDINGS, log, &["--field", field]).1), ["ok", "truncated"], "{api}");
+    }
+}
+
+#[test]
 fn the_gate_counts_unreadable_lines_and_fails_on_none() {
     let log = logged(GOOD).repeat(7) + &logged(BAD) + "x\nx\n";
     outvet(&["audit", FINDINGS, "-", "--fail-under", "70%"], &log).exits(0).says("7 valid (70.0%");

@@ -51,8 +51,8 @@ fn it_goes_on_after_an_interruption_and_after_the_provider_failed() {
     assert_eq!(server.received().len(), 5);
     eval(&server, &["--out", &out, "--temperature", "0.1"]).exits(0);
     assert_eq!(server.received().len(), 8);
-    eval(&server, &["--out", &scratch.write("notes.txt", "Mine")]).exits(2).says("something other");
-    assert_eq!(std::fs::read(scratch.path("notes.txt")).unwrap(), b"Mine");
+    eval(&server, &["--out", &scratch.write("notes.txt", r#"{"key":"abc"}"#)]).exits(2).says("something other");
+    assert_eq!(std::fs::read(scratch.path("notes.txt")).unwrap(), br#"{"key":"abc"}"#);
 }
 
 #[test]

@@ -54,7 +54,7 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
     let (result, client) = (run.finish(), session.client().clone());
     let outcome = if session.tool_turn.is_some() { "tool_calls" } else { result.outcome.as_str() };
     gateway.metrics.count_run(&label, outcome, &result);
-    let (attempts, usage) = (result.attempts.len(), result.usage);
+    let (attempts, usage) = (result.attempts.len() + usize::from(session.tool_turn.is_some()), result.usage);
     let note = Note { contract: label, outcome, attempts: Some(attempts), usage: Some(usage), ..Note::default() };
     let note = note.with_errors(result.attempts.iter().map(|attempt| &attempt.report));
     let mut response = match (session.tool_turn, &result.value) {
@@ -100,8 +100,11 @@ fn deliver(request: &Request, body: serde_json::Value) -> Response {
 
 async fn pass_through(gateway: &Gateway, request: Request) -> Result<Response, Refusal> {
     let refusal = || {
-        let message = "the request has no schema and names no contract, and the upstream has another API, so it cannot \
-            be passed through; send a JSON Schema, or the header x-outvet-contract";
+        let message = format!(
+            "the request has no schema and names no contract, and it cannot be passed through, since the upstream has \
+             another API ({}); send a JSON Schema, or the header x-outvet-contract",
+            turns::APIS
+        );
         Refusal::new(StatusCode::BAD_REQUEST, "schema_required", message)
     };
     let upstream = Some(&gateway.config.upstream).filter(|upstream| !upstream.is_embedded()).ok_or_else(refusal)?;

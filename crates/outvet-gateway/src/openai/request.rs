@@ -36,6 +36,9 @@ const ESSENTIAL: [&str; 6] = ["tools", "functions", "conversation", "prompt", "b
 /// What these ask for is about the model's text, and the answer is the checked value.
 const NEVER_SENT: [&str; 2] = ["logprobs", "top_logprobs"];
 
+/// Other servers take a schema in these. A request with one expects it to hold, and must not pass through.
+const FOREIGN_SCHEMAS: [&str; 5] = ["guided_json", "structured_outputs", "json_schema", "schema", "extra_body"];
+
 pub struct Request {
     pub api: OpenAi,
     /// Without `outvet`.
@@ -59,9 +62,26 @@ impl Request {
     pub fn read(api: OpenAi, headers: &HeaderMap, mut body: Map) -> Result<Self, Refusal> {
         let own = body.remove("outvet").unwrap_or(Value::Null);
         // A mistake here must not turn the request into one that passes through unchecked.
-        let is_sound = |own: &Map| own.keys().all(|key| key == "contract" || key == "params");
+        let is_sound = |own: &Map| {
+            !own.is_empty()
+                && own.iter().all(|(key, value)| key == "params" || (key == "contract" && *value != Value::Null))
+        };
         if own != Value::Null && !own.as_object().is_some_and(is_sound) {
             return Err(Refusal::invalid("outvet", "`outvet` must be an object with `contract`, `params` or both"));
+        }
+        let is_unknown =
+            |name: &&str| name.strip_prefix("x-outvet").is_some_and(|rest| rest != "-contract" && rest != "-params");
+        if let Some(name) = headers.keys().map(|name| name.as_str()).find(is_unknown) {
+            return Err(Refusal::invalid(
+                "outvet",
+                format!("unknown header {name:.80}; use x-outvet-contract or x-outvet-params"),
+            ));
+        }
+        if let Some(name) = FOREIGN_SCHEMAS.into_iter().find(|name| body.get(name).is_some_and(is_set)) {
+            return Err(Refusal::invalid(
+                name,
+                format!("`{name}` is not read; put the schema in `response_format` or `text.format`"),
+            ));
         }
         let either = |key: &'static str, in_header: Option<Value>| match (in_header, &own[key]) {
             (Some(in_header), in_body) if *in_body != Value::Null && *in_body != in_header => {
@@ -89,9 +109,14 @@ impl Request {
         };
         // llama.cpp's clients put a schema beside `json_object`.
         let holder = if format["schema"] == Value::Null { holder } else { format };
+        let is_bare = format.as_object().is_some_and(|members| members.len() == 1);
+        let is_free =
+            *format == Value::Null || (is_bare && matches!(format["type"].as_str(), Some("text" | "json_object")));
         match &holder["schema"] {
             Value::Object(schema) if schema.get("outvet").is_none() => Ok(Some(holder)),
-            Value::Null if format["type"].as_str() != Some("json_schema") && *misplaced == Value::Null => Ok(None),
+            Value::Null if is_free && *misplaced == Value::Null && self.body["text"]["schema"] == Value::Null => {
+                Ok(None)
+            }
             _ => Err(Refusal::invalid(name, format!("`{name}.schema` must be a JSON Schema object"))),
         }
     }
@@ -126,6 +151,11 @@ impl Request {
                 _ if is_same_api && !NEVER_SENT.contains(&name) => _ = extra.insert(name.to_owned(), plain(value)?),
                 _ => ignored.push(name.to_owned()),
             }
+        }
+        // Responses stores by default, and Chat does not.
+        if !is_same_api && forward::speaks(client, OpenAi::Responses) {
+            ignored.retain(|name| name != "store");
+            extra.insert("store".to_owned(), (body["store"].as_bool() == Some(true)).into());
         }
         match body["text"].get("verbosity") {
             Some(level) if is_same_api => {

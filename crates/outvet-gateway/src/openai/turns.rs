@@ -7,8 +7,13 @@ use outvet_providers::forward::OpenAi;
 
 use crate::refusal::Refusal;
 
+pub const APIS: &str = "`openai:` is Responses, and `openai-chat:` is Chat Completions";
+
 pub fn needs_same_api(param: &'static str, what: &str) -> Refusal {
-    Refusal::invalid(param, format!("{what} can only go to an upstream of the same API, and this one has another"))
+    Refusal::invalid(
+        param,
+        format!("{what} can only go to an upstream of the same API, and this one has another ({APIS})"),
+    )
 }
 
 /// The system text that opens the request, and the turns after it.

@@ -2,24 +2,23 @@
 //!
 //! They match normalised text in lower case, where `@` is a name. In a pattern, `\b` is an ASCII word boundary.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use super::cue::Cue;
 
 macro_rules! cues {
     ($($(#[$note:meta])* $name:ident = $($part:expr),+;)*) => {
-        $($(#[$note])* pub(super) static $name: LazyLock<Regex> = LazyLock::new(|| compile(&[$($part),+].concat()));)*
+        $($(#[$note])* pub(super) static $name: Cue = Cue::new(&[$($part),+]);)*
 
         #[test]
-        fn every_cue_compiles() {
-            $(LazyLock::force(&$name);)*
+        fn both_engines_read_every_cue_alike() {
+            let cases = include_str!("../../../../cases/prose.jsonl").lines().chain(include_str!("../../../../cases/prose-more.jsonl").lines().step_by(4));
+            for case in cases.map(|line| line.parse::<crate::Value>().unwrap()) {
+                let text = case["text"].as_str().unwrap().to_lowercase();
+                for words in text.split(|c: char| c.is_ascii_digit()) {
+                    $(assert_eq!($name.light().is_match(words), (*$name).is_match(words), "{} on {words}", stringify!($name));)*
+                }
+            }
         }
     };
-}
-
-fn compile(pattern: &str) -> Regex {
-    let ascii = pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z0-9'&-]").replace(r"\d", "[0-9]");
-    Regex::new(&ascii).expect("the cues are constants, and a test compiles them")
 }
 
 /// Money that is not an allocation: a rate, a goal, a limit, a price.

@@ -3,6 +3,7 @@
 //! The text is normalised and its names masked (`text`), its amounts are found (`money`), each is given a role by the
 //! words around it (`role`, `cues`) and tied to names (`pairing`), and the ties are compared with the JSON (`judge`).
 
+mod cue;
 mod cues;
 mod currency;
 mod judge;

@@ -122,7 +122,7 @@ fn scale_by_heading(money: &mut Money, heading: &str, label: Option<&str>, capti
 
 fn role_in_table(amount: &Amount, heading: &str) -> Option<Role> {
     let captions = [heading, amount.row_label.as_deref().unwrap_or_default()].map(str::trim);
-    let says = |cue: &regex::Regex| captions.iter().any(|caption| !caption.contains('@') && cue.is_match(caption));
+    let says = |cue: &super::cue::Cue| captions.iter().any(|caption| !caption.contains('@') && cue.is_match(caption));
     if says(&cues::OTHER_MONEY_ANYWHERE)
         || says(&cues::PAST_ANYWHERE)
         || ["増減", "差", "증감", "change", "diff"].iter().any(|word| heading.contains(word))

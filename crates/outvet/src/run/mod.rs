@@ -19,6 +19,8 @@ use crate::report::{Issue, Report, Stage};
 use crate::{Profile, Watcher};
 use patch::{Answer, Grain, Patch};
 
+const PARTS_MISSING: &str = "parts_missing";
+
 /// A run in progress, for those who call the model themselves.
 ///
 /// While [`Run::request`] gives a request, send it, and pass the answer to [`Run::handle_reply`] or
@@ -121,7 +123,9 @@ impl<T> Run<T> {
         self.restore_schema(patch.is_some());
         let (mut written, unfinished) = (None, || self.contract.refuse_unfinished(&reply.text, reply.finish));
         let (mut report, ending) = match (reply.finish, &patch) {
-            (Finish::Complete, None) => (self.check(&reply.text), None),
+            (Finish::Complete, None) => {
+                (self.repeated_parts(&reply.text).unwrap_or_else(|| self.check(&reply.text)), None)
+            }
             (Finish::Complete, Some(patch)) => (self.check_patched(patch, &mut reply.text, &mut written), None),
             (Finish::Truncated, _) => (unfinished(), Some(Outcome::Truncated)),
             (Finish::Aborted, _) => (self.contract.refuse_prefix(&reply.text).unwrap_or_else(unfinished), None),
@@ -156,9 +160,17 @@ impl<T> Run<T> {
             Answer::Unusable => {
                 let message = self.contract.compiled.language.say("patch_unusable", &[]);
                 let feedback = Some(format!("{message}\n{}", patch.whole_feedback));
-                Report { feedback, ..self.contract.refuse(text, Issue::new(Stage::Syntax, "parts_missing", message)) }
+                Report { feedback, ..self.contract.refuse(text, Issue::new(Stage::Syntax, PARTS_MISSING, message)) }
             }
         }
+    }
+
+    /// What was refused because it would lose items is no more whole for being sent again.
+    fn repeated_parts(&self, reply: &str) -> Option<Report> {
+        let last = self.result.attempts.last()?;
+        let is_same =
+            last.reply.split_whitespace().flat_map(str::bytes).eq(reply.split_whitespace().flat_map(str::bytes));
+        (is_same && last.report.errors.iter().any(|issue| issue.kind == PARTS_MISSING)).then(|| last.report.clone())
     }
 
     /// The text that [`Self::handle_reply`] would check for this answer.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::contract::Contract;
@@ -19,6 +20,8 @@ use crate::wire::schema_of_parts;
 const LARGE_REPLY: usize = 1000;
 const LONG_LIST: usize = 5;
 const MOST_PARTS: usize = 20;
+/// Shorter values, such as flags and enum members, recur by chance.
+const TELLING_BYTES: usize = 12;
 const LONGEST_FEEDBACK: usize = 8000;
 /// These are put right by taking something away, which no new value does.
 const NEEDS_REMOVAL: [&str; 2] = ["unique_items", "limit_exceeded"];
@@ -164,11 +167,8 @@ impl Patch {
         let is_patch = tape.kind(0) == Kind::Object && tape.len(0) == self.parts.len();
         let values = self.parts.iter().map(|part| is_patch.then(|| tape.member(0, &part.name)).flatten());
         let Some(values) = values.collect::<Option<Vec<_>>>() else {
-            return if self.parts.iter().all(|part| keeps_long_lists(base, tape, &part.steps)) {
-                Answer::Whole
-            } else {
-                Answer::Unusable
-            };
+            let paths: Vec<&[Step]> = self.parts.iter().map(|part| &part.steps[..]).collect();
+            return if loses_nothing((base, 0), (tape, 0), &paths) { Answer::Whole } else { Answer::Unusable };
         };
         let (mut merged, mut copied) = (String::new(), 0);
         for (part, node) in self.parts.iter().zip(values) {
@@ -209,30 +209,49 @@ fn ask_for_values(parts: &[Part], errors: &[Issue], language: Language) -> Strin
     format!("{}\n\n{problems}\n{}{keys}", language.say("feedback_opening", &[]), language.say("patch_closing", &[]))
 }
 
-/// A list of only the items that were asked for may be valid, and would lose all the others.
-fn keeps_long_lists(base: &Tape<'_>, answer: &Tape<'_>, steps: &[Step]) -> bool {
-    (0..steps.len()).all(|length| {
-        let (old, (new, missing)) =
-            (path::follow(base, 0, &steps[..length]).0, path::follow(answer, 0, &steps[..length]));
-        !is_long_list(base, old)
-            || (missing.is_empty() && answer.kind(new) == Kind::Array && answer.len(new) >= base.len(old))
-    })
+/// Only what was asked for may be a valid value too. So outside the parts at `paths`, a whole reply has to have lists that
+/// are no shorter, and every key of the objects that lead to a part.
+fn loses_nothing((base, old): (&Tape<'_>, NodeId), (answer, new): (&Tape<'_>, NodeId), paths: &[&[Step]]) -> bool {
+    let below = |step: Step| -> Vec<&[Step]> {
+        paths.iter().filter_map(|path| path.strip_prefix(std::slice::from_ref(&step))).collect()
+    };
+    match base.kind(old) {
+        _ if paths.iter().any(|path| path.is_empty()) => true,
+        Kind::Array if answer.kind(new) == Kind::Array && answer.len(new) >= base.len(old) => {
+            let mut pairs = base.items(old).zip(answer.items(new)).enumerate();
+            pairs.all(|(i, (old, new))| loses_nothing((base, old), (answer, new), &below(i.into())))
+        }
+        Kind::Object if answer.kind(new) == Kind::Object => {
+            let members: HashMap<&str, NodeId> = answer.members(new).collect();
+            base.members(old).all(|(key, old)| match members.get(key) {
+                Some(&new) => loses_nothing((base, old), (answer, new), &below(key.into())),
+                None => paths.is_empty(),
+            })
+        }
+        _ => !base.node(old).is_container(),
+    }
 }
 
 /// Whether an item's replacement is really one of its neighbours, which would put a copy in the place of the item.
 fn is_another_item(base: &Tape<'_>, steps: &[Step], answer: &Tape<'_>, new: NodeId) -> bool {
     let Some((Step::Index(_), above)) = steps.split_last() else { return false };
     let (own, list) = (path::follow(base, 0, steps).0, path::follow(base, 0, above).0);
+    let is_telling = |node: NodeId| answer.node(node).span().len() >= TELLING_BYTES;
+    if is_telling(new) && base.items(list).any(|item| item != own && base.same(item, answer, new)) {
+        return true;
+    }
     if answer.kind(new) != Kind::Object {
         return false;
     }
-    let members: foldhash::HashMap<&str, NodeId> = answer.members(new).collect();
-    // Long values tell items apart, where a flag or an enum is shared by many.
-    let likeness = |item: NodeId| {
-        let all = (base.kind(item) == Kind::Object).then(|| base.members(item)).into_iter().flatten();
-        let same = all.filter(|(key, old)| members.get(key).is_some_and(|value| base.same(*old, answer, *value)));
-        same.map(|(_, old)| base.node(old).span().len()).sum::<usize>()
-    };
-    let is_copy = |item: NodeId| likeness(item) > 2 * likeness(own);
-    base.items(list).any(is_copy)
+    // A long value that only one item has, such as a title, says which item this is.
+    let telling: HashMap<&str, NodeId> = answer.members(new).filter(|(_, value)| is_telling(*value)).collect();
+    let mut holders: HashMap<&str, Vec<NodeId>> = HashMap::default();
+    for item in base.items(list).filter(|item| base.kind(*item) == Kind::Object) {
+        let shared = base
+            .members(item)
+            .filter(|(key, old)| telling.get(key).is_some_and(|value| base.same(*old, answer, *value)));
+        shared.for_each(|(key, _)| holders.entry(key).or_default().push(item));
+    }
+    let named: Vec<NodeId> = holders.values().filter(|items| items.len() == 1).map(|items| items[0]).collect();
+    !named.is_empty() && !named.contains(&own)
 }

@@ -2,8 +2,11 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::form::Slot;
+use foldhash::HashMap;
+
+use super::form::{Form, FormId, Slot};
 use super::narrow::Narrower;
+use super::profile::Recursion;
 use super::{Wire, render, size};
 use crate::Limits;
 use crate::contract::Compiled;
@@ -12,7 +15,7 @@ use crate::json::path::Step;
 use crate::json::{Map, Value};
 use crate::rules::Rule;
 
-/// A provider that compiles and keeps each schema is sent this many for one contract. Other requests' bounds are hints.
+/// A provider that compiles and keeps each schema is sent this many with one contract's per-request bounds.
 const MOST_VARIANTS: usize = 16;
 
 pub(crate) struct Narrowed {
@@ -57,10 +60,16 @@ impl Wire {
             let (forms, doubts) = (self.forms.clone(), vec![false; rules.len()]);
             let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, doubts };
             let form = narrower.run(self.root.form, profile.object_root && !self.is_wrapped);
+            let is_inlined = profile.recursion == Recursion::None;
+            let is_small =
+                !is_inlined || inlined_size(&mut narrower.forms, form, &mut HashMap::default()) <= size::MOST_PLACES;
             let root = Slot { form, ..self.root.clone() };
-            let schema = render::render(&mut narrower.forms, &root, self.is_wrapped, profile, compiled.language);
-            let is_modest = schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
-            if is_modest && size::fits(&schema, &self.schema, &profile.limits) {
+            let schema = is_small
+                .then(|| render::render(&mut narrower.forms, &root, self.is_wrapped, profile, compiled.language));
+            let is_modest = |schema: &Value| schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
+            if let Some(schema) =
+                schema.filter(|schema| is_modest(schema) && size::fits(schema, &self.schema, &profile.limits))
+            {
                 let sure = rules.iter().zip(narrower.doubts).filter(|(_, doubt)| !doubt);
                 return Narrowed { schema, enforced: sure.map(|(rule, _)| rule.id.clone()).collect() };
             }
@@ -69,6 +78,17 @@ impl Wire {
         }
         Narrowed { schema: self.schema.clone(), enforced: Vec::new() }
     }
+}
+
+/// How many places a form has once every use is written out. Branches within branches multiply.
+fn inlined_size(forms: &mut [Form], id: FormId, known: &mut HashMap<FormId, usize>) -> usize {
+    if let Some(size) = known.get(&id) {
+        return *size;
+    }
+    let children: Vec<FormId> = forms[id].slots_mut().iter().map(|(slot, _)| slot.form).collect();
+    let size =
+        children.into_iter().fold(1, |size: usize, child| size.saturating_add(inlined_size(forms, child, known)));
+    *known.entry(id).or_insert(size)
 }
 
 /// The schemas that `schema` may give its child at `step`. Nothing if it has a keyword that this does not follow.

@@ -4,7 +4,7 @@ use super::profile::Limits;
 use crate::json::Value;
 
 /// A schema with more places than this, counting each use of a definition, is not worth enlarging.
-const MOST_PLACES: usize = 50_000;
+pub(super) const MOST_PLACES: usize = 50_000;
 
 #[derive(Default)]
 struct Size<'s> {

@@ -81,6 +81,15 @@ fn rules_that_would_pass_a_limit_stay_out() {
 }
 
 #[test]
+fn branches_within_branches_do_not_multiply_without_end() {
+    let digit = json!({"enum": ["0", "1", "2", "3", "4", "5", "6", "7"]});
+    let nest = |inner, _| json!({"type": "object", "properties": {"a": digit, "b": digit, "c": inner}, "required": ["a", "b", "c"]});
+    let rule = |depth| json!({"id": format!("r{depth}"), "at": format!("${}", ".c".repeat(depth)), "assert": "self.a == self.b"});
+    let source = json!({"outvet": 1, "schema": (0..12).fold(json!({"type": "null"}), nest), "rules": (0..12).map(rule).collect::<Vec<_>>()});
+    assert!(lowered(&Contract::from_value(source).unwrap(), "anthropic").wire_schema().to_string().len() < 50_000);
+}
+
+#[test]
 fn a_definition_is_narrowed_only_where_the_rule_is() {
     let tree = contract(
         "{outvet: 1, rules: [{id: top, at: $.n, assert: self > 5}],

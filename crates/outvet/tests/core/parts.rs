@@ -107,3 +107,27 @@ fn a_value_with_one_way_out_is_asked_for_at_once_with_that_way_beside_its_key() 
     run.handle_reply(r#"{"total": 40}"#);
     assert_eq!(run.finish().value.unwrap()["lines"][0]["amount"].as_i64(), Some(40));
 }
+
+#[test]
+fn parts_are_never_taken_for_the_whole() {
+    let contract =
+        crate::contract("{type: object, properties: {lines: {type: array}}, additionalProperties: {maximum: 100}}");
+    for (first, answer) in [
+        (r#"{"alice": 200, "bob": 3, "carol": 500}"#, r#"{"alice": 100}"#),
+        (r#"{"total": 200, "lines": [1, 2]}"#, r#"{"total": 100, "lines": []}"#),
+    ] {
+        assert!(!after(&contract, "vllm", &[first, answer, answer]).finish().ok, "{answer}");
+    }
+}
+
+#[test]
+fn a_copy_is_told_from_a_thorough_correction() {
+    let contract =
+        crate::contract("{type: array, items: {type: object, properties: {sku: {}, text: {}, ok: {type: boolean}}}}");
+    let item = |sku: usize, ok: serde_json::Value| json!({"sku": sku, "text": "shared ".repeat(30), "ok": ok});
+    let first =
+        json!((0..6).map(|n| item(n, if n == 2 { "maybe".into() } else { (n == 0).into() })).collect::<Vec<_>>());
+    let is_taken =
+        |new| after(&contract, "gemini", &[&first.to_string(), &json!({"fix_1": new}).to_string()]).finish().ok;
+    assert!(!is_taken(item(0, true.into())) && is_taken(json!({"sku": 22, "text": "other", "ok": true})));
+}
