@@ -42,14 +42,13 @@ fn only_the_failing_items_of_a_large_reply_are_asked_for_and_the_whole_is_checke
 
 #[test]
 fn a_part_that_breaks_a_rule_about_the_whole_fails() {
-    let distinct = |all: &Vec<Value>| if all[0] == all[1] { Err(outvet::Violation::new("Twice.")) } else { Ok(()) };
+    let distinct = |all: &Vec<Value>| {
+        if all[0]["title"] == all[1]["title"] { Err(outvet::Violation::new("Twice.")) } else { Ok(()) }
+    };
     let contract = findings().with_rule("distinct", "$", distinct).unwrap();
     let first = list(20, &[1]).replace("number 1\"", "number 0\"");
-    let run = after(
-        &contract,
-        "openai",
-        &[&format!(r#"{{"value": {first}}}"#), &json!({"fix_1": finding(0, false)}).to_string()],
-    );
+    let fixed = json!({"title": "Problem number 0", "severity": "high", "confidence": 0.9, "blocking": true});
+    let run = after(&contract, "openai", &[&format!(r#"{{"value": {first}}}"#), &json!({"fix_1": fixed}).to_string()]);
     assert_eq!((errors(&run.attempts()[1].report), asked(&run)), (vec!["$ distinct".to_owned()], vec!["value"]));
 }
 
@@ -130,4 +129,15 @@ fn a_copy_is_told_from_a_thorough_correction() {
     let is_taken =
         |new| after(&contract, "gemini", &[&first.to_string(), &json!({"fix_1": new}).to_string()]).finish().ok;
     assert!(!is_taken(item(0, true.into())) && is_taken(json!({"sku": 22, "text": "other", "ok": true})));
+}
+
+#[test]
+fn a_stuck_model_that_has_to_write_it_all_again_is_not_shown_what_to_copy() {
+    let contract = crate::contract("{type: array, minItems: 1}");
+    for (provider, shown) in [("llama-cpp", "…"), ("gemini", "[]")] {
+        let run = after(&contract, provider, &["[]", "[]"]);
+        let messages = &run.request().unwrap().messages;
+        assert_eq!([&messages[0].content, &messages[1].content, &messages[3].content], ["Review.", shown, shown]);
+        assert!(run.attempts().iter().all(|attempt| attempt.reply == "[]"));
+    }
 }
