@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Builds everything, and puts the Python and Node packages where they run from the checkout.
-# PROFILE=debug takes the dev build.
+# PROFILE=release takes the optimised build, here and in the test scripts.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-profile=${PROFILE:-release}
+profile=${PROFILE:-debug}
 built=${CARGO_TARGET_DIR:-target}/$profile
 [[ $(uname) == Darwin ]] && suffix=dylib || suffix=so
 

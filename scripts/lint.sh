@@ -7,7 +7,7 @@ playground=crates/outvet-gateway/playground
 
 cargo fmt --all --check
 cargo fmt --manifest-path fuzz/Cargo.toml --check
-cargo clippy --release --locked --workspace --all-targets -- -D warnings
+cargo clippy --locked --workspace --all-targets -- -D warnings
 
 ruff format --check .
 ruff check .

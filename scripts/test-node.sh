@@ -5,5 +5,5 @@ cd "$(dirname "$0")/.."
 
 rm -rf bindings/node/build
 npx tsc -p bindings/node/test
-OUTVET_BINARY="${CARGO_TARGET_DIR:-target}/${PROFILE:-release}/outvet" \
+OUTVET_BINARY="${CARGO_TARGET_DIR:-target}/${PROFILE:-debug}/outvet" \
   node --test --test-reporter=spec "$@" bindings/node/build/bindings/node/test/*.test.mjs

@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 source scripts/venv.sh
-PROFILE=${PROFILE:-release} python -m pytest --quiet "$@"
+python -m pytest --quiet "$@"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test, setting up what it needs. Release builds, because the tests run real models.
+# Runs every test, setting up what it needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 scripts/build.sh
 wait $!
 
-cargo test --release --locked --workspace
+profile=${PROFILE:-debug}
+cargo test --locked --profile "${profile/debug/dev}" --workspace
 # The provider tests have recorded their requests and replies.
 source scripts/venv.sh
 python scripts/check_sdk_types.py

@@ -8,7 +8,7 @@ model=${MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
 port=${PORT:-8091}
 venv=.cache/loop/venv
 
-scripts/build.sh
+PROFILE=release scripts/build.sh
 [[ -d $venv ]] || python3 -m venv $venv
 $venv/bin/pip install --quiet instructor==1.18.0 'pydantic-ai-slim[openai]==2.82.0'
 

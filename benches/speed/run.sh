@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-scripts/build.sh
+PROFILE=release scripts/build.sh
 source scripts/venv.sh
 pip install --quiet msgspec==0.23.0
 PYTHONPATH=bindings/python python benches/speed/main.py "$@"

@@ -94,7 +94,7 @@ export function execute(file: string, argv: string[], input = "", env: NodeJS.Pr
 }
 
 export function commandLine(argv: string[], input = "") {
-  return execute(process.env.OUTVET_BINARY ?? "target/release/outvet", argv, input);
+  return execute(process.env.OUTVET_BINARY ?? "target/debug/outvet", argv, input);
 }
 
 /** Compiles only if the two types are the same. */

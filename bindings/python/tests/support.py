@@ -17,7 +17,7 @@ import outvet
 
 ROOT = Path(__file__).parents[3]
 FINDINGS = ROOT / "examples/findings/findings.yaml"
-COMMAND = ROOT / "target" / os.environ.get("PROFILE", "release") / "outvet"
+COMMAND = ROOT / "target" / os.environ.get("PROFILE", "debug") / "outvet"
 
 FINDING = {"title": "No owner", "severity": "high", "confidence": 0.9, "blocking": True}
 GOOD = json.dumps([FINDING])

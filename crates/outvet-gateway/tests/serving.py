@@ -14,7 +14,7 @@ from pathlib import Path
 import openai
 
 ROOT = Path(__file__).parents[3]
-COMMAND = str(ROOT / "target" / os.environ.get("PROFILE", "release") / "outvet")
+COMMAND = str(ROOT / "target" / os.environ.get("PROFILE", "debug") / "outvet")
 UPSTREAM_KEY = "sk-upstream-0123456789"
 HANG = object()
 

@@ -1,4 +1,4 @@
-//! Runs SmolLM2-135M-Instruct, which is downloaded the first time. Use `cargo test --release`.
+//! Runs SmolLM2-135M-Instruct, which is downloaded the first time.
 
 use std::ops::ControlFlow;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};

@@ -1,4 +1,4 @@
-//! These download SmolLM2 once, and need a release build to be quick.
+//! These download SmolLM2 once.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
