@@ -144,4 +144,3 @@ pub fn sites(contract: &Contract, reply: &str) -> Vec<Site> {
 pub fn with_verdicts(contract: &Contract, verdicts: Vec<Vec<Verdict>>) -> Contract {
     passing(contract, Pass::Told(verdicts.into()))
 }
-

@@ -84,4 +84,3 @@ pub fn parse<U>(text: &str, read: impl FnOnce(View<'_>) -> U) -> Result<U, Error
 pub fn view<U>(value: &Value, build: impl FnOnce(View<'_>) -> U) -> U {
     build(View { tape: &Tape::from_value(value), node: 0 })
 }
-

@@ -42,14 +42,16 @@ fn only_the_failing_items_of_a_large_reply_are_asked_for_and_the_whole_is_checke
 
 #[test]
 fn a_part_that_breaks_a_rule_about_the_whole_fails() {
-    let distinct = |all: &Vec<Value>| {
-        if all[0]["title"] == all[1]["title"] { Err(outvet::Violation::new("Twice.")) } else { Ok(()) }
+    let one_high = |all: &Vec<Value>| match all.iter().filter(|item| item["severity"].as_str() == Some("high")).count()
+    {
+        0 | 1 => Ok(()),
+        _ => Err(outvet::Violation::new("Only one finding may be high.")),
     };
-    let contract = findings().with_rule("distinct", "$", distinct).unwrap();
-    let first = list(20, &[1]).replace("number 1\"", "number 0\"");
-    let fixed = json!({"title": "Problem number 0", "severity": "high", "confidence": 0.9, "blocking": true});
+    let contract = findings().with_rule("one_high", "$", one_high).unwrap();
+    let first = list(20, &[1]).replacen("low", "high", 1);
+    let fixed = json!({"title": "Problem number 1", "severity": "high", "confidence": 0.9, "blocking": true});
     let run = after(&contract, "openai", &[&format!(r#"{{"value": {first}}}"#), &json!({"fix_1": fixed}).to_string()]);
-    assert_eq!((errors(&run.attempts()[1].report), asked(&run)), (vec!["$ distinct".to_owned()], vec!["value"]));
+    assert_eq!((errors(&run.attempts()[1].report), asked(&run)), (vec!["$ one_high".to_owned()], vec!["value"]));
 }
 
 #[test]
