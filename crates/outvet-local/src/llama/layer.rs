@@ -1,12 +1,10 @@
 //! One transformer block.
 
-use std::sync::{Mutex, PoisonError};
-
 use candle_core::Result as CandleResult;
 
 use super::attention::HeadCache;
 use super::linear::Linear;
-use super::{Norm, take_linear};
+use super::{Norm, in_parallel, take_linear};
 use crate::Error;
 use crate::config::Config;
 use crate::weights::Weights;
@@ -109,11 +107,4 @@ fn swiglu(gate_up: &[f32], width: usize) -> Vec<f32> {
 
 fn add(target: &mut [f32], addend: &[f32]) {
     target.iter_mut().zip(addend).for_each(|(x, y)| *x += y);
-}
-
-/// Uses the threads of candle's matrix products: they spin between products, so a second pool would fight them.
-fn in_parallel<T>(jobs: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    candle_core::utils::barrier_pool().execute(|_| std::iter::from_fn(next).for_each(&work));
 }

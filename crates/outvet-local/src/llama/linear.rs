@@ -36,6 +36,10 @@ impl Linear {
         let mut padded = Vec::with_capacity(count * self.padded_inputs);
         append_padded(&mut padded, rows, self.inputs, self.padded_inputs);
         hadamard::mix(&mut padded);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = pulp::x86::V3::try_new().filter(|_| count >= super::batch::FEWEST_TOKENS && !has_vnni()) {
+            return Ok(super::batch::product(simd, &self.weight.data()?, self.padded_inputs, &padded));
+        }
         let input = Tensor::from_vec(padded, (count, self.padded_inputs), &Device::Cpu)?;
         input.apply_op1_no_bwd(&self.weight)?.flatten_all()?.to_vec1()
     }
@@ -52,10 +56,15 @@ impl Linear {
 /// candle's VNNI kernels take only widths that are multiples of 256, and are worth padding for.
 fn fast_width() -> usize {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni") {
+    if has_vnni() {
         return 256;
     }
     1
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_vnni() -> bool {
+    is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni")
 }
 
 fn append_padded<T: Copy + Default>(target: &mut Vec<T>, rows: &[T], width: usize, padded_width: usize) {

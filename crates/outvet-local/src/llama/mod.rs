@@ -2,8 +2,12 @@
 //! other models.
 
 mod attention;
+#[cfg(target_arch = "x86_64")]
+mod batch;
 mod layer;
 mod linear;
+
+use std::sync::{Mutex, PoisonError};
 
 use candle_core::Device;
 
@@ -95,4 +99,11 @@ impl Norm {
 fn take_linear(weights: &mut Weights, parts: &[(String, usize)], inputs: usize) -> Result<Linear, Error> {
     let parts = parts.iter().map(|(name, outputs)| weights.take(name, &[*outputs, inputs]));
     Linear::new(&parts.collect::<Result<Vec<_>, _>>()?, inputs).map_err(Error::inference)
+}
+
+/// Uses the threads of candle's matrix products: they spin between products, so a second pool would fight them.
+fn in_parallel<T>(jobs: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
+    let jobs = Mutex::new(jobs);
+    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+    candle_core::utils::barrier_pool().execute(|_| std::iter::from_fn(next).for_each(&work));
 }

@@ -1,0 +1,117 @@
+//! The product of Q8_0 weights with many tokens at once, for x86 processors without VNNI.
+//!
+//! There candle takes the tokens one by one. Here the weights are widened to `f32` once, and serve every token.
+
+use half::f16;
+use pulp::x86::V3;
+use pulp::{cast, f32x8};
+
+use super::in_parallel;
+
+/// Fewer tokens do not pay for widening the weights.
+pub const FEWEST_TOKENS: usize = 6;
+/// The sums for this many tokens and outputs fill 12 of the 16 vector registers.
+const TOKENS: usize = 16;
+const OUTPUTS: usize = 6;
+/// A thread takes this many outputs at a time, which share the inputs that it has brought into its cache.
+const JOB_OUTPUTS: usize = 4 * OUTPUTS;
+/// A block is a scale in `f16`, and this many weights in `i8`.
+const BLOCK: usize = 32;
+const BLOCK_BYTES: usize = 2 + BLOCK;
+
+/// One number for each token of a group.
+type Lanes = [f32; TOKENS];
+
+/// Multiplies each of the rows of `inputs` numbers that lie end to end in `rows`.
+pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
+    let (tokens, row_bytes) = (rows.len() / inputs, inputs / BLOCK * BLOCK_BYTES);
+    let (groups, outputs) = (tokens.div_ceil(TOKENS), weights.len() / row_bytes);
+    let mut columns = vec![[0.0; TOKENS]; groups * inputs];
+    for (token, row) in rows.chunks_exact(inputs).enumerate() {
+        for (lanes, &x) in columns[token / TOKENS * inputs..].iter_mut().zip(row) {
+            lanes[token % TOKENS] = x;
+        }
+    }
+
+    // By output, then by group.
+    let mut sums = vec![[0.0; TOKENS]; outputs * groups];
+    let jobs = sums.chunks_mut(JOB_OUTPUTS * groups).zip(weights.chunks(JOB_OUTPUTS * row_bytes));
+    in_parallel(jobs, |(sums, weights)| {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let widened = widen(weights, JOB_OUTPUTS * inputs);
+                for (group, columns) in columns.chunks_exact(inputs).enumerate() {
+                    for (weights, sums) in widened.chunks_exact(OUTPUTS * inputs).zip(sums.chunks_mut(OUTPUTS * groups))
+                    {
+                        for (sums, lanes) in sums.chunks_exact_mut(groups).zip(tile(simd, weights, columns)) {
+                            sums[group] = lanes;
+                        }
+                    }
+                }
+            },
+        );
+    });
+
+    let mut products = Vec::with_capacity(tokens * outputs);
+    for token in 0..tokens {
+        products.extend(sums.chunks_exact(groups).map(|sums| sums[token / TOKENS][token % TOKENS]));
+    }
+    products
+}
+
+/// Zeros fill up the last job.
+#[inline(always)]
+fn widen(weights: &[u8], length: usize) -> Vec<f32> {
+    let mut widened = Vec::with_capacity(length);
+    for [low, high, block @ ..] in weights.as_chunks::<BLOCK_BYTES>().0 {
+        let (scale, mut wide) = (f16::from_le_bytes([*low, *high]).to_f32_const(), [0.0; BLOCK]);
+        for (x, weight) in wide.iter_mut().zip(block) {
+            *x = f32::from(weight.cast_signed()) * scale;
+        }
+        widened.extend_from_slice(&wide);
+    }
+    widened.resize(length, 0.0);
+    widened
+}
+
+#[inline(always)]
+fn tile(simd: V3, weights: &[f32], columns: &[Lanes]) -> [Lanes; OUTPUTS] {
+    let inputs = columns.len();
+    let rows: [&[f32]; OUTPUTS] = std::array::from_fn(|output| &weights[output * inputs..][..inputs]);
+    let mut sums = [[simd.splat_f32x8(0.0); 2]; OUTPUTS];
+    for (input, lanes) in columns.iter().enumerate() {
+        let [first, second]: [f32x8; 2] = cast(*lanes);
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            let weight = simd.splat_f32x8(row[input]);
+            *sums = [simd.mul_add_f32x8(weight, first, sums[0]), simd.mul_add_f32x8(weight, second, sums[1])];
+        }
+    }
+    cast(sums)
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::quantized::{GgmlDType, QTensor};
+    use candle_core::{Device, Tensor};
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_the_plain_product_whatever_is_left_over() {
+        let Some(simd) = V3::try_new() else { return eprintln!("skipped: the processor has no AVX2") };
+        let numbers = |count: usize, step: f32| (0..count).map(|i| (i as f32 * step).sin()).collect::<Vec<_>>();
+        for (tokens, inputs, outputs) in [(1, 32, 1), (16, 64, 24), (17, 96, 31), (35, 64, 77)] {
+            let matrix = Tensor::from_vec(numbers(outputs * inputs, 0.7), (outputs, inputs), &Device::Cpu).unwrap();
+            let quantised = QTensor::quantize(&matrix, GgmlDType::Q8_0).unwrap();
+            let weights: Vec<Vec<f32>> = quantised.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap();
+            let rows = numbers(tokens * inputs, 1.3);
+            let found = product(simd, &quantised.data().unwrap(), inputs, &rows);
+            assert_eq!(found.len(), tokens * outputs);
+            for (index, found) in found.iter().enumerate() {
+                let pairs = weights[index % outputs].iter().zip(&rows[index / outputs * inputs..]);
+                assert!((found - pairs.map(|(weight, x)| weight * x).sum::<f32>()).abs() < 1e-3, "{index}");
+            }
+        }
+    }
+}
