@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use outvet_testkit::{LlamaServer, repository};
+use serde_json::{Value, json};
 
 use crate::{Scratch, outvet};
 
@@ -19,22 +20,29 @@ fn document() -> Vec<u8> {
     std::fs::read(repository("examples/findings/document.md")).unwrap()
 }
 
-/// The model cannot know the rule beforehand, since it has no hint, so its first reply breaks it.
-fn is_corrected_by_feedback(model: &[&str]) {
+/// The rule has no hint, so the model would say red.
+fn ask_for_a_colour(colour: Value, model: &[&str]) -> Value {
     let scratch = Scratch::new();
-    let contract = scratch.write(
-        "colour.yaml",
-        r#"{outvet: 1, schema: {type: object, properties: {colour: {enum: [red, green, blue]}}, required: [colour], additionalProperties: false},
-            rules: [{id: in_stock, assert: "self.colour != 'red'", field: colour, message: This colour is sold out., suggest: ['Use "blue".']}]}"#,
-    );
-    let result = outvet(
-        &[&["run", &contract, "What colour is a ripe tomato?", "--json", "--temperature", "0"], model].concat(),
-        "",
-    )
-    .exits(0)
-    .json();
+    let contract = json!({
+        "outvet": 1,
+        "schema": {"type": "object", "properties": {"colour": colour}, "required": ["colour"]},
+        "rules": [{"id": "in_stock", "assert": "self.colour != 'red'", "field": "colour", "message": "This colour is sold out.", "suggest": ["Use \"blue\"."]}],
+    });
+    let contract = scratch.write("colour.json", contract.to_string());
+    let command = ["run", &contract, "What colour is a ripe tomato?", "--json", "--temperature", "0"];
+    outvet(&[&command, model].concat(), "").exits(0).json()
+}
+
+/// Without an enum the rule stays out of the wire schema, so the first reply breaks it.
+fn is_corrected_by_feedback(model: &[&str]) {
+    let result = ask_for_a_colour(json!({"type": "string", "pattern": "^(red|green|blue)$"}), model);
     assert_eq!(result["attempts"][0]["report"]["errors"][0]["rule"], "in_stock", "{result}");
     assert_eq!(result["value"]["colour"], "blue", "{result}");
+}
+
+fn is_held_by_the_wire_schema(model: &[&str]) {
+    let result = ask_for_a_colour(json!({"enum": ["red", "green", "blue"]}), model);
+    assert_eq!(result["attempts"][0]["report"]["valid"], true, "{result}");
 }
 
 #[test]
@@ -45,6 +53,7 @@ fn the_embedded_model_reviews_the_example_and_takes_feedback() {
     assert!(!findings.as_array().unwrap().is_empty());
     is_corrected_by_feedback(&["--model", "local"]);
     is_corrected_by_feedback(&["--model", "local", "--stream"]);
+    is_held_by_the_wire_schema(&["--model", "local"]);
 }
 
 #[test]
@@ -56,4 +65,5 @@ fn llama_server_reviews_the_example_and_takes_feedback() {
     let findings = outvet(&[&["run", EXAMPLE, "--temperature", "0"], &model[..]].concat(), document()).exits(0).json();
     assert!(!findings.as_array().unwrap().is_empty());
     is_corrected_by_feedback(&model);
+    is_held_by_the_wire_schema(&model);
 }
