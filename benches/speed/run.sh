@@ -6,5 +6,4 @@ cd "$(dirname "$0")/../.."
 
 PROFILE=release scripts/build.sh
 source scripts/venv.sh
-pip install --quiet msgspec==0.23.0
 PYTHONPATH=bindings/python python benches/speed/main.py "$@"
