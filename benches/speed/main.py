@@ -19,6 +19,8 @@ import inputs
 HERE = Path(__file__).parent
 FINDINGS = inputs.CONTRACTS["findings"]
 PASSES = 5
+# A check is timed for milliseconds, so it takes more passes for every row to meet a quiet moment.
+CHECK_PASSES = 20
 RATIOS = [
     ("msgspec", "outvet, Rust verdict"),
     ("JSON.parse + ajv", "outvet, Rust verdict"),
@@ -48,7 +50,7 @@ def checks(folder: Path) -> None:
     ]
     times: dict[str, dict[str, float]] = {}
     real: dict[str, dict[str, list[float]]] = {}
-    for worker in workers * PASSES:
+    for worker in workers * CHECK_PASSES:
         for found in map(json.loads, subprocess.check_output([*worker, str(file)]).splitlines()):
             if "input" in found:
                 row = times.setdefault(found["row"], {})
