@@ -4,7 +4,7 @@
 
 use half::f16;
 use pulp::x86::V3;
-use pulp::{cast, f32x8};
+use pulp::{NullaryFnOnce, cast, f32x8};
 
 use super::in_parallel;
 
@@ -36,28 +36,39 @@ pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32
     // By output, then by group.
     let mut sums = vec![[0.0; TOKENS]; outputs * groups];
     let jobs = sums.chunks_mut(JOB_OUTPUTS * groups).zip(weights.chunks(JOB_OUTPUTS * row_bytes));
-    in_parallel(jobs, |(sums, weights)| {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let widened = widen(weights, JOB_OUTPUTS * inputs);
-                for (group, columns) in columns.chunks_exact(inputs).enumerate() {
-                    for (weights, sums) in widened.chunks_exact(OUTPUTS * inputs).zip(sums.chunks_mut(OUTPUTS * groups))
-                    {
-                        for (sums, lanes) in sums.chunks_exact_mut(groups).zip(tile(simd, weights, columns)) {
-                            sums[group] = lanes;
-                        }
-                    }
-                }
-            },
-        );
-    });
+    in_parallel(jobs, |(sums, weights)| simd.vectorize(Job { simd, weights, columns: &columns, inputs, sums }));
 
     let mut products = Vec::with_capacity(tokens * outputs);
     for token in 0..tokens {
         products.extend(sums.chunks_exact(groups).map(|sums| sums[token / TOKENS][token % TOKENS]));
     }
     products
+}
+
+/// Not a closure: one is called through a shim that may stay out of line, where every vector instruction is a call.
+struct Job<'a> {
+    simd: V3,
+    weights: &'a [u8],
+    columns: &'a [Lanes],
+    inputs: usize,
+    sums: &'a mut [Lanes],
+}
+
+impl NullaryFnOnce for Job<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn call(self) {
+        let Self { simd, weights, columns, inputs, sums } = self;
+        let (widened, groups) = (widen(weights, JOB_OUTPUTS * inputs), columns.len() / inputs);
+        for (group, columns) in columns.chunks_exact(inputs).enumerate() {
+            for (weights, sums) in widened.chunks_exact(OUTPUTS * inputs).zip(sums.chunks_mut(OUTPUTS * groups)) {
+                for (sums, lanes) in sums.chunks_exact_mut(groups).zip(tile(simd, weights, columns)) {
+                    sums[group] = lanes;
+                }
+            }
+        }
+    }
 }
 
 /// Zeros fill up the last job.
