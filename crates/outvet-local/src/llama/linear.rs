@@ -37,8 +37,8 @@ impl Linear {
         append_padded(&mut padded, rows, self.inputs, self.padded_inputs);
         hadamard::mix(&mut padded);
         #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = pulp::x86::V3::try_new().filter(|_| count >= super::batch::FEWEST_TOKENS && !has_vnni()) {
-            return Ok(super::batch::product(simd, &self.weight.data()?, self.padded_inputs, &padded));
+        if let Some(simd) = pulp::x86::V3::try_new().filter(|_| !has_vnni()) {
+            return Ok(super::avx2::product(simd, &self.weight.data()?, self.padded_inputs, &padded));
         }
         let input = Tensor::from_vec(padded, (count, self.padded_inputs), &Device::Cpu)?;
         input.apply_op1_no_bwd(&self.weight)?.flatten_all()?.to_vec1()

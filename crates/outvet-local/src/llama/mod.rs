@@ -3,7 +3,7 @@
 
 mod attention;
 #[cfg(target_arch = "x86_64")]
-mod batch;
+mod avx2;
 mod layer;
 mod linear;
 

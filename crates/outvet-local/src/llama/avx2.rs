@@ -1,20 +1,21 @@
-//! The product of Q8_0 weights with many tokens at once, for x86 processors without VNNI.
+//! Products with Q8_0 weights, for x86 processors without VNNI.
 //!
-//! There candle takes the tokens one by one. Here the weights are widened to `f32` once, and serve every token.
+//! There candle takes the tokens one by one, and makes two calls for the scales of each block. Here the weights are
+//! widened to `f32`: once for all the tokens of a prompt, or on the way for a single one.
 
-use half::f16;
 use pulp::x86::V3;
 use pulp::{NullaryFnOnce, cast, f32x8};
 
 use super::in_parallel;
 
-/// Fewer tokens do not pay for widening the weights.
-pub const FEWEST_TOKENS: usize = 6;
+/// Fewer tokens do not pay for storing the widened weights.
+const FEWEST_TOKENS: usize = 6;
 /// The sums for this many tokens and outputs fill 12 of the 16 vector registers.
 const TOKENS: usize = 16;
 const OUTPUTS: usize = 6;
 /// A thread takes this many outputs at a time, which share the inputs that it has brought into its cache.
 const JOB_OUTPUTS: usize = 4 * OUTPUTS;
+const TOKEN_JOB_OUTPUTS: usize = 64;
 /// A block is a scale in `f16`, and this many weights in `i8`.
 const BLOCK: usize = 32;
 const BLOCK_BYTES: usize = 2 + BLOCK;
@@ -24,6 +25,58 @@ type Lanes = [f32; TOKENS];
 
 /// Multiplies each of the rows of `inputs` numbers that lie end to end in `rows`.
 pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
+    if rows.len() / inputs >= FEWEST_TOKENS {
+        return together(simd, weights, inputs, rows);
+    }
+    let row_bytes = inputs / BLOCK * BLOCK_BYTES;
+    let outputs = weights.len() / row_bytes;
+    let mut products = vec![0.0; rows.len() / inputs * outputs];
+    for (row, sums) in rows.chunks_exact(inputs).zip(products.chunks_exact_mut(outputs)) {
+        let jobs = sums.chunks_mut(TOKEN_JOB_OUTPUTS).zip(weights.chunks(TOKEN_JOB_OUTPUTS * row_bytes));
+        in_parallel(jobs, |(sums, weights)| simd.vectorize(TokenJob { simd, weights, row, sums }));
+    }
+    products
+}
+
+/// Not a closure: one is called through a shim that may stay out of line, where every vector instruction is a call.
+struct TokenJob<'a> {
+    simd: V3,
+    weights: &'a [u8],
+    row: &'a [f32],
+    sums: &'a mut [f32],
+}
+
+impl NullaryFnOnce for TokenJob<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn call(self) {
+        let Self { simd, weights, row, sums } = self;
+        let (blocks, row) = (weights.as_chunks::<BLOCK_BYTES>().0, row.as_chunks::<BLOCK>().0);
+        for (sum, blocks) in sums.iter_mut().zip(blocks.chunks_exact(row.len())) {
+            let mut total = simd.splat_f32x8(0.0);
+            for ([low, high, block @ ..], inputs) in blocks.iter().zip(row) {
+                let (block, inputs): ([u64; 4], [f32x8; 4]) = (cast(*block), cast(*inputs));
+                let mut part = simd.splat_f32x8(0.0);
+                for (eight, inputs) in block.into_iter().zip(inputs) {
+                    let wide = simd.convert_i32x8_to_f32x8(simd.convert_i8x16_to_i32x8(cast([eight, 0])));
+                    part = simd.mul_add_f32x8(wide, inputs, part);
+                }
+                total = simd.mul_add_f32x8(simd.splat_f32x8(scale(*low, *high)), part, total);
+            }
+            *sum = cast::<_, [f32; 8]>(total).iter().sum();
+        }
+    }
+}
+
+/// Reads an `f16` without branches: its bits move to their places in an `f32`, and the factor mends the exponent's bias.
+#[inline(always)]
+fn scale(low: u8, high: u8) -> f32 {
+    let bits = (i32::from(i16::from_le_bytes([low, high])) << 13).cast_unsigned();
+    f32::from_bits(bits & 0x8fff_e000) * f32::from_bits((127 + 112) << 23)
+}
+
+fn together(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
     let (tokens, row_bytes) = (rows.len() / inputs, inputs / BLOCK * BLOCK_BYTES);
     let (groups, outputs) = (tokens.div_ceil(TOKENS), weights.len() / row_bytes);
     let mut columns = vec![[0.0; TOKENS]; groups * inputs];
@@ -36,7 +89,7 @@ pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32
     // By output, then by group.
     let mut sums = vec![[0.0; TOKENS]; outputs * groups];
     let jobs = sums.chunks_mut(JOB_OUTPUTS * groups).zip(weights.chunks(JOB_OUTPUTS * row_bytes));
-    in_parallel(jobs, |(sums, weights)| simd.vectorize(Job { simd, weights, columns: &columns, inputs, sums }));
+    in_parallel(jobs, |(sums, weights)| simd.vectorize(BatchJob { simd, weights, columns: &columns, inputs, sums }));
 
     let mut products = Vec::with_capacity(tokens * outputs);
     for token in 0..tokens {
@@ -45,8 +98,7 @@ pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32
     products
 }
 
-/// Not a closure: one is called through a shim that may stay out of line, where every vector instruction is a call.
-struct Job<'a> {
+struct BatchJob<'a> {
     simd: V3,
     weights: &'a [u8],
     columns: &'a [Lanes],
@@ -54,7 +106,7 @@ struct Job<'a> {
     sums: &'a mut [Lanes],
 }
 
-impl NullaryFnOnce for Job<'_> {
+impl NullaryFnOnce for BatchJob<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -76,7 +128,7 @@ impl NullaryFnOnce for Job<'_> {
 fn widen(weights: &[u8], length: usize) -> Vec<f32> {
     let mut widened = Vec::with_capacity(length);
     for [low, high, block @ ..] in weights.as_chunks::<BLOCK_BYTES>().0 {
-        let (scale, mut wide) = (f16::from_le_bytes([*low, *high]).to_f32_const(), [0.0; BLOCK]);
+        let (scale, mut wide) = (scale(*low, *high), [0.0; BLOCK]);
         for (x, weight) in wide.iter_mut().zip(block) {
             *x = f32::from(weight.cast_signed()) * scale;
         }
@@ -109,10 +161,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn reads_every_finite_scale() {
+        for expected in (0..=u16::MAX).map(half::f16::from_bits).filter(|x| x.is_finite()) {
+            let [low, high] = expected.to_le_bytes();
+            assert_eq!(scale(low, high), expected.to_f32());
+        }
+    }
+
+    #[test]
     fn agrees_with_the_plain_product_whatever_is_left_over() {
         let Some(simd) = V3::try_new() else { return eprintln!("skipped: the processor has no AVX2") };
         let numbers = |count: usize, step: f32| (0..count).map(|i| (i as f32 * step).sin()).collect::<Vec<_>>();
-        for (tokens, inputs, outputs) in [(1, 32, 1), (16, 64, 24), (17, 96, 31), (35, 64, 77)] {
+        for (tokens, inputs, outputs) in [(1, 32, 1), (5, 96, 131), (16, 64, 24), (17, 96, 31), (35, 64, 77)] {
             let matrix = Tensor::from_vec(numbers(outputs * inputs, 0.7), (outputs, inputs), &Device::Cpu).unwrap();
             let quantised = QTensor::quantize(&matrix, GgmlDType::Q8_0).unwrap();
             let weights: Vec<Vec<f32>> = quantised.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap();
