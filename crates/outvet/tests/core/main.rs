@@ -2,6 +2,7 @@
 
 mod budget;
 mod conformance;
+mod csv;
 mod feedback;
 mod hostile;
 mod loading;
@@ -12,6 +13,7 @@ mod prose;
 mod replies;
 mod rules;
 mod run;
+mod slips;
 mod stream;
 mod typed;
 mod vocabularies;

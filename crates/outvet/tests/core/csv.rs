@@ -1,0 +1,1 @@
+//! Vocabularies in CSV files, as people save them.

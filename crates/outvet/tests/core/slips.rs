@@ -1,0 +1,1 @@
+//! Fuzzy matching and repairs forgive slips, and nothing more.
