@@ -95,8 +95,23 @@ impl Client {
 
     /// Whether it could go on with a request that `other` has started.
     pub(crate) fn can_follow(&self, other: &Self, request: &Request) -> bool {
+        let host = |client: &Self| client.backend.endpoint().map(|endpoint| endpoint.host.name);
+        // Only the provider that stored a response knows its id.
+        let is_portable = other.options.has_portable_turns() && request.previous_response_id.is_none();
+        (host(self) == host(other) || is_portable) && self.check_request(request).is_ok()
+    }
+
+    /// Whether the API, or the embedded model, can carry the request.
+    fn check_request(&self, request: &Request) -> Result<(), String> {
         let api = self.backend.endpoint().map(|endpoint| endpoint.host.api);
-        check_request(api, request).is_ok() && self.options.opening.is_some() == other.options.opening.is_some()
+        match api {
+            _ if request.previous_response_id.is_some() && api != Some(Api::Responses) => {
+                Err(crate::api::NO_CHAINING.to_owned())
+            }
+            Some(_) if self.options.opening.is_some() => Ok(()),
+            Some(api) => api.check_request(request),
+            None => request.messages.iter().try_for_each(|message| part::plain_text(message).map(drop)),
+        }
     }
 
     /// Another model of the same provider, on the same connections. `name` is without `PROVIDER:`.
@@ -161,9 +176,9 @@ impl Client {
         conversation: impl Into<Conversation>,
     ) -> Result<(Session, Run<T>), SetupError> {
         let run = contract.for_provider(&self.profile)?.start(conversation)?;
-        let api = self.backend.endpoint().map(|endpoint| endpoint.host.api);
-        run.request().map_or(Ok(()), |request| check_request(api, request)).map_err(SetupError::Usage)?;
-        Ok((Session::new(self.clone()), run))
+        run.request().map_or(Ok(()), |request| self.check_request(request)).map_err(SetupError::Usage)?;
+        let opening_turns = run.request().map_or(0, |request| request.messages.len());
+        Ok((Session::new(self.clone(), opening_turns), run))
     }
 }
 
@@ -183,13 +198,4 @@ fn check_name(host: &Host, name: &str) -> Result<(), SetupError> {
         return Err(SetupError::Usage(format!("name the model too, as in `{}:NAME`", host.name)));
     }
     Ok(())
-}
-
-/// Whether the API, or the embedded model for none, can carry the request.
-fn check_request(api: Option<Api>, request: &Request) -> Result<(), String> {
-    match api {
-        Some(api) => api.check_request(request),
-        None if request.previous_response_id.is_some() => Err(crate::api::NO_CHAINING.to_owned()),
-        None => request.messages.iter().try_for_each(|message| part::plain_text(message).map(drop)),
-    }
 }

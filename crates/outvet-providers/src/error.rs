@@ -23,6 +23,23 @@ pub enum SetupError {
 pub(crate) struct Failure {
     pub message: String,
     pub cause: Cause,
+    /// Present if the provider itself reported the failure.
+    pub details: Option<Box<ErrorDetails>>,
+}
+
+/// What a provider said of an error besides its message, for a gateway to pass on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ErrorDetails {
+    /// The HTTP status. For an error inside a 200, it is the status that the error names, if any.
+    pub status: Option<u16>,
+    /// Such as `context_length_exceeded`.
+    pub code: Option<String>,
+    /// The field of the request that is at fault.
+    pub param: Option<String>,
+    /// How long the provider asks its clients to wait.
+    pub wait: Option<Duration>,
+    /// The account has nothing left to spend.
+    pub is_quota: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +59,7 @@ pub(crate) enum Cause {
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { message: message.into(), cause }
+        Self { message: message.into(), cause, details: None }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {

@@ -88,6 +88,9 @@ impl Exchange<'_> {
             return Err(Failure::permanent("the model called a tool"));
         }
         let answer = self.endpoint.host.api.decode(&body).map_err(|failure| advised(failure, response.headers()))?;
+        if self.options.opening.is_some() {
+            partial.body = Some(body);
+        }
         // The whole reply is here, so there is nothing to abort.
         _ = relay.push(&answer.reply.text);
         Ok(answer)
@@ -177,6 +180,9 @@ fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
 
 /// Applies what the headers say about trying again.
 fn advised(mut failure: Failure, headers: &HeaderMap) -> Failure {
+    if let Some(details) = &mut failure.details {
+        details.wait = asked_wait(headers).or(details.wait);
+    }
     failure.cause = match (failure.cause, header(headers, "x-should-retry")) {
         (Cause::Transient(_), Some("false")) => Cause::Permanent,
         (Cause::Transient(in_body), _) => Cause::Transient(asked_wait(headers).or(in_body)),

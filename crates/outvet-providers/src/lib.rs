@@ -17,6 +17,7 @@ mod budget;
 mod cap;
 mod chain;
 mod client;
+mod ending;
 mod endpoint;
 mod error;
 mod event;
@@ -32,6 +33,10 @@ mod session;
 #[doc(hidden)]
 pub use api::{is_format_rejection, read_reply, request_body};
 pub use client::Client;
+#[doc(hidden)]
+pub use ending::Ending;
+#[doc(hidden)]
+pub use error::ErrorDetails;
 pub use error::SetupError;
 pub use event::Event;
 pub use options::Options;

@@ -30,7 +30,7 @@ pub struct Options {
     /// What the provider does with a schema, in place of the built-in profile.
     pub profile: Option<Profile>,
     pub temperature: Option<f64>,
-    /// Left out for an API that has none.
+    /// Left out for an API that has none. It is sent as a signed number, so `(-1_i64).cast_unsigned()` is -1.
     pub seed: Option<u64>,
     pub max_output_tokens: Option<u64>,
     /// After a reply that was cut off, the cap doubles up to this. Without it, only a cap that outvet chose is
@@ -55,9 +55,15 @@ pub struct Options {
     pub max_response_bytes: usize,
     /// Told the file, the bytes done and the bytes in all while the embedded model downloads.
     pub on_download: Option<Arc<DownloadProgress>>,
-    /// For the gateway: turns in the API's own form, which are sent in place of the run's first message.
+    /// For the gateway: turns in the API's own form, which are sent in place of the conversation's.
     #[doc(hidden)]
     pub opening: Option<Arc<[serde_json::Value]>>,
+    /// For the gateway: the conversation says all that `opening` does, so a model of another API can be sent it.
+    #[doc(hidden)]
+    pub is_opening_translated: bool,
+    /// For the gateway: whether a model of the Responses API, the fallback included, may store its responses.
+    #[doc(hidden)]
+    pub store: Option<bool>,
 }
 
 impl Default for Options {
@@ -84,6 +90,8 @@ impl Default for Options {
             max_response_bytes: 64 << 20,
             on_download: None,
             opening: None,
+            is_opening_translated: false,
+            store: None,
         }
     }
 }
@@ -94,6 +102,11 @@ impl Options {
         let Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, .. } =
             Self::default();
         Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, ..self.clone() }
+    }
+
+    /// Whether the run's messages hold the whole conversation.
+    pub(crate) fn has_portable_turns(&self) -> bool {
+        self.opening.is_none() || self.is_opening_translated
     }
 
     pub(crate) fn check(&self) -> Result<(), SetupError> {

@@ -11,7 +11,7 @@ use crate::budget::Budget;
 use crate::cap::Cap;
 use crate::chain::Chain;
 use crate::client::{Backend, Client};
-use crate::error::{Cause, Failure};
+use crate::error::{Cause, ErrorDetails, Failure};
 use crate::event::{Event, Observer, Relay};
 use crate::http::Exchange;
 
@@ -32,17 +32,24 @@ pub struct Session {
     room: Option<u64>,
     /// Tokens of requests that brought no usable reply, which are counted with the next that does.
     wasted: Usage,
+    /// How many of the request's messages are the caller's.
+    opening_turns: usize,
+    /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
+    pub last_body: Option<serde_json::Value>,
+    /// For the gateway: what the provider said of the error that ended the run.
+    pub failure: Option<ErrorDetails>,
     /// The body of a turn that called tools. It ends the run as a failure, and only the gateway has a use for it.
     pub tool_turn: Option<serde_json::Value>,
 }
 
 impl Session {
-    pub(crate) fn new(client: Client) -> Self {
+    pub(crate) fn new(client: Client, opening_turns: usize) -> Self {
         let (options, endpoint) = (&client.options, client.backend.endpoint());
         let api = endpoint.map(|endpoint| endpoint.host.api);
         let in_extra = endpoint.and_then(|endpoint| endpoint.host.api.cap_in(&options.extra, endpoint.dialect));
         let cap = Cap::new(in_extra.or(options.max_output_tokens), api.and_then(Api::required_cap), options);
-        let chain = Chain::new(options.extra.get("store").is_none_or(|store| *store != false));
+        let store = options.extra.get("store").map(|store| *store != false).or(options.store);
+        let chain = Chain::new(store.unwrap_or(true));
         Self {
             budget: Budget::start(options),
             room: None,
@@ -50,6 +57,9 @@ impl Session {
             cap,
             chain,
             wasted: Usage::default(),
+            opening_turns,
+            last_body: None,
+            failure: None,
             tool_turn: None,
         }
     }
@@ -70,7 +80,7 @@ impl Session {
             };
             let answered = answered.map_err(|reason| host::give_up(run, reason)).ok()?;
             let Answer { mut reply, hit_cap, is_stored, .. } =
-                answered.map_err(|message| run.handle_error(message)).ok()?;
+                answered.map_err(|failure| self.fail(run, failure)).ok()?;
             let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
             reply.usage += mem::take(&mut self.wasted);
             let Some(tokens) = raised else {
@@ -89,12 +99,25 @@ impl Session {
         &self.client
     }
 
+    fn fail<T>(&mut self, run: &mut Run<T>, failure: Failure) {
+        run.handle_error(failure.message);
+        self.failure = failure.details.map(|details| ErrorDetails {
+            code: details.code.map(|code| self.presentable(&code)),
+            param: details.param.map(|param| self.presentable(&param)),
+            ..*details
+        });
+    }
+
+    fn presentable(&self, words: &str) -> String {
+        self.client.backend.endpoint().map_or_else(|| words.to_owned(), |endpoint| endpoint.presentable(words))
+    }
+
     fn consider_fallback<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) {
         let Some(request) = run.request() else { return };
         let Some(next) = self.client.fallback.take_if(|_| host::wants_another_model(run)) else { return };
         let name = self.client.options.fallback_model.clone().unwrap_or_default();
         if next.can_follow(&self.client, request) && host::change_provider(run, next.profile()).is_ok() {
-            *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next) };
+            *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next, self.opening_turns) };
             warn(run, observer, format!("the fallback model {name} takes over"));
         } else {
             warn(run, observer, format!("the fallback model {name} cannot be sent this request"));
@@ -102,15 +125,14 @@ impl Session {
     }
 
     /// Sends the request until it is answered, or nothing is left to try.
-    async fn persist<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) -> Result<Answer, String> {
+    async fn persist<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) -> Result<Answer, Failure> {
         let mut waits = backoff(self.client.options.retries);
         loop {
-            let Failure { message, cause } = match self.send(run, observer).await {
+            let Failure { message, cause, details } = match self.send(run, observer).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let reason =
-                self.client.backend.endpoint().map(|endpoint| endpoint.presentable(&message)).unwrap_or(message);
+            let reason = self.presentable(&message);
             match cause {
                 Cause::Filter => return Ok(Answer::filtered()),
                 Cause::Format if self.step_down(run, observer, &reason) => {}
@@ -118,15 +140,16 @@ impl Session {
                     warn(run, observer, format!("the history is sent again, since its id did not work: {reason}"));
                 }
                 Cause::Transient(Some(asked)) if asked > LONGEST_WAIT => {
-                    return Err(format!("{reason} (the provider asks for a wait of {} s)", asked.as_secs()));
+                    let message = format!("{reason} (the provider asks for a wait of {} s)", asked.as_secs());
+                    return Err(Failure { message, cause, details });
                 }
                 Cause::Transient(asked) => {
-                    let Some(usual) = waits.next() else { return Err(reason) };
+                    let Some(usual) = waits.next() else { return Err(Failure { message: reason, cause, details }) };
                     let wait = asked.unwrap_or(usual);
                     observer(Event::Retrying { reason: &reason, wait });
                     tokio::time::sleep(wait).await;
                 }
-                _ => return Err(reason),
+                _ => return Err(Failure { message: reason, cause, details }),
             }
         }
     }
@@ -164,6 +187,7 @@ impl Session {
                 let call = Call {
                     request,
                     messages,
+                    opening_turns: self.opening_turns,
                     previous_id,
                     format: Format::of(request, endpoint.host.is_json_mode_only),
                     model,
@@ -182,6 +206,7 @@ impl Session {
                 }
             }
         };
+        self.last_body = partial.body.filter(|_| answer.is_ok());
         match &answer {
             Ok(answer) if answer.reply.finish == Finish::Complete => relay.finish(),
             Ok(_) => {}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, items, text_of, tokens, unfinished};
+use super::{Answer, Call, Format, Partial, items, text_of, tokens};
 use crate::error::Failure;
 
 pub const SCHEMA: &[&str] = &["output_config", "format", "schema"];
@@ -93,14 +93,9 @@ fn absorb_stop(partial: &mut Partial, holder: &Value) {
 }
 
 fn conclude(partial: &Partial) -> Result<Answer, Failure> {
-    let Partial { text, refusal, usage, .. } = partial;
-    match partial.stop_reason.as_deref() {
-        Some("end_turn") => Ok(Answer::new(text, Finish::Complete, *usage)),
-        Some("refusal") => Ok(Answer::new(if refusal.is_empty() { text } else { refusal }, Finish::Refused, *usage)),
-        Some("max_tokens") => Ok(Answer::capped(text, *usage)),
-        Some("model_context_window_exceeded" | "stop_sequence") => Ok(Answer::new(text, Finish::Truncated, *usage)),
-        // Anthropic says to discard such a reply, and the next may well be sound.
-        reason @ Some("schema_enforcement_failed") => Err(Failure::transient(unfinished(reason).message)),
-        reason => Err(unfinished(reason)),
+    let mut answer = Answer::ended(partial.stop_reason.as_deref(), &partial.text, partial.usage)?;
+    if answer.reply.finish == Finish::Refused && !partial.refusal.is_empty() {
+        answer.reply.text.clone_from(&partial.refusal);
     }
+    Ok(answer)
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, first_choice, items, rejection, text_of, tokens, unfinished};
+use super::{Answer, Call, Format, Partial, first_choice, items, rejection, text_of, tokens};
+use crate::Ending;
 use crate::error::Failure;
 
 pub const SCHEMA: &[&str] = &["response_format", "json_schema", "schema"];
@@ -86,7 +87,7 @@ fn absorb(partial: &mut Partial, body: &Value, field: &str) -> Result<(), Failur
     partial.refusal += text_of(&choice[field]["refusal"]);
     // A later `stop` does not undo a filter or a cut.
     if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty())
-        && partial.stop_reason.as_deref().is_none_or(|earlier| earlier == "stop")
+        && partial.stop_reason.as_deref().is_none_or(|earlier| Ending::of(earlier) == Ending::Complete)
     {
         partial.stop_reason = Some(reason.to_owned());
     }
@@ -94,16 +95,8 @@ fn absorb(partial: &mut Partial, body: &Value, field: &str) -> Result<(), Failur
 }
 
 fn conclude(partial: &Partial) -> Result<Answer, Failure> {
-    let finish = match partial.stop_reason.as_deref() {
-        _ if !partial.refusal.is_empty() => return Ok(Answer::new(&partial.refusal, Finish::Refused, partial.usage)),
-        Some("stop" | "eos") => Finish::Complete,
-        Some("length") => return Ok(Answer::capped(&partial.text, partial.usage)),
-        Some("model_length") => Finish::Truncated,
-        Some("content_filter") => Finish::Filtered,
-        reason @ Some("error" | "insufficient_system_resource") => {
-            return Err(Failure::transient(unfinished(reason).message));
-        }
-        reason => return Err(unfinished(reason)),
-    };
-    Ok(Answer::new(&partial.text, finish, partial.usage))
+    if !partial.refusal.is_empty() {
+        return Ok(Answer::new(&partial.refusal, Finish::Refused, partial.usage));
+    }
+    Answer::ended(partial.stop_reason.as_deref(), &partial.text, partial.usage)
 }

@@ -68,16 +68,11 @@ pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>
     }
     let parts = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
     partial.text.extend(parts.map(|part| text_of(&part["text"])));
-    let finish = match candidate["finishReason"].as_str() {
-        _ if event["promptFeedback"]["blockReason"].is_string() => Finish::Filtered,
-        None | Some("" | "FINISH_REASON_UNSPECIFIED") => return Ok(None),
-        Some("STOP") => Finish::Complete,
-        Some("MAX_TOKENS") => return Ok(Some(Answer::capped(&partial.text, partial.usage))),
-        Some("CONTINUATION") => Finish::Truncated,
-        Some("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "MODEL_ARMOR") => Finish::Filtered,
-        Some(reason) if reason.starts_with("IMAGE_") => Finish::Filtered,
-        reason @ Some("MALFORMED_RESPONSE") => return Err(Failure::transient(unfinished(reason).message)),
-        reason => return Err(unfinished(reason)),
-    };
-    Ok(Some(Answer::new(&partial.text, finish, partial.usage)))
+    if event["promptFeedback"]["blockReason"].is_string() {
+        return Ok(Some(Answer::new(&partial.text, Finish::Filtered, partial.usage)));
+    }
+    match candidate["finishReason"].as_str() {
+        None | Some("" | "FINISH_REASON_UNSPECIFIED") => Ok(None),
+        reason => Answer::ended(reason, &partial.text, partial.usage).map(Some),
+    }
 }

@@ -14,7 +14,7 @@ use outvet::{Finish, Message, Reply, Request, Usage};
 use serde_json::{Map, Value};
 
 use crate::error::{Cause, Failure};
-use crate::{Options, SetupError};
+use crate::{Ending, Options, SetupError};
 
 pub(crate) const NO_CHAINING: &str =
     "a previous response id works only with the Responses API (`openai:` or `azure:`); pass the earlier messages";
@@ -62,6 +62,8 @@ pub(crate) struct Call<'c> {
     pub request: &'c Request,
     /// Those of the request that follow `previous_id`.
     pub messages: &'c [Message],
+    /// How many of the request's messages `Options::opening` stands for.
+    pub opening_turns: usize,
     pub previous_id: Option<&'c str>,
     pub format: Format<'c>,
     pub model: &'c str,
@@ -72,14 +74,20 @@ pub(crate) struct Call<'c> {
 
 impl Call<'_> {
     /// The same request with the same seed would bring the same reply.
-    fn seed(&self) -> Option<u64> {
-        self.options.seed.map(|seed| seed.wrapping_add(self.request.attempt as u64 - 1))
+    fn seed(&self) -> Option<i64> {
+        let retries = self.request.attempt as u64 - 1;
+        Some(match self.options.seed?.cast_signed() {
+            // Servers read this one as "random".
+            -1 => -1,
+            seed @ ..0 => seed.wrapping_sub_unsigned(retries),
+            seed => seed.wrapping_add_unsigned(retries),
+        })
     }
 
     fn turns(&self, turn: fn(&Message) -> Result<Value, String>) -> Result<Vec<Value>, String> {
         let is_whole = self.messages.len() == self.request.messages.len();
         let opening = self.options.opening.as_deref().filter(|_| is_whole);
-        let own = self.messages.iter().skip(usize::from(opening.is_some())).map(turn);
+        let own = self.messages.iter().skip(opening.map_or(0, |_| self.opening_turns)).map(turn);
         opening.unwrap_or_default().iter().cloned().map(Ok).chain(own).collect()
     }
 }
@@ -104,6 +112,16 @@ impl Answer {
         Self { hit_cap: true, ..Self::new(text, Finish::Truncated, usage) }
     }
 
+    /// An ending that is not known to be a whole answer is never checked.
+    fn ended(reason: Option<&str>, text: &str, usage: Usage) -> Result<Self, Failure> {
+        let ending = reason.map_or(Ending::Unknown, Ending::of);
+        match ending.finish() {
+            Some(finish) => Ok(Self { hit_cap: ending == Ending::Capped, ..Self::new(text, finish, usage) }),
+            None if ending == Ending::Failed => Err(Failure::transient(unfinished(reason).message)),
+            None => Err(unfinished(reason)),
+        }
+    }
+
     pub fn filtered() -> Self {
         Self::new("", Finish::Filtered, Usage::default())
     }
@@ -117,6 +135,8 @@ pub(crate) struct Partial {
     pub usage: Usage,
     /// The whole body of a turn that calls tools, which is no answer.
     pub tool_turn: Option<Value>,
+    /// The whole body of an answer, where the gateway needs it.
+    pub body: Option<Value>,
     refusal: String,
     stop_reason: Option<String>,
     /// The output items whose text is not part of the answer.
@@ -259,6 +279,7 @@ pub fn request_body(api: &str, request: &Request, model: &str) -> Result<String,
     let call = Call {
         request,
         messages: &request.messages,
+        opening_turns: 0,
         previous_id: request.previous_response_id.as_deref(),
         format: Format::of(request, false),
         model,
@@ -287,7 +308,6 @@ fn first_choice(list: &Value) -> &Value {
     items(list).find(|choice| choice["index"].as_u64().unwrap_or(0) == 0).unwrap_or(&Value::Null)
 }
 
-/// An ending that is not known to be a whole answer, which is therefore never checked.
 fn unfinished(reason: Option<&str>) -> Failure {
     match reason {
         Some(reason) => Failure::permanent(format!("the reply ended with `{reason}`, not with an answer")),

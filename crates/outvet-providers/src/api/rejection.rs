@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{items, text_of};
-use crate::error::{Cause, Failure};
+use crate::error::{Cause, ErrorDetails, Failure};
 
 const FILTER_CODES: &[&str] = &[
     "content_filter",
@@ -75,9 +75,17 @@ pub fn classify(status: Option<u16>, body: &Value) -> Failure {
         408 | 409 | 429 | 500.. => Cause::Transient(retry_delay(error)),
         _ => Cause::Permanent,
     };
+    let details = ErrorDetails {
+        status: status.or(in_body),
+        code: label.map(str::to_owned),
+        param: error["param"].as_str().map(str::to_owned),
+        wait: retry_delay(error),
+        is_quota: cause == Cause::Quota,
+    };
     let source = status.map_or_else(|| "the provider reported an error".to_owned(), |status| format!("HTTP {status}"));
     let label = label.map(|label| format!(" ({label})")).unwrap_or_default();
-    Failure::new(cause, format!("{source}{label}{}{said}", if said.is_empty() { "" } else { ": " }))
+    let message = format!("{source}{label}{}{said}", if said.is_empty() { "" } else { ": " });
+    Failure { message, cause, details: Some(Box::new(details)) }
 }
 
 /// A number of seconds. One too large to hold is still a long wait.

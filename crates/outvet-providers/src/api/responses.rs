@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::body::present;
 use super::part::{Part, Source, parts};
 use super::{Answer, Call, Format, Partial, items, rejection, text_of, tokens, unfinished};
+use crate::Ending;
 use crate::error::{Cause, Failure};
 
 pub const SCHEMA: &[&str] = &["text", "format", "schema"];
@@ -33,6 +34,7 @@ pub fn encode(call: &Call<'_>) -> Result<Value, String> {
         "input": input,
         "text": format.map(|format| json!({"format": format})),
         "temperature": call.options.temperature,
+        "store": call.options.store,
         "stream": call.options.stream.then_some(true),
     })))
 }
@@ -75,7 +77,7 @@ pub fn decode(body: &Value) -> Result<Answer, Failure> {
     let parts = |kind| messages().flat_map(|item| items(&item["content"])).filter(move |part| part["type"] == kind);
     let text: String = parts("output_text").map(|part| text_of(&part["text"])).collect();
     let (usage, reason) = (usage(body), body["incomplete_details"]["reason"].as_str());
-    let mut answer = match (body["status"].as_str(), reason) {
+    let mut answer = match (body["status"].as_str(), reason.map(Ending::of)) {
         _ if !body["error"].is_null() => match rejection::classify(None, body) {
             Failure { cause: Cause::Filter, .. } => Answer::new(text, Finish::Filtered, usage),
             failure => return Err(failure),
@@ -92,9 +94,9 @@ pub fn decode(body: &Value) -> Result<Answer, Failure> {
             return Err(unfinished(items(&body["output"]).last().and_then(|item| item["type"].as_str())));
         }
         (Some("completed"), _) => Answer::new(text, Finish::Complete, usage),
-        (Some("incomplete"), Some("content_filter")) => Answer::new(text, Finish::Filtered, usage),
+        (Some("incomplete"), Some(Ending::Filtered)) => Answer::new(text, Finish::Filtered, usage),
         // With nothing written and nothing spent, the cap was not the real cause.
-        (Some("incomplete"), Some("max_output_tokens")) if usage.output_tokens > 0 || !text.is_empty() => {
+        (Some("incomplete"), Some(Ending::Capped)) if usage.output_tokens > 0 || !text.is_empty() => {
             Answer::capped(text, usage)
         }
         (Some("incomplete"), _) => Answer::new(text, Finish::Truncated, usage),

@@ -3,7 +3,9 @@
 mod budgets;
 mod chaining;
 mod conformance;
+mod endings;
 mod faults;
+mod gateway;
 mod llama;
 mod requests;
 mod setup;
@@ -51,6 +53,19 @@ fn client(provider: &str, url: &str, change: impl FnOnce(&mut Options)) -> Clien
 
 fn extra(options: serde_json::Value) -> serde_json::Map<String, serde_json::Value> {
     options.as_object().unwrap().clone()
+}
+
+/// The environment cannot be changed safely in place, so a test runs itself again with only these variables.
+#[track_caller]
+fn run_again_with(variables: &[(&str, &str)]) {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", std::thread::current().name().unwrap()]).env_clear().env("OUTVET_TEST_CHILD", "1");
+    let said = String::from_utf8(child.envs(variables.iter().copied()).output().unwrap().stdout).unwrap();
+    assert!(said.contains("ok. 1 passed"), "{variables:?}\n{said}");
+}
+
+fn is_run_again() -> bool {
+    std::env::var_os("OUTVET_TEST_CHILD").is_some()
 }
 
 struct Played {

@@ -1,11 +1,9 @@
 //! Making a client. No test here sends a request.
 
-use std::process::Command;
-
 use outvet_providers::{Client, Options, SetupError};
 use serde_json::json;
 
-use crate::{KEY, extra};
+use crate::{KEY, extra, is_run_again, run_again_with};
 
 fn make(model: &str, change: impl FnOnce(&mut Options)) -> Result<Client, SetupError> {
     let mut options = Options::default();
@@ -59,16 +57,10 @@ fn debug_output_has_no_secret() {
     assert!(shown.contains("vllm") && !shown.contains(KEY), "{shown}");
 }
 
-/// The environment cannot be changed safely in place, so the test runs itself again in one of its own.
 #[test]
 fn a_key_from_the_environment_serves_only_its_own_provider() {
-    if std::env::var_os("OUTVET_TEST_CHILD").is_none() {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", "setup::a_key_from_the_environment_serves_only_its_own_provider"]).env_clear();
-        let variables =
-            [("OUTVET_TEST_CHILD", "1"), ("OPENAI_API_KEY", KEY), ("GEMINI_API_KEY", KEY), ("XAI_API_KEY", " ")];
-        let said = String::from_utf8(child.envs(variables).output().unwrap().stdout).unwrap();
-        return assert!(said.contains("ok. 1 passed"), "{said}");
+    if !is_run_again() {
+        return run_again_with(&[("OPENAI_API_KEY", KEY), ("GEMINI_API_KEY", KEY), ("XAI_API_KEY", " ")]);
     }
     let at = |url: &'static str| move |options: &mut Options| options.base_url = Some(url.to_owned());
     for model in ["openai:m", "gemini:m", "ollama:m", "llama-cpp"] {
