@@ -1,5 +1,7 @@
 //! The schema compiler against a checker of the providers' rules, and that checker against schemas that break them.
 
+use std::io::Write;
+
 use outvet_testkit::provider_rules::{PROVIDERS, violations};
 use outvet_testkit::repository;
 use outvet_testkit::round_trip::{Case, Tally, real_schemas};
@@ -17,7 +19,14 @@ fn every_case_makes_the_round_trip_on_every_provider() {
 
 #[test]
 fn real_schemas_make_the_round_trip() {
-    let Some(cases) = real_schemas(if cfg!(debug_assertions) { 10 } else { 1 }) else { return };
+    let Some(cases) = real_schemas(if cfg!(debug_assertions) { 10 } else { 1 }) else {
+        let missing = "the round trip needs real-schemas.jsonl.gz in $OUTVET_TEST_DATA or ../shared/data";
+        assert!(std::env::var_os("CI").is_none(), "{missing}");
+        // The harness hides what `eprintln!` writes in a test that passes.
+        _ = writeln!(std::io::stderr(), "skipped: {missing}");
+        return;
+    };
+    assert!(!cases.is_empty());
     for provider in ["openai", "azure", "anthropic", "gemini"] {
         let tally = Tally::of(&cases, provider);
         assert!(tally.passed * 100 >= cases.len() * 99, "{provider}: {tally:#?}");
