@@ -4,7 +4,7 @@ import globals from "globals";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["**/target/", "**/dist/", "**/build/", ".venv/", ".cache/", "shared/"]),
+  globalIgnores(["**/target/", "**/dist/", "**/build/", ".venv/", ".cache/", "shared/", "compat/frozen/"]),
   js.configs.recommended,
   { files: ["crates/outvet-gateway/playground/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["crates/outvet-gateway/playground/*.ts"], extends: [ts.configs.recommended] },

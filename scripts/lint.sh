@@ -13,6 +13,7 @@ ruff format --check .
 ruff check .
 mypy scripts examples bindings/python/outvet benches/*.py benches/speed
 mypy benches/loop
+mypy compat/frozen/program.py
 
 for folder in . $playground; do
   [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||

@@ -5,5 +5,6 @@ cd "$(dirname "$0")/.."
 
 rm -rf bindings/node/build
 npx tsc -p bindings/node/test
+npx tsc -p compat
 OUTVET_BINARY="${CARGO_TARGET_DIR:-target}/${PROFILE:-debug}/outvet" \
-  node --test --test-reporter=spec "$@" bindings/node/build/bindings/node/test/*.test.mjs
+  node --test --test-reporter=spec "$@" bindings/node/build/bindings/node/test/*.test.mjs bindings/node/build/compat/program.mjs
