@@ -213,6 +213,24 @@ impl<T> Contract<T> {
         Err(Exhausted(0))
     }
 
+    /// A reply's value in the contract's shape and with its repairs made, whether or not it is valid.
+    pub(crate) fn converted(&self, reply: &str) -> Option<crate::json::Value> {
+        let (compiled, limits) = (&*self.compiled, &self.limits);
+        let own_types = compiled.schema[0].possible;
+        let root_types = self.lifter().map_or(own_types, |wire| wire.root_types | own_types);
+        let mut tape = reply::read(reply, root_types, self.repairs, limits).ok()?.tape;
+        if let Some(wire) = self.lifter() {
+            let lifted = wire.lift(&tape, limits.depth);
+            if !lifted.flaws.is_empty() || lifted.tape.depth() > limits.depth {
+                return None;
+            }
+            tape = lifted.tape;
+        }
+        let mut matcher = Matcher::new(&compiled.vocabularies, compiled.language, limits.fuel(reply.len()));
+        self.settle(&mut tape, &mut matcher, &mut Findings::default()).ok()?;
+        Some(tape.to_value(0))
+    }
+
     /// Runs the three stages. `build` makes the value, and is called only if they all pass.
     #[inline]
     pub(crate) fn examine<U>(

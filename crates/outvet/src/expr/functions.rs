@@ -255,7 +255,7 @@ fn size<'a>(env: &mut Env<'a>, value: &Val<'a>) -> Outcome<Val<'a>> {
 
 fn number<'a>(env: &mut Env<'a>, value: &Val<'a>, function: Function) -> Outcome<Val<'a>> {
     let number = match value {
-        Val::Time(time) => Some(time.as_second().into()),
+        Val::Time(time) => Some(super::time::unix_seconds(*time).into()),
         Val::Str(_) | Val::Text(_) => {
             // People pad with zeros, as in the month of a date.
             let text = env.text(value)?;

@@ -24,7 +24,7 @@ impl<'a> Env<'a> {
             Val::Bool(value) => value.to_string(),
             Val::Number(number) => number.to_string(),
             Val::Str(_) | Val::Text(_) => quoted(&shorten(value.as_str().unwrap_or_default(), 80)),
-            Val::Time(time) => time.to_string(),
+            Val::Time(time) => format!("{time}Z"),
             Val::Duration(duration) => format!("{duration:#}"),
             Val::TooPrecise => "a very long number".to_owned(),
             _ => (if self.is_list(value) { "a list" } else { "an object" }).to_owned(),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 
 use crate::json::Value;
 use crate::json::rational::Rational;
@@ -27,7 +28,8 @@ pub(crate) enum Val<'a> {
     Node(NodeId),
     /// A vocabulary, as an object of its entries by id.
     Table(Arc<Table>),
-    Time(Timestamp),
+    /// In UTC. jiff's `Timestamp` ends a day before 9999-12-31, which business data uses for "no end".
+    Time(DateTime),
     Duration(SignedDuration),
     /// A number with too many digits to compute with. It is an error only if it is used.
     TooPrecise,

@@ -55,8 +55,9 @@ impl Rule {
     ) -> bool {
         let (node, language) = (env.this, subject.language);
         let placed = |issue, field| Issue { rule: Some(self.id.clone()), ..subject.place(issue, node, field) };
+        let is_arriving = !subject.has_arrived(0) && (!subject.has_arrived(node) || self.assert.reads().root);
         match stop {
-            _ if !subject.has_arrived(if self.source.contains("root") { 0 } else { node }) => {}
+            _ if is_arriving => {}
             None => findings.add(self.is_warning, || placed(self.explain(env, subject), &self.field)),
             Some(Stop::Error(reason)) if !subject.is_tainted(node) => {
                 // Nothing is known of a rule that could not run, so even a warning fails the reply.

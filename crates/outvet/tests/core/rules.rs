@@ -81,3 +81,15 @@ rules:
     let report = contract.check(r#"{"12": [1, 3]}"#);
     assert_eq!((report.valid, report.warnings[0].message.as_str()), (true, "12 is long"));
 }
+
+#[test]
+fn the_last_day_of_the_calendar_is_a_time() {
+    let assertion = "timestamp(self) > timestamp('9999-12-30T23:00:00-01:00') - duration('1s') \
+        && timestamp(self).getDate() == 31 && int(timestamp('1970-01-01T09:00:01+09:00')) == 1";
+    let contract = crate::contract(&format!(
+        "{{outvet: 1, schema: {{type: string}}, rules: [{{id: r, assert: \"{assertion}\"}}]}}"
+    ));
+    for end in ["9999-12-31", "9999-12-31T23:59:59Z"] {
+        assert_eq!(crate::errors(&contract.check(&format!("\"{end}\""))), [""; 0], "{end}");
+    }
+}
