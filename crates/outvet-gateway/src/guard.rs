@@ -17,9 +17,6 @@ use subtle::ConstantTimeEq;
 use crate::refusal::Refusal;
 use crate::{Gateway, Shared};
 
-/// A client that sends more slowly holds a slot for nothing.
-const BODY_TIME: Duration = Duration::from_secs(60);
-
 pub fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or("?").trim())
 }
@@ -77,9 +74,14 @@ impl FromRequest<Arc<Gateway>> for Fields {
 
     async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
         let invalid = |message: String| Refusal::new(StatusCode::BAD_REQUEST, "invalid_json", message);
-        let slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body took over a minute to arrive");
+        // A client that sends more slowly holds a slot for nothing.
+        let limit = gateway.time_limits.body;
+        let slow = |_| {
+            let message = format!("the body took over {} s to arrive", limit.as_secs());
+            Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", message)
+        };
         let reading = read(request.into_body(), gateway.config.max_body_bytes);
-        let bytes = tokio::time::timeout(BODY_TIME, reading).await.map_err(slow)??;
+        let bytes = tokio::time::timeout(limit, reading).await.map_err(slow)??;
         let text = str::from_utf8(&bytes).map_err(|_| invalid("the body is not UTF-8 text".to_owned()))?;
         match crate::by_size(text.len(), || text.trim_start_matches('\u{feff}').parse()) {
             Ok(Value::Object(fields)) => Ok(Self(fields)),

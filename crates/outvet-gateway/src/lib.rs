@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod connections;
 mod contracts;
 mod guard;
 mod log;
@@ -11,6 +12,8 @@ mod playground;
 mod refusal;
 mod upstream;
 
+#[doc(hidden)]
+pub use connections::TimeLimits;
 pub use upstream::Upstream;
 
 use std::io;
@@ -24,7 +27,6 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use outvet::Contract;
 use serde::Serialize;
@@ -55,6 +57,7 @@ pub enum StartError {
 
 struct Gateway {
     config: Config,
+    time_limits: TimeLimits,
     contracts: contracts::Contracts,
     cache: cache::Cache,
     metrics: metrics::Metrics,
@@ -65,6 +68,11 @@ type Shared = State<Arc<Gateway>>;
 
 /// Serves until SIGTERM or Ctrl-C, and then until the requests in flight are answered.
 pub async fn serve(config: Config) -> Result<(), StartError> {
+    serve_with_limits(config, TimeLimits::default()).await
+}
+
+#[doc(hidden)]
+pub async fn serve_with_limits(config: Config, time_limits: TimeLimits) -> Result<(), StartError> {
     let failed = |doing: String| move |error: io::Error| StartError::Other(format!("cannot {doing}: {error}"));
     if config.api_key.is_none() && !config.listen.ip().is_loopback() {
         let message = format!("to listen on {}, set OUTVET_API_KEY to the key that clients must send", config.listen);
@@ -80,8 +88,14 @@ pub async fn serve(config: Config) -> Result<(), StartError> {
     let address = listener.local_addr().unwrap_or(config.listen);
     let stop = stop_signal().map_err(failed("watch for signals".to_owned()))?;
     let slots = Arc::new(Semaphore::new(config.max_concurrent as usize));
-    let gateway =
-        Arc::new(Gateway { config, contracts, cache: Default::default(), metrics: Default::default(), slots });
+    let gateway = Arc::new(Gateway {
+        config,
+        time_limits,
+        contracts,
+        cache: Default::default(),
+        metrics: Default::default(),
+        slots,
+    });
     contracts::watch(Arc::downgrade(&gateway));
     log::event("listening", json!({"url": format!("http://{address}"), "contracts": gateway.contracts.names()}));
     let (stopping, stopped) = tokio::sync::oneshot::channel();
@@ -90,10 +104,8 @@ pub async fn serve(config: Config) -> Result<(), StartError> {
         log::event("draining", json!({}));
         _ = stopping.send(());
     };
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let serving = axum::serve(listener, routes(gateway.clone())).with_graceful_shutdown(drain);
     tokio::select! {
-        served = serving.into_future() => served.map_err(failed("serve".to_owned())),
+        () = connections::serve(listener, routes(gateway.clone()), time_limits, drain) => Ok(()),
         () = async { _ = stopped.await; gateway.drained().await } => Ok(()),
     }
 }
