@@ -42,6 +42,8 @@ pub struct Note {
     pub usage: Option<Usage>,
     /// Types only: messages and paths quote the reply.
     pub errors: BTreeSet<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Note {

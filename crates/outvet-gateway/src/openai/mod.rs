@@ -4,6 +4,7 @@ mod chat;
 mod request;
 mod responses;
 mod turns;
+mod warnings;
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -51,11 +52,19 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
         replies.keep(&host::whole_reply(&run, &reply.text), reply.finish);
         crate::by_size(reply.text.len(), || run.handle_reply(reply));
     }
-    let (result, client) = (run.finish(), session.client().clone());
+    let (mut result, client) = (run.finish(), session.client().clone());
     let outcome = if session.tool_turn.is_some() { "tool_calls" } else { result.outcome.as_str() };
     gateway.metrics.count_run(&label, outcome, &result);
     let (attempts, usage) = (result.attempts.len() + usize::from(session.tool_turn.is_some()), result.usage);
-    let note = Note { contract: label, outcome, attempts: Some(attempts), usage: Some(usage), ..Note::default() };
+    let warned = std::mem::take(&mut result.warnings);
+    let note = Note {
+        contract: label,
+        outcome,
+        attempts: Some(attempts),
+        usage: Some(usage),
+        warnings: warnings::for_log(&warned),
+        ..Note::default()
+    };
     let note = note.with_errors(result.attempts.iter().map(|attempt| &attempt.report));
     let mut response = match (session.tool_turn, &result.value) {
         (Some(turn), _) if request.api == OpenAi::Chat => deliver(&request, chat::tool_turn(turn, usage)),
@@ -72,6 +81,7 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
         (None, None) => failure(result).into_response(),
     };
     response.headers_mut().insert("x-outvet-attempts", attempts.into());
+    warnings::add_headers(response.headers_mut(), &warned);
     if let Some(names) = HeaderValue::try_from(ignored.join(", ")).ok().filter(|names| !names.is_empty()) {
         response.headers_mut().insert("x-outvet-ignored", names);
     }
