@@ -11,10 +11,12 @@ const TYPING_PAUSE_MS = 150;
 
 const contract = createEditor(byId("contract"), "Contract", changed);
 const reply = createEditor(byId("reply"), "Reply", changed);
-/** @type {Example[]} */
-let examples = [];
-/** @type {Example | undefined} */
+/** @type {Example | undefined} As it was when it was opened. */
 let opened;
+/** @type {Map<string, Partial<Example>>} What was edited in each example, by its name. */
+const edits = new Map();
+/** @type {string | undefined} What the run in the timeline was made from. */
+let ranWith;
 let inspecting = new AbortController();
 /** @type {AbortController | undefined} */
 let running;
@@ -35,8 +37,24 @@ async function call(route, signal) {
 }
 
 function fields() {
-  const [params, provider, prompt, model] = ["params", "provider", "question", "model"].map((id) => byId(id).value);
-  return { contract: contract.text(), reply: reply.text(), served: opened?.served, params, provider, prompt, model };
+  return {
+    contract: contract.text(),
+    reply: reply.text(),
+    served: opened?.served,
+    params: byId("params").value,
+    provider: byId("provider").value,
+    prompt: byId("question").value,
+    model: byId("model").value,
+  };
+}
+
+function runInputs() {
+  const { contract, params, prompt, model } = fields();
+  return JSON.stringify([contract, params, prompt, model]);
+}
+
+function markOutdatedRun() {
+  byId("outdated").hidden = ranWith === undefined || ranWith === runInputs();
 }
 
 /** @param {unknown} error */
@@ -52,6 +70,7 @@ function showFailure(error) {
 }
 
 function changed() {
+  markOutdatedRun();
   inspecting.abort();
   const { signal } = (inspecting = new AbortController());
   setTimeout(() => void inspect(signal).catch((error) => signal.aborted || showFailure(error)), TYPING_PAUSE_MS);
@@ -69,29 +88,51 @@ async function inspect(signal) {
 }
 
 /** Edits stay with the example that they were made in. */
-function open() {
-  if (opened) Object.assign(opened, fields());
-  opened = examples[Number(byId("example").value)];
+function keepEdits() {
   if (!opened) return;
-  [byId("params").value, byId("question").value] = [opened.params, opened.prompt];
-  contract.set(opened.contract);
-  reply.set(opened.reply);
+  const [now, edited] = [fields(), edits.get(opened.name) ?? {}];
+  for (const field of /** @type {const} */ (["contract", "reply", "params", "prompt"])) {
+    if (now[field] !== opened[field]) edited[field] = now[field];
+  }
+  edits.set(opened.name, edited);
+}
+
+function clearRun() {
+  running?.abort();
+  ranWith = undefined;
+  byId("timeline").replaceChildren();
+}
+
+/** Opens the chosen example. The list is asked for each time, since the served files may have changed. */
+async function open() {
+  /** @type {{ model: string, examples: Example[] }} */
+  const { model, examples } = await (await call("examples")).json();
+  const listed = examples.find(({ name }) => name === byId("example").value) ?? examples[0];
+  if (!listed) return;
+  byId("example").replaceChildren(...examples.map(({ name }) => new Option(name, name, false, name === listed.name)));
+  if (model !== "*") Object.assign(byId("model"), { value: model, placeholder: "", readOnly: true });
+  keepEdits();
+  clearRun();
+  const example = { ...listed, ...edits.get(listed.name) };
+  byId("params").value = example.params;
+  byId("question").value = example.prompt;
+  contract.set(example.contract);
+  reply.set(example.reply);
+  // The editors change line endings, which is no edit.
+  opened = { ...fields(), name: example.name, served: example.served };
 }
 
 async function start() {
-  if (opened) return changed();
-  /** @type {{ model: string, examples: Example[] }} */
-  const listed = await (await call("examples")).json();
-  examples = listed.examples;
-  byId("example").replaceChildren(...examples.map(({ name }, place) => new Option(name, String(place))));
-  if (listed.model !== "*") Object.assign(byId("model"), { value: listed.model, placeholder: "", readOnly: true });
-  open();
+  if (opened) changed();
+  else await open();
 }
 
 /** @param {AbortSignal} signal */
 async function run(signal) {
   const waiting = make("li.quiet", "Waiting for the model…");
   byId("timeline").replaceChildren(waiting);
+  ranWith = runInputs();
+  markOutdatedRun();
   /** @type {(shape: string, text: string) => void} */
   const end = (shape, text) => waiting.replaceWith(make(shape, make("strong", text)));
   try {
@@ -103,8 +144,12 @@ async function run(signal) {
       rest = lines.pop() ?? "";
       for (const event of lines.map((line) => JSON.parse(line))) {
         if (event.done) return event.error ? end("li.bad", event.error) : waiting.remove();
-        waiting.before(showAttempt(event, attempts));
-        attempts.push(event);
+        if (event.warning) {
+          waiting.before(make("li.warn", make("strong", "Warning: "), event.warning));
+        } else {
+          waiting.before(showAttempt(event, attempts));
+          attempts.push(event);
+        }
       }
     }
     end("li.bad", "The connection was lost.");
@@ -123,8 +168,13 @@ byId("ask").onsubmit = async (event) => {
 document.onkeydown = ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) byId("run").click();
 };
-byId("example").onchange = open;
-byId("params").oninput = byId("provider").onchange = changed;
+byId("example").onchange = () =>
+  open().catch((error) => {
+    byId("example").value = opened?.name ?? "";
+    showFailure(error);
+  });
+byId("params").oninput = byId("provider").onchange = byId("model").oninput = changed;
+byId("question").oninput = markOutdatedRun;
 byId("key").onchange = () => start().catch(showFailure);
 setUpTabs();
 start().catch(showFailure);

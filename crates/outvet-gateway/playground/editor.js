@@ -4,6 +4,7 @@ import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
 import { StreamLanguage, bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
+import { EditorState } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 
@@ -20,25 +21,27 @@ const looseJson = StreamLanguage.define({
 
 /** @type {import("./types.js").CreateEditor} */
 export const createEditor = (parent, label, onChange) => {
-  const view = new EditorView({
-    parent,
-    extensions: [
-      lineNumbers(),
-      lintGutter(),
-      history(),
-      bracketMatching(),
-      label === "Contract" ? yaml() : looseJson,
-      syntaxHighlighting(classHighlighter),
-      // Tab is left alone, so that it moves on from the editor, and Ctrl+Enter is the page's.
-      keymap.of([{ key: "Mod-Enter", run: () => true }, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),
-      EditorView.lineWrapping,
-      EditorView.contentAttributes.of({ "aria-label": label }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange()),
-    ],
-  });
+  const extensions = [
+    lineNumbers(),
+    lintGutter(),
+    history(),
+    bracketMatching(),
+    label === "Contract" ? yaml() : looseJson,
+    syntaxHighlighting(classHighlighter),
+    // Tab is left alone, so that it moves on from the editor, and Ctrl+Enter is the page's.
+    keymap.of([{ key: "Mod-Enter", run: () => true }, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),
+    EditorView.lineWrapping,
+    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.updateListener.of((update) => update.docChanged && onChange()),
+  ];
+  const view = new EditorView({ parent, extensions });
   return {
     text: () => view.state.doc.toString(),
-    set: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
+    set(doc) {
+      view.setState(EditorState.create({ doc, extensions }));
+      view.scrollDOM.scrollTop = 0;
+      onChange();
+    },
     mark: (marks) => view.dispatch(setDiagnostics(view.state, marks)),
     select({ from, to }) {
       view.dispatch({ selection: { anchor: from, head: to }, scrollIntoView: true });

@@ -2,12 +2,15 @@
 
 /** @type {import("./types.js").CreateEditor} */
 export const createEditor = (parent, label, onChange) => {
-  const area = parent.appendChild(document.createElement("textarea"));
-  Object.assign(area, { ariaLabel: label, spellcheck: false, oninput: onChange });
+  const create = (value = "") =>
+    Object.assign(document.createElement("textarea"), { value, ariaLabel: label, spellcheck: false, oninput: onChange });
+  let area = parent.appendChild(create());
   return {
     text: () => area.value,
     set(text) {
-      area.value = text;
+      // A new element has nothing to undo.
+      area = create(text);
+      parent.replaceChildren(area);
       onChange();
     },
     mark(marks) {

@@ -1,11 +1,22 @@
 // A run's attempts, each with what changed since the one before.
 
-/** @import { Attempt } from "./types.js" */
+/** @import { Attempt, Issue } from "./types.js" */
 
-import { counted, make } from "./dom.js";
+import { make } from "./dom.js";
+import { errorCount, part, repairsAndValue, withRest } from "./report.js";
 
 /** Past this many pairs of words, the changed part is shown as one replacement. */
 const MOST_PAIRS = 4_000_000;
+
+/**
+ * The style sheet draws removed words, so they are no part of the text that is selected and copied.
+ * @param {string} text
+ */
+function removed(text) {
+  const element = make("del");
+  element.dataset.text = text;
+  return element;
+}
 
 /**
  * `after`, with the words that differ from `before` marked, by their longest common subsequence.
@@ -36,22 +47,30 @@ function difference(before, after) {
     else runs.push({ tag, text });
     [i, j] = [i + Number(tag !== "ins"), j + Number(tag !== "del")];
   }
-  return [...runs.map(({ tag, text }) => make(tag, text)), b.slice(b.length - end).join("")];
+  return [...runs.map(({ tag, text }) => (tag === "del" ? removed(text) : make(tag, text))), b.slice(b.length - end).join("")];
+}
+
+/** @param {Issue} issue */
+function showIssue({ path, message }) {
+  return make("div.issue", make("code", path), make("span", ` ${message}`));
 }
 
 /**
  * @param {Attempt} attempt
  * @param {Attempt[]} earlier
  */
-export function showAttempt({ reply, usage, seconds, checked: { report } }, earlier) {
+export function showAttempt({ reply, usage, seconds, checked }, earlier) {
+  const { report, counts } = checked;
   const previous = earlier.at(-1)?.reply;
-  const verdict = report.valid ? "valid" : counted(report.errors.length, "error");
+  const verdict = report.valid ? "valid" : errorCount(counts.errors);
   const cost = `${usage.input_tokens} tokens in, ${usage.output_tokens} out, ${seconds.toFixed(1)} s`;
   return make(
     report.valid ? "li.good" : "li.bad",
     make("strong", `Attempt ${earlier.length + 1}: ${verdict} `),
     make("span.quiet", previous === reply ? `${cost}, unchanged` : cost),
-    make("pre", ...(previous === undefined ? [reply] : difference(previous, reply))),
-    ...report.errors.slice(0, 5).map(({ path, message }) => make("div.issue", make("code", path), make("span", ` ${message}`))),
+    make("pre.reply", ...(previous === undefined ? [reply] : difference(previous, reply))),
+    ...withRest(report.errors.map(showIssue), counts.errors),
+    ...part("Warnings", withRest(report.warnings.map(showIssue), counts.warnings)),
+    ...repairsAndValue(checked),
   );
 }

@@ -14,6 +14,12 @@ export interface Issue {
   suggestions: string[];
 }
 
+export interface Count {
+  found: number;
+  /** The check itself stopped listing them. */
+  may_be_more: boolean;
+}
+
 export interface Checked {
   report: {
     valid: boolean;
@@ -26,21 +32,28 @@ export interface Checked {
   value: string | null;
   /** In bytes of UTF-8, for the errors and then the warnings. */
   spans: [number, number][];
+  /** Of the whole report, of which `report` may hold only the start. A stage counts its errors. */
+  counts: Record<"errors" | "warnings" | "syntax" | "schema" | "semantic", Count>;
 }
 
 export interface Enforcement {
   providers: string[];
   rows: { path: string; constraint: string; status: Record<string, string> }[];
+  left_out: number;
 }
+
+export type Prompt = { text: string; is_sent: boolean } | { error: string };
 
 export interface Inspection {
   problems: Problem[];
   warnings: Problem[];
+  /** What is wrong with the files of the served contract that was opened. */
+  error_on_disk?: string | null;
   unbound?: string | null;
   enforcement?: Enforcement;
   checked?: Checked;
   schema?: string;
-  prompt?: string;
+  prompt?: Prompt;
 }
 
 export interface Attempt {
@@ -69,6 +82,7 @@ export interface Mark {
 
 export interface Editor {
   text(): string;
+  /** Starts another document, which undo cannot leave. */
   set(text: string): void;
   mark(marks: Mark[]): void;
   select(mark: Mark): void;

@@ -1,10 +1,12 @@
 // Shows what the gateway says of a contract and a reply.
 
-/** @import { Checked, Editor, Enforcement, Inspection, Mark, Problem } from "./types.js" */
+/** @import { Checked, Editor, Enforcement, Inspection, Mark, Problem, Prompt } from "./types.js" */
 
 import { byId, counted, make } from "./dom.js";
+import { errorCount, part, repairsAndValue, withRest } from "./report.js";
 
-const STAGES = ["syntax", "schema", "semantic"];
+const STAGES = /** @type {const} */ (["syntax", "schema", "semantic"]);
+const UNREADY = "There is none until the contract loads with its parameters.";
 
 /**
  * Marks the word where the problem is. Its column counts code points.
@@ -34,25 +36,27 @@ function entry(editor, mark, place, suggestions = []) {
   return make(mark.severity === "error" ? "div.issue.bad" : "div.issue.warn", jump, make("span", mark.message), ways);
 }
 
-/**
- * @param {string} title
- * @param {Node[]} entries
- */
-function part(title, entries) {
-  return entries.length > 0 ? [make("h3", title), ...entries] : [];
+/** @param {Inspection} inspection */
+function stateOf({ problems, unbound, error_on_disk }) {
+  if (problems.length > 0) return counted(problems.length, "mistake");
+  if (error_on_disk) return "broken on disk";
+  return unbound ? "check the parameters" : "loads";
 }
 
 /**
  * @param {Editor} editor
  * @param {Inspection} inspection
  */
-function showContract(editor, { problems, warnings, unbound }) {
+function showContract(editor, inspection) {
+  const { problems, warnings, unbound, error_on_disk } = inspection;
   const all = [...problems, ...warnings];
   const marks = all.map((one, place) => markProblem(editor.text(), one, place < problems.length ? "error" : "warning"));
   editor.mark(marks);
-  const state = problems.length > 0 ? counted(problems.length, "mistake") : unbound ? "check the parameters" : "loads";
+  const state = stateOf(inspection);
   Object.assign(byId("contract-state"), { textContent: state, className: `state ${state === "loads" ? "good" : "bad"}` });
+  const kept = "Until this is put right, the gateway serves the last version that loaded, with that version's vocabularies.";
   return [
+    ...part("On disk", error_on_disk ? [make("div.issue.bad", make("pre", error_on_disk), make("span", kept))] : []),
     ...part("In the contract", marks.map((mark, place) => entry(editor, mark, `line ${all[place]?.line ?? 1}`))),
     ...part("Parameters", unbound ? [make("div.issue.bad", make("span", unbound))] : []),
   ];
@@ -62,7 +66,8 @@ function showContract(editor, { problems, warnings, unbound }) {
  * @param {Editor} editor
  * @param {Checked} checked
  */
-function showReply(editor, { report, spans, value }) {
+function showReply(editor, checked) {
+  const { report, spans, counts } = checked;
   const bytes = new TextEncoder().encode(editor.text());
   /** @param {number} offset */
   const units = (offset) => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes.subarray(0, offset)).length;
@@ -74,30 +79,26 @@ function showReply(editor, { report, spans, value }) {
   });
   editor.mark(issues.map(({ mark }) => mark));
   const entries = issues.map(({ shown }) => shown);
-  const repairs = report.repairs.map(({ type, path, written, value }) =>
-    make("div", make("code", `${path}  `), make("span.quiet", written ? `${type}: ${written} → ${value}` : type)),
-  );
   return [
-    ...part("Errors", entries.slice(0, report.errors.length)),
-    ...part("Warnings", entries.slice(report.errors.length)),
-    ...part("Repairs", repairs),
-    ...part("Value", value === null ? [] : [make("pre", value)]),
+    ...part("Errors", withRest(entries.slice(0, report.errors.length), counts.errors)),
+    ...part("Warnings", withRest(entries.slice(report.errors.length), counts.warnings)),
+    ...repairsAndValue(checked),
   ];
 }
 
 /** @param {Checked | undefined} checked */
 function showStages(checked) {
+  const failedAt = STAGES.findIndex((stage) => stage === checked?.report.stage);
   const stages = STAGES.map((stage, place) => {
-    const errors = checked?.report.errors.filter((issue) => issue.stage === stage).length ?? 0;
-    const failedAt = checked ? STAGES.indexOf(checked.report.stage) : -1;
-    if (errors > 0) return make("li.bad", `${stage}: ${counted(errors, "error")}`);
+    const count = checked?.counts[stage];
+    if (count?.found) return make("li.bad", `${stage}: ${errorCount(count)}`);
     return checked && (checked.report.valid || place < failedAt) ? make("li.good", `${stage} ✓`) : make("li.quiet", stage);
   });
   byId("stages").replaceChildren(...stages);
 }
 
 /** @param {Enforcement} enforcement */
-function table({ providers, rows }) {
+function table({ providers, rows, left_out }) {
   const legend = "Enforced: the provider holds the model to it. Hinted: the model is told. outvet checks them all.";
   const head = make("tr", ...["Constraint", ...providers].map((name) => make("th", name)));
   // What every provider enforces is the least worth reading, so it comes last.
@@ -107,7 +108,17 @@ function table({ providers, rows }) {
     const cells = providers.map((name) => make(`td.${status[name] ?? "checked"}`, status[name] ?? "checked"));
     return make("tr", make("td", make("code", path), ` ${constraint}`), ...cells);
   });
-  return [make("div.quiet", legend), make("table", head, ...body)];
+  const limit = `This shows ${rows.length} of ${rows.length + left_out} constraints. \`outvet schema --explain\` lists all.`;
+  return [make("div.quiet", legend), ...(left_out > 0 ? [make("div.warn", limit)] : []), make("table", head, ...body)];
+}
+
+/** @param {Prompt} prompt */
+function showPrompt(prompt) {
+  if ("error" in prompt) return [make("div.bad", prompt.error)];
+  const whose = prompt.is_sent
+    ? "Run sends this system prompt to the gateway's model."
+    : "This is the prompt for the chosen wire shape. Choose none to see the one that Run sends.";
+  return [make("p.quiet", whose), make("pre", prompt.text)];
 }
 
 /**
@@ -117,13 +128,13 @@ function table({ providers, rows }) {
  */
 export function show(inspection, contract, reply) {
   const { checked, enforcement, prompt, schema } = inspection;
-  const unready = "There is none until the contract loads with its parameters.";
   if (!checked) reply.mark([]);
   byId("report").replaceChildren(...showContract(contract, inspection), ...(checked ? showReply(reply, checked) : []));
   showStages(checked);
   const feedback = checked && (checked.report.feedback ?? "The reply is valid, so the model is told nothing.");
-  for (const [id, text] of Object.entries({ feedback, prompt, schema })) {
-    byId(id).replaceChildren(text === undefined ? make("div.quiet", unready) : make("pre", text));
+  for (const [id, text] of Object.entries({ feedback, schema })) {
+    byId(id).replaceChildren(text === undefined ? make("div.quiet", UNREADY) : make("pre", text));
   }
-  byId("providers").replaceChildren(...(enforcement ? table(enforcement) : [make("div.quiet", unready)]));
+  byId("prompt").replaceChildren(...(prompt ? showPrompt(prompt) : [make("div.quiet", UNREADY)]));
+  byId("providers").replaceChildren(...(enforcement ? table(enforcement) : [make("div.quiet", UNREADY)]));
 }

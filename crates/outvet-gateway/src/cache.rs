@@ -11,7 +11,7 @@ use crate::refusal::Refusal;
 
 const MOST_ENTRIES: usize = 256;
 const MOST_WEIGHT: usize = 4 << 20;
-const LARGEST_TEXT: usize = 1 << 20;
+pub const LARGEST_TEXT: usize = 1 << 20;
 /// Whoever writes a contract into a request does not pay for the model.
 const MOST_ATTEMPTS: usize = 10;
 

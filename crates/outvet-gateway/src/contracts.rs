@@ -28,10 +28,12 @@ fn stamp(files: impl IntoIterator<Item = PathBuf>) -> Stamps {
 
 #[derive(Default)]
 pub struct Served {
-    /// The last version that loaded, and its text.
-    pub working: Option<(Contract, String)>,
+    /// The last version that loaded.
+    pub working: Option<Contract>,
+    /// The file as it is now, whether or not it loads.
+    pub text: String,
     /// What is wrong with the files as they are now.
-    error: Option<String>,
+    pub error: Option<String>,
     stamps: Stamps,
 }
 
@@ -67,19 +69,25 @@ impl Contracts {
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.all().values().flat_map(|served| &served.working).map(|(contract, _)| contract.name().to_owned()).collect()
+        self.all().values().flat_map(|served| &served.working).map(|contract| contract.name().to_owned()).collect()
     }
 
     pub fn named(&self, name: &str) -> Result<Contract, Refusal> {
         let found = {
             let all = self.all();
             let mut working = all.values().flat_map(|served| &served.working);
-            working.find(|(contract, _)| contract.name() == name).map(|(contract, _)| contract.clone())
+            working.find(|contract| contract.name() == name).cloned()
         };
         found.ok_or_else(|| {
             let message = format!("no contract is named `{name:.80}`; there are: {}", self.names().join(", "));
             Refusal::new(StatusCode::NOT_FOUND, "unknown_contract", message)
         })
+    }
+
+    /// What is wrong with the files of the contract that is served as `name`.
+    pub fn error_of(&self, name: &str) -> Option<String> {
+        let has_name = |served: &&Served| served.working.as_ref().is_some_and(|contract| contract.name() == name);
+        self.all().values().find(has_name)?.error.clone()
     }
 
     /// On an error, the version that was there stays.
@@ -88,7 +96,7 @@ impl Contracts {
         let (loaded, text) = (Contract::load(path), std::fs::read_to_string(path).unwrap_or_default());
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let loaded = loaded.map_err(StartError::Contract).and_then(|contract| {
-            let has_name = |served: &Served| served.working.iter().any(|(other, _)| other.name() == contract.name());
+            let has_name = |served: &Served| served.working.iter().any(|other| other.name() == contract.name());
             match all.iter().find(|(other, served)| *other != path && has_name(served)) {
                 _ if host::is_vacuous(&contract) => Err(StartError::Other(format!("{} {VACUOUS}", path.display()))),
                 None => Ok(contract),
@@ -102,11 +110,12 @@ impl Contracts {
         });
         let served = all.entry(path.to_owned()).or_default();
         served.stamps = stamps;
+        served.text = text.trim_start_matches('\u{feff}').to_owned();
         served.error = loaded.as_ref().err().map(|error| match error {
             StartError::Contract(error) => error.to_string(),
             StartError::Other(message) => message.clone(),
         });
-        served.working = Some((loaded?, text));
+        served.working = Some(loaded?);
         Ok(())
     }
 
@@ -156,7 +165,7 @@ pub fn watch(gateway: Weak<Gateway>) {
 
 pub async fn list(State(gateway): Shared) -> Response {
     let describe = |(path, Served { working, error, .. }): (&PathBuf, &Served)| {
-        let contract = working.as_ref().map(|(contract, _)| contract);
+        let contract = working.as_ref();
         let params = contract.into_iter().flat_map(Contract::param_names).map(Value::from).collect::<Vec<_>>();
         let members = [
             ("name", contract.map_or(Value::Null, |contract| contract.name().into())),

@@ -12,12 +12,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::{FutureExt, StreamExt, stream};
 use indexmap::IndexMap;
-use outvet::{Contract, Loader, Profile, Report, Value, host};
+use outvet::{Contract, Issue, Loader, Profile, Report, Stage, Value, host};
 use outvet_providers::Event;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cache::{self, FROM_REQUEST};
+use crate::cache::{self, FROM_REQUEST, VACUOUS};
 use crate::guard::Fields;
 use crate::refusal::Refusal;
 use crate::{Gateway, Shared};
@@ -26,15 +26,22 @@ use crate::{Gateway, Shared};
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 8] = [
     ("/", "text/html; charset=utf-8", include_str!("../playground/index.html")),
     ("/playground/style.css", "text/css; charset=utf-8", include_str!("../playground/style.css")),
     ("/playground/app.js", SCRIPT, include_str!("../playground/app.js")),
     ("/playground/dom.js", SCRIPT, include_str!("../playground/dom.js")),
+    ("/playground/report.js", SCRIPT, include_str!("../playground/report.js")),
     ("/playground/timeline.js", SCRIPT, include_str!("../playground/timeline.js")),
     ("/playground/views.js", SCRIPT, include_str!("../playground/views.js")),
     ("/playground/editor.js", SCRIPT, include_str!(concat!(env!("OUT_DIR"), "/editor.js"))),
 ];
+
+/// The page stays quick with this many errors and as many warnings, and with this many constraints. It counts the rest.
+const MOST_ISSUES: usize = 200;
+const MOST_ROWS: usize = 500;
+/// A report itself stops listing errors, and warnings, at this many.
+const FULL_REPORT: usize = 10_000;
 
 pub fn files() -> Router<Arc<Gateway>> {
     FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
@@ -58,14 +65,16 @@ pub async fn examples(State(gateway): Shared) -> Response {
         "prompt": "The kettle and the toaster from my order both arrived broken. I paid 240 in all, and I want it back.",
     })];
     for (path, served) in gateway.contracts.all().iter() {
-        let Some((contract, text)) = &served.working else { continue };
+        let Some(contract) = &served.working else { continue };
+        let text = &served.text;
         // A text that names its schema's file cannot be compiled here, so it is shown with the schema in place.
-        let has_own_schema = tokio::task::block_in_place(|| host::lend_vocabularies(contract).parse(text).is_ok());
+        let is_shown_as_written = served.error.is_some()
+            || tokio::task::block_in_place(|| host::lend_vocabularies(contract, text).parse(text).is_ok());
         let whole =
             || host::portable(contract).0.parse().map(|source: Value| format!("{source:#}")).unwrap_or_default();
         let (reply, params) = host::first_example(contract).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let text = if has_own_schema { text.clone() } else { whole() };
+        let text = if is_shown_as_written { text.clone() } else { whole() };
         all.push(json!({"name": name, "served": contract.name(), "contract": text, "reply": reply, "params": params, "prompt": ""}));
     }
     crate::json(&json!({"model": gateway.config.upstream.name(), "examples": all}))
@@ -75,11 +84,26 @@ fn text<'v>(body: &'v Value, key: &str) -> &'v str {
     body[key].as_str().unwrap_or_default()
 }
 
-/// The text may use the vocabularies of the served contract that it was opened from.
+fn asked_model(body: &Value) -> Option<&str> {
+    body["model"].as_str().filter(|name| !name.is_empty())
+}
+
+/// The text may name the vocabulary files of the served contract that it was opened from.
 fn compile(gateway: &Gateway, body: &Value) -> Result<Result<Contract, outvet::Error>, Refusal> {
+    let written = text(body, "contract");
     let lender = body["served"].as_str().and_then(|name| gateway.contracts.named(name).ok());
-    let loader = lender.map_or_else(Loader::new, |contract| host::lend_vocabularies(&contract));
-    Ok(cache::compile(&loader, text(body, "contract"))?.map(|contract| (gateway.config.adjust)(&contract)))
+    let loader = match lender {
+        Some(lender) if written.len() <= cache::LARGEST_TEXT => {
+            tokio::task::block_in_place(|| host::lend_vocabularies(&lender, written))
+        }
+        _ => Loader::new(),
+    };
+    Ok(cache::compile(&loader, written)?.map(|contract| (gateway.config.adjust)(&contract)))
+}
+
+/// Why `/v1/check` would refuse a contract that compiles.
+fn objection(contract: &Contract) -> Option<String> {
+    host::is_vacuous(contract).then(|| format!("this contract {VACUOUS}"))
 }
 
 fn bind(contract: &Contract, body: &Value) -> Result<Contract, outvet::Error> {
@@ -97,35 +121,67 @@ fn enforcement(contract: &Contract) -> serde_json::Value {
         }
     }
     let row = |((path, constraint), status)| json!({"path": path, "constraint": constraint, "status": status});
-    json!({"providers": Profile::names().collect::<Vec<_>>(), "rows": rows.into_iter().take(500).map(row).collect::<Vec<_>>()})
+    let left_out = rows.len().saturating_sub(MOST_ROWS);
+    let rows: Vec<_> = rows.into_iter().take(MOST_ROWS).map(row).collect();
+    json!({"providers": Profile::names().collect::<Vec<_>>(), "rows": rows, "left_out": left_out})
 }
 
 /// A report for display: the value as text, which keeps its digits, and each issue's place in bytes.
 fn shown(mut report: Report) -> serde_json::Value {
     let value = report.value.take().map(|value| format!("{value:#}"));
-    [&mut report.errors, &mut report.warnings].into_iter().for_each(|issues| issues.truncate(200));
+    let count = |all: &[Issue], stage: Option<Stage>| {
+        let found = all.iter().filter(|issue| stage.is_none_or(|stage| issue.stage == stage)).count();
+        json!({"found": found, "may_be_more": all.len() >= FULL_REPORT})
+    };
+    let mut counts = json!({"errors": count(&report.errors, None), "warnings": count(&report.warnings, None)});
+    for stage in [Stage::Syntax, Stage::Schema, Stage::Semantic] {
+        counts[stage.as_str()] = count(&report.errors, Some(stage));
+    }
+    report.errors.truncate(MOST_ISSUES);
+    report.warnings.truncate(MOST_ISSUES);
     let spans: Vec<_> =
         report.errors.iter().chain(&report.warnings).map(|issue| [issue.span.start, issue.span.end]).collect();
-    json!({"report": report, "value": value, "spans": spans})
+    json!({"report": report, "value": value, "spans": spans, "counts": counts})
+}
+
+/// The prompt that Run sends, unless the wire shape of a provider other than the upstream's is chosen.
+fn prompt(gateway: &Gateway, contract: &Contract, body: &Value) -> Result<serde_json::Value, outvet::Error> {
+    let upstream = gateway.config.upstream.profile(asked_model(body))?;
+    let chosen = text(body, "provider");
+    let is_sent = chosen.is_empty() || chosen == upstream.name();
+    let profile = if is_sent { upstream } else { Profile::named(chosen)? };
+    Ok(match contract.for_provider(&profile) {
+        Ok(lowered) => json!({"text": lowered.prompt()?, "is_sent": is_sent}),
+        Err(error) => json!({"error": error.to_string()}),
+    })
 }
 
 pub async fn inspect(State(gateway): Shared, Fields(body): Fields) -> Result<Response, Refusal> {
     let body = Value::Object(body);
+    let on_disk = body["served"].as_str().and_then(|name| gateway.contracts.error_of(name));
+    let mut answer = json!({"problems": [], "warnings": [], "error_on_disk": on_disk});
     let contract = match compile(&gateway, &body)? {
         Ok(contract) => contract,
-        Err(error) => return Ok(crate::json(&json!({"problems": error.problems(), "warnings": []}))),
+        Err(error) => {
+            answer["problems"] = json!(error.problems());
+            return Ok(crate::json(&answer));
+        }
     };
+    if let Some(message) = objection(&contract) {
+        answer["problems"] = json!([{"message": message}]);
+        return Ok(crate::json(&answer));
+    }
+    answer["warnings"] = json!(contract.warnings());
     Ok(tokio::task::block_in_place(|| {
-        let mut answer = json!({"problems": [], "warnings": contract.warnings()});
         let inspected = bind(&contract, &body).and_then(|bound| {
             answer["enforcement"] = enforcement(&bound);
-            let bound = match text(&body, "provider") {
-                "" => bound,
+            let shaped = match text(&body, "provider") {
+                "" => bound.clone(),
                 name => bound.for_provider(&Profile::named(name)?)?,
             };
-            answer["checked"] = shown(bound.check(text(&body, "reply")));
-            answer["schema"] = format!("{:#}", bound.wire_schema()).into();
-            answer["prompt"] = bound.prompt()?.into();
+            answer["checked"] = shown(shaped.check(text(&body, "reply")));
+            answer["schema"] = format!("{:#}", shaped.wire_schema()).into();
+            answer["prompt"] = prompt(&gateway, &bound, &body)?;
             Ok(())
         });
         answer["unbound"] = json!(inspected.err().map(|error| error.to_string()));
@@ -137,19 +193,28 @@ fn line(event: &impl Serialize) -> String {
     serde_json::to_string(event).unwrap_or_default() + "\n"
 }
 
-/// A line of JSON for each attempt as it is checked, and one for the outcome.
+/// A line of JSON for each attempt as it is checked, one for each warning, and one for the outcome.
 pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Response, Refusal> {
     let body = Value::Object(body);
-    let contract = bind(&compile(&gateway, &body)??, &body)?;
+    let contract = compile(&gateway, &body)??;
+    if let Some(message) = objection(&contract) {
+        return Err(Refusal::invalid("contract", message));
+    }
+    let contract = bind(&contract, &body)?;
     if text(&body, "prompt").trim().is_empty() {
         return Err(Refusal::invalid("prompt", "write a prompt for the model"));
     }
-    let client = gateway.config.upstream.client(body["model"].as_str().filter(|name| !name.is_empty())).await?;
+    let client = gateway.config.upstream.client(asked_model(&body)).await?;
     let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
     let running = async move {
         let mut started = Instant::now();
         let observe = |event: Event<'_>| match event {
             Event::Asking(_) => started = Instant::now(),
+            Event::Warning(warning) => _ = tell.send(line(&json!({"warning": warning}))),
+            Event::Retrying { reason, wait, .. } => {
+                let warning = format!("{reason}; trying again in {:.1} s", wait.as_secs_f64());
+                _ = tell.send(line(&json!({"warning": warning})));
+            }
             Event::Checked(attempt) => {
                 let (seconds, checked) = (started.elapsed().as_secs_f64(), shown(attempt.report.clone()));
                 let event =

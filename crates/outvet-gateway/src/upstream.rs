@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::State;
 use axum::response::Response;
+use outvet::Profile;
 use outvet_providers::{Client, SetupError, forward};
 use serde_json::json;
 
@@ -41,6 +42,16 @@ impl Upstream {
 
     pub(crate) fn name(&self) -> String {
         self.ready().map_or_else(|| "local".to_owned(), |client| forward::model(&client).to_owned())
+    }
+
+    /// The profile that a run would take. It does not load the embedded model.
+    pub(crate) fn profile(&self, asked: Option<&str>) -> Result<Profile, outvet::Error> {
+        let Some(client) = self.ready().or_else(|| self.client.try_lock().ok()?.clone()) else {
+            return Ok(Profile::named("local")?.with_schema_in_prompt());
+        };
+        let named =
+            asked.filter(|_| forward::model(&client) == ANY_MODEL).and_then(|name| client.with_model(name).ok());
+        Ok(named.unwrap_or(client).profile().clone())
     }
 
     pub(crate) async fn client(&self, asked: Option<&str>) -> Result<Client, Refusal> {

@@ -57,11 +57,20 @@ pub fn attempts(contract: &Contract) -> usize {
     contract.attempts
 }
 
-/// A loader that has a contract's vocabularies in memory, for a text that may read no file.
-pub fn lend_vocabularies(contract: &Contract) -> crate::Loader {
-    contract.compiled.vocabularies.iter().fold(crate::Loader::new(), |loader, declared| {
-        loader.vocabulary(&declared.name, crate::Vocabulary(declared.table.clone()))
-    })
+/// A loader for `text`, which may read no file, that has in memory those vocabulary files that `lender` was made from.
+pub fn lend_vocabularies(lender: &Contract, text: &str) -> crate::Loader {
+    let written = Source::parse(text, None).map_or(Value::Null, |source| *source.value);
+    let mut loader = crate::Loader::new();
+    for (name, wanted) in written["vocabularies"].as_object().into_iter().flat_map(|all| all.iter()) {
+        let is_same_file = |own: &Value| {
+            wanted["file"] != Value::Null && ["file", "encoding", "entries"].iter().all(|key| own[*key] == wanted[*key])
+        };
+        let mut lent = lender.compiled.vocabularies.iter();
+        if let Some(lent) = lent.find(|own| is_same_file(&lender.compiled.source["vocabularies"][own.name.as_str()])) {
+            loader = loader.vocabulary(name, crate::Vocabulary(lent.table.clone()));
+        }
+    }
+    loader
 }
 
 /// The contract's own file, and those that it names.
