@@ -150,16 +150,28 @@ def test_chat_tools_pass_through_without_unchecked_text():
 def test_responses_tools_pass_through_and_ids_chain():
     call = {"id": "f1", "type": "function_call", "call_id": "c1", "name": "look_up", "arguments": "{}"}
     asked = {"model": "m", "text_format": Verdict, "tools": [{"type": "function", **TOOL}]}
-    turn = (200, {"id": "resp_1", "status": "completed", "output": [call]})
+    aside = {"id": "m1", "type": "message", "role": "assistant", "content": [{"type": "output_text", "text": BAD}]}
+    turn = (200, {"id": "resp_1", "status": "completed", "output": [aside, call]})
     with serving(FOLDER, turn, BAD, GOOD, model="openai:m") as gateway:
         with gateway.sdk.responses.stream(input=ASK, **asked) as stream:
             first = stream.get_final_response()
-        result = [{"type": "function_call_output", "call_id": first.output[0].call_id, "output": "7"}]
+        assert ([item.id for item in first.output], first.output_text, first.output_parsed) == (["m1", "f1"], "", None)
+        result = [{"type": "function_call_output", "call_id": first.output[1].call_id, "output": "7"}]
         second = gateway.sdk.responses.parse(input=result, previous_response_id=first.id, **asked)
         assert (second.output_parsed.score, second.id) == (7, "resp_3")
         _, answered, retried = gateway.upstream.requests
         assert (answered["input"], answered["previous_response_id"]) == (result, "resp_1")
         assert (retried["previous_response_id"], "maximum of 10" in retried["input"][0]["content"]) == ("resp_2", True)
+
+
+def test_the_sdk_raises_its_own_errors_for_the_upstreams():
+    too_long = (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}})
+    with serving(FOLDER, too_long, (429, {"error": {"message": "Slow down."}})) as gateway:
+        with pytest.raises(openai.BadRequestError) as caught:
+            chat_parse(gateway.sdk)
+        assert caught.value.code == "context_length_exceeded"
+        with pytest.raises(openai.RateLimitError):
+            chat_parse(gateway.sdk.with_options(max_retries=0))
 
 
 def test_another_api_gets_the_images_and_says_what_it_ignored():

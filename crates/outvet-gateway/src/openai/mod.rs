@@ -14,6 +14,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use outvet::{Map, Outcome, RunResult, Usage, Value, host};
+use outvet_providers::ErrorDetails;
 use outvet_providers::forward::{self, Forwarded, OpenAi};
 
 use crate::cache::Chosen;
@@ -30,6 +31,8 @@ struct Answer<'a> {
     model: &'a str,
     /// The upstream's own, from which a client can go on.
     id: Option<&'a str>,
+    /// The output of the upstream's last answer, if that was one of Responses.
+    items: &'a [serde_json::Value],
 }
 
 pub async fn chat(State(gateway): Shared, headers: HeaderMap, Fields(body): Fields) -> Result<Response, Refusal> {
@@ -72,13 +75,15 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
         (None, Some(value)) => {
             let model = Some(forward::model(&client)).filter(|name| !name.is_empty());
             let model = model.or(request.body["model"].as_str()).unwrap_or("local");
-            let answer = Answer { text: value.to_string(), usage, model, id: result.response_id.as_deref() };
+            let items = session.last_body.as_ref().and_then(|body| body["output"].as_array());
+            let items = items.map(Vec::as_slice).unwrap_or_default();
+            let answer = Answer { text: value.to_string(), usage, model, id: result.response_id.as_deref(), items };
             deliver(
                 &request,
                 if request.api == OpenAi::Chat { chat::body(&answer) } else { responses::body(&answer, &request.body) },
             )
         }
-        (None, None) => failure(result).into_response(),
+        (None, None) => failure(result, session.failure).into_response(),
     };
     response.headers_mut().insert("x-outvet-attempts", attempts.into());
     warnings::add_headers(response.headers_mut(), &warned);
@@ -88,12 +93,13 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
     Ok(note.attach(response))
 }
 
-fn failure(result: RunResult) -> Refusal {
+fn failure(result: RunResult, details: Option<ErrorDetails>) -> Refusal {
     let (outcome, report) = (result.outcome, result.attempts.last().map(|attempt| Box::new(attempt.report.clone())));
-    let status =
-        if outcome == Outcome::ProviderError { StatusCode::BAD_GATEWAY } else { StatusCode::UNPROCESSABLE_ENTITY };
     let message = result.into_value().err().map(|reason| reason.to_string()).unwrap_or_default();
-    let mut refusal = Refusal::new(status, outcome.as_str(), message);
+    let mut refusal = match outcome {
+        Outcome::ProviderError => Refusal::of_upstream(details, message),
+        _ => Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, outcome.as_str(), message),
+    };
     refusal.report = report;
     refusal
 }

@@ -153,9 +153,9 @@ impl Request {
             }
         }
         // Responses stores by default, and Chat does not.
-        if !is_same_api && forward::speaks(client, OpenAi::Responses) {
+        let store = body["store"].as_bool().or((self.api == OpenAi::Chat).then_some(false));
+        if forward::speaks(client, OpenAi::Responses) {
             ignored.retain(|name| name != "store");
-            extra.insert("store".to_owned(), (body["store"].as_bool() == Some(true)).into());
         }
         match body["text"].get("verbosity") {
             Some(level) if is_same_api => {
@@ -169,18 +169,24 @@ impl Request {
             notes.into_iter().chain(described).map(|note| Message::new(Role::System, note)).collect();
         // To an upstream of the same API the turns go as they are, with their tool calls and whatever else they hold.
         let opening = is_same_api.then(|| turns.iter().map(plain).collect::<Result<_, _>>()).transpose()?;
-        match opening {
-            Some(_) => messages.push(Message::user("")),
-            None => messages.extend(turns.iter().map(turns::translate).collect::<Result<Vec<_>, _>>()?),
-        }
+        let translated = match turns.iter().map(turns::translate).collect::<Result<Vec<_>, _>>() {
+            translated if is_same_api => translated.ok().filter(|turns| self.is_said_whole_by(turns)),
+            translated => Some(translated?),
+        };
+        let is_translated = translated.is_some();
+        messages.extend(translated.unwrap_or_else(|| vec![Message::user("")]));
         let temperature = match &body["temperature"] {
             Value::Null => None,
             given => Some(given.as_f64().ok_or_else(|| Refusal::invalid("temperature", "it must be a number"))?),
         };
         let cap = self.whole_number(&["max_completion_tokens", "max_output_tokens", "max_tokens"])?;
+        // The sign comes back when the seed is sent.
         let seed = self.whole_number(&["seed"])?.map(i64::cast_unsigned);
         let client = client.with_changes(|options| {
-            (options.opening, options.stream) = (opening, false);
+            options.opening = opening;
+            options.is_opening_translated = is_translated;
+            options.store = store.or(options.store);
+            options.stream = false;
             (options.temperature, options.seed) = (temperature.or(options.temperature), seed.or(options.seed));
             if let Some(cap) = cap {
                 (options.max_output_tokens, options.output_token_bound) = (Some(cap.max(0).cast_unsigned()), None);
@@ -192,6 +198,13 @@ impl Request {
         let mut conversation = Conversation::from(messages);
         conversation.previous_response_id = body["previous_response_id"].as_str().map(str::to_owned);
         Ok(Prepared { client, conversation, ignored })
+    }
+
+    /// Whether a model of another API, such as a fallback, may be sent these turns in place of the request's own.
+    fn is_said_whole_by(&self, turns: &[Message]) -> bool {
+        turns.last().is_some_and(|last| last.role == Role::User)
+            && turns.iter().all(|turn| turn.role != Role::System)
+            && !ESSENTIAL.iter().any(|name| is_set(&self.body[*name]))
     }
 
     /// The first of these fields that is set.

@@ -10,7 +10,6 @@ pub fn body(answer: &Answer<'_>, request: &outvet::Value) -> Value {
     let echo = |name: &str, default: Value| {
         request.get(name).and_then(|own| serde_json::to_value(own).ok()).unwrap_or(default)
     };
-    let part = json!({"type": "output_text", "text": answer.text, "annotations": [], "logprobs": []});
     json!({
         "id": answer.id.map_or_else(|| new_id("resp_"), str::to_owned),
         "object": "response",
@@ -19,7 +18,7 @@ pub fn body(answer: &Answer<'_>, request: &outvet::Value) -> Value {
         "error": null,
         "incomplete_details": null,
         "model": answer.model,
-        "output": [{"id": new_id("msg_"), "type": "message", "status": "completed", "role": "assistant", "content": [part]}],
+        "output": output(answer),
         "instructions": echo("instructions", Value::Null),
         "metadata": echo("metadata", json!({})),
         "parallel_tool_calls": echo("parallel_tool_calls", true.into()),
@@ -39,9 +38,33 @@ pub fn body(answer: &Answer<'_>, request: &outvet::Value) -> Value {
     })
 }
 
-/// Text beside the calls has not been checked, and an SDK would parse it as the value.
+/// A client sends these items back, or names them by id, and OpenAI refuses a `reasoning` item without the one that
+/// followed it. So all of the upstream's items stay, and only the text changes.
+fn output(answer: &Answer<'_>) -> Vec<Value> {
+    let mut items = answer.items.to_vec();
+    remove_text(&mut items);
+    let is_answer =
+        |item: &Value| item["type"] == "message" && item["phase"].as_str().is_none_or(|phase| phase == "final_answer");
+    let message = json!({"id": new_id("msg_"), "type": "message", "status": "completed", "role": "assistant"});
+    let content = json!({"content": [{"type": "output_text", "text": answer.text, "annotations": [], "logprobs": []}]});
+    match items.iter_mut().rfind(|item| is_answer(item)) {
+        Some(own) => *own = with(&with(&message, own.take()), content),
+        None => items.push(with(&message, content)),
+    }
+    items
+}
+
+/// The model's text has not been checked. An SDK parses every part as the value, even an empty one, so none is left.
+fn remove_text(items: &mut [Value]) {
+    for message in items.iter_mut().filter(|item| item["type"] == "message") {
+        message["content"] = json!([]);
+    }
+}
+
 pub fn tool_turn(mut body: Value, earlier: Usage) -> Value {
-    body["output"].as_array_mut().into_iter().for_each(|items| items.retain(|item| item["type"] != "message"));
+    if let Some(items) = body["output"].as_array_mut() {
+        remove_text(items);
+    }
     body.as_object_mut().map(|members| members.shift_remove("output_text"));
     add_usage(&mut body["usage"], ["input_tokens", "output_tokens"], earlier);
     body
@@ -54,6 +77,7 @@ pub fn events(body: &Value) -> String {
         let at = |fields| with(&json!({"item_id": item["id"], "output_index": index}), fields);
         let (part, arguments) = (&item["content"][0], &item["arguments"]);
         let (blank, filling) = match item["type"].as_str() {
+            Some("message") if part.is_null() => (json!({"status": "in_progress"}), Vec::new()),
             Some("message") => (
                 json!({"status": "in_progress", "content": []}),
                 vec![

@@ -1,8 +1,11 @@
 //! The gateway over HTTP, in front of scripted servers. The Python tests beside these use the SDKs and a browser.
 
 mod connections;
+mod fallback;
 mod playground;
+mod responses;
 mod serving;
+mod upstream;
 mod warnings;
 
 use serde_json::{Value, json};
