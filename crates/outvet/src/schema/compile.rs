@@ -198,6 +198,7 @@ impl<'d> Compiler<'_, 'd> {
                 .get("default")
                 .filter(|value| **value != Value::Null)
                 .map(|value| note("default", value)),
+            absent_as_null: site.value["x-absent-as-null"] == Value::Bool(true),
             hints: self.hints(site),
             ..blank
         }

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::Types;
 use super::fault::{Certainty, Fault, FaultKind};
+use super::letter_case::differs_only_in_style;
 use crate::json::parse::parse_within;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Number, Value};
@@ -29,11 +30,15 @@ pub(super) fn conversion<'m>(
     if by_case.is_some() && fitting.any(|other| Some(other) != by_case) {
         return None;
     }
+    if by_case.and_then(Value::as_str).is_some_and(|member| !differs_only_in_style(text, member)) {
+        return None;
+    }
     let parsed = parse_within(text, max_depth).ok().filter(|inner| types.admits(inner.kind(0)));
     let by_parsing = parsed.and_then(|inner| match inner.kind(0) {
         Kind::Array | Kind::Object => Some((RepairKind::Stringified, inner.to_value(0))),
         _ if inner.node(0).span().len() < text.len() => None,
         Kind::True | Kind::False => Some((RepairKind::BooleanString, inner.to_value(0))),
+        Kind::Number if may_be_thousands(text) => None,
         Kind::Number => {
             let number = Number::from_checked(text);
             let whole = (!types.overlaps(Types::FRACTION) && number.decimal().exponent < 40)
@@ -48,6 +53,12 @@ pub(super) fn conversion<'m>(
         _ => return None,
     };
     repairs.allows(converted.0).then_some(converted)
+}
+
+/// In much of the world, `25.000` is twenty-five thousand.
+fn may_be_thousands(number: &str) -> bool {
+    let Some((whole, fraction)) = number.trim_start_matches('-').split_once('.') else { return false };
+    whole != "0" && whole.len() <= 3 && fraction.len() == 3 && fraction.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The conversion that answers a fault.

@@ -2,7 +2,7 @@
 
 use super::describe::{MOST_LISTED, describe_members};
 use super::fault::{Fault, FaultKind};
-use super::{Lookup, Schema, SchemaId, Size, Types};
+use super::{Schema, SchemaId, Size, Types};
 use crate::json::path::{Paths, push_key};
 use crate::json::rational::Rational;
 use crate::json::tape::{Kind, NodeId, Tape};
@@ -30,7 +30,11 @@ impl Explainer<'_> {
             FaultKind::ExtraProperty => span = self.tape.node(fault.node - 1).span(),
             _ => {}
         }
-        self.words(fault).at(path, span)
+        let mut issue = self.words(fault).at(path, span);
+        if let Some(reason) = fault.condition.and_then(|condition| self.reason(condition)) {
+            issue.message = self.language.say("because", &[("message", &issue.message), ("reason", &reason)]);
+        }
+        issue
     }
 
     fn issue(&self, kind: &'static str, key: &str, node: NodeId, arguments: Arguments<'_>) -> Issue {
@@ -56,12 +60,11 @@ impl Explainer<'_> {
             FaultKind::Type(types) => self.wrong_type(fault, *types, &self.describe(id)),
             FaultKind::Member(members) => {
                 let is_const = rules.members.as_ref().is_some_and(|members| members.is_const);
-                self.not_a_member(
-                    fault,
-                    if is_const { "literal_error" } else { "enum" },
-                    &members.iter().collect::<Vec<_>>(),
-                    Types::NONE,
-                )
+                let kind = if is_const { "literal_error" } else { "enum" };
+                match self.allowed_members(fault, members) {
+                    allowed if allowed.is_empty() => self.issue(kind, "forbidden", node, &[]),
+                    allowed => self.not_a_member(fault, kind, &allowed, Types::NONE),
+                }
             }
             FaultKind::Union(types, members) if members.is_empty() => {
                 self.wrong_type(fault, *types, &self.describe(id))
@@ -71,9 +74,9 @@ impl Explainer<'_> {
             FaultKind::Bound(bound) => {
                 let issue =
                     plain(bound.kind(), &[("limit", &bound.limit.number.as_str()), ("expected", &self.describe(id))]);
-                self.with_percentage(issue, id, self.tape.text(node))
+                self.with_percentage(issue, fault, self.tape.text(node))
             }
-            FaultKind::MultipleOf => self.not_a_multiple(node, id),
+            FaultKind::MultipleOf => self.not_a_multiple(fault),
             FaultKind::Length(length) => self.wrong_size(
                 node,
                 *length,
@@ -106,6 +109,11 @@ impl Explainer<'_> {
             FaultKind::Format => {
                 let format = rules.string.as_ref().and_then(|rules| rules.format);
                 let (name, example) = format.map_or(("", ""), |format| (format.name(), format.example()));
+                if format.is_some_and(|format| format.lacks_offset(self.tape.text(node))) {
+                    // An example in UTC would invite the model to label a local time as UTC.
+                    let example = example.replace('Z', "+09:00");
+                    return self.issue("format", "no_offset", node, &[("format", &name), ("example", &example)]);
+                }
                 plain("format", &[("format", &name), ("example", &example)])
             }
             FaultKind::Duplicate(first) => plain("unique_items", &[("first", &self.paths.of(*first))]),
@@ -147,7 +155,7 @@ impl Explainer<'_> {
             }
             Kind::String if types.overlaps(Types::NUMBER) => {
                 let percentage = self.tape.text(node).strip_suffix(['%', '％']).unwrap_or_default().trim();
-                self.with_percentage(issue("quoted_number"), fault.schema, percentage)
+                self.with_percentage(issue("quoted_number"), fault, percentage)
             }
             Kind::String if types.overlaps(Types::BOOLEAN) => issue("quoted_boolean"),
             Kind::String
@@ -161,11 +169,11 @@ impl Explainer<'_> {
     }
 
     /// Where the range ends at 1 and `written` could be a percentage, does the division for the model.
-    fn with_percentage(&self, issue: Issue, id: SchemaId, written: &str) -> Issue {
-        let mut bounds = self.schema[id].number.iter().flat_map(|rules| &rules.bounds);
+    fn with_percentage(&self, issue: Issue, fault: &Fault<'_>, written: &str) -> Issue {
+        let mut bounds = self.schema[fault.schema].number.iter().flat_map(|rules| &rules.bounds);
         let is_share = bounds.any(|bound| bound.side.is_lt() && Value::Number(bound.limit.number.clone()) == 1.into());
         let share = Rational::from_text(written).and_then(|percentage| percentage.divide(&100.into()));
-        match share.filter(|share| is_share && *share >= 0.into() && *share <= 1.into()) {
+        match share.filter(|share| is_share && *share >= 0.into() && self.allows_number(fault, &share.to_string())) {
             Some(share) => self.advise(issue, "percentage", &[("written", &written), ("share", &share)]),
             None => issue,
         }
@@ -189,7 +197,8 @@ impl Explainer<'_> {
         }
     }
 
-    fn not_a_multiple(&self, node: NodeId, id: SchemaId) -> Issue {
+    fn not_a_multiple(&self, fault: &Fault<'_>) -> Issue {
+        let (node, id) = (fault.node, fault.schema);
         let rules = self.schema[id].number.as_deref();
         let step = rules.and_then(|rules| rules.multiple_of.as_ref()).map_or("1", |step| step.number.as_str());
         let neighbours = || {
@@ -197,9 +206,8 @@ impl Explainer<'_> {
             let below = Rational::from_text(self.tape.text(node))?.divide(&step)?.floor().multiply(&step)?;
             Some([below.to_string(), below.add(&step)?.to_string()])
         };
-        let in_range =
-            |text: &String| rules.iter().flat_map(|rules| &rules.bounds).all(|bound| bound.allows(text, None));
-        let nearest = self.language.either(neighbours().into_iter().flatten().filter(in_range));
+        let is_allowed = |number: &String| self.allows_number(fault, number);
+        let nearest = self.language.either(neighbours().into_iter().flatten().filter(is_allowed));
         let expected = if nearest.is_empty() { self.describe(id) } else { nearest };
         self.issue("multiple_of", "multiple_of", node, &[("step", &step), ("expected", &expected)])
     }
@@ -223,10 +231,9 @@ impl Explainer<'_> {
     }
 
     fn missing(&self, fault: &Fault<'_>, name: &str, cause: Option<&str>) -> Issue {
-        let schema = match self.schema.lookup(&[fault.schema], name) {
-            Lookup::Described(schemas) => schemas.first().copied(),
-            Lookup::Unlisted | Lookup::Forbidden => None,
-        };
+        // A schema that only requires a field, as under `then`, leaves it to another to describe it.
+        let described_by = |objects: &[SchemaId]| self.property_schemas(objects, name).first().copied();
+        let schema = described_by(&[fault.schema]).or_else(|| described_by(&self.schemas_at(fault.node)));
         let expected = schema.map_or_else(|| self.language.say("any_value", &[]), |schema| self.describe(schema));
         let arguments: Arguments<'_> =
             &[("name", &quoted(name)), ("expected", &expected), ("cause", &quoted(cause.unwrap_or("")))];

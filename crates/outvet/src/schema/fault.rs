@@ -12,6 +12,16 @@ pub(crate) struct Fault<'s> {
     pub certainty: Certainty,
     /// The value is that of a property which may be left out.
     pub optional: bool,
+    /// The innermost condition that brought the schema into force.
+    pub condition: Option<Condition<'s>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Condition<'s> {
+    /// The schema of an `if`, and the value that it tested.
+    If(SchemaId, NodeId),
+    /// A key of `dependentSchemas`.
+    Present(&'s str),
 }
 
 impl Fault<'_> {

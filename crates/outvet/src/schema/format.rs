@@ -78,6 +78,12 @@ impl Format {
         self.entry().1
     }
 
+    /// Whether `text` has a time of day and, where this format needs one, no UTC offset.
+    pub fn lacks_offset(self, text: &str) -> bool {
+        matches!(self.name(), "date-time" | "time")
+            && text.split_once(':').is_some_and(|(_, rest)| !rest.contains(['Z', 'z', '+', '-']))
+    }
+
     pub fn allows(self, text: &str) -> bool {
         static CHECKS: [OnceLock<Option<jsonschema::Validator>>; FORMATS.len()] = [const { OnceLock::new() }; _];
         let place = match self {

@@ -2,12 +2,15 @@
 //! contract's own checks and the feedback all read.
 
 mod compile;
+mod context;
 pub(crate) mod convert;
 mod describe;
+mod ecmascript;
 mod explain;
 mod fault;
 mod format;
 mod keywords;
+pub(crate) mod letter_case;
 mod loops;
 mod pattern;
 mod query;
@@ -71,6 +74,8 @@ pub(crate) struct SchemaNode {
     pub description: Option<String>,
     /// `default`, as a note for the model.
     pub default: Option<String>,
+    /// From `x-absent-as-null`: whoever reads the value takes this property left out as null.
+    pub absent_as_null: bool,
     /// The keywords that no provider enforces, as notes for the model, each with the types that it is about.
     pub hints: Vec<(Types, String)>,
     resource: u32,

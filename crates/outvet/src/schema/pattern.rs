@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::ecmascript::{in_common_syntax, with_ascii_boundaries, with_lookaround_boundaries};
 use crate::limits::Fuel;
 
 /// A backtracking match is tried under each of these limits in turn, so that it is charged about what it took.
@@ -23,12 +24,14 @@ enum Engine {
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, String> {
         let invalid = || format!("`{}` is not a valid regular expression", crate::text::shorten(source, 200));
-        let translated = jsonschema_regex::to_rust_regex(source).map_err(|()| invalid())?;
-        let engine = match regex::Regex::new(&translated) {
+        let common = in_common_syntax(source);
+        let translated = jsonschema_regex::to_rust_regex(&common).map_err(|()| invalid())?;
+        let engine = match regex::Regex::new(&with_ascii_boundaries(&translated)) {
             Ok(linear) => Engine::Linear(linear),
             Err(_) => {
+                let translated = with_lookaround_boundaries(&translated);
                 fancy_regex::Regex::new(&translated).map_err(|error| format!("{}: {error}", invalid()))?;
-                Engine::Backtracking(translated.into_owned(), Box::default())
+                Engine::Backtracking(translated, Box::default())
             }
         };
         Ok(Self(Arc::new(Compiled { source: source.to_owned(), engine })))

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::fault::{Certainty, Fault, FaultKind};
+use super::fault::{Certainty, Condition, Fault, FaultKind};
 use super::{ArrayRules, Logic, NumberRules, ObjectRules, Schema, SchemaId, SchemaNode, StringRules, Types};
 use crate::json::decimal::{Decimal, Small};
 use crate::json::scan::same;
@@ -102,7 +102,14 @@ impl<'s> Validator<'s, '_> {
     pub fn fault<const EXPLAIN: bool>(&mut self, node: NodeId, schema: SchemaId, kind: FaultKind<'s>) -> bool {
         if EXPLAIN {
             if self.faults.len() < MOST_FAULTS {
-                self.faults.push(Fault { node, schema, kind, certainty: Certainty::Certain, optional: false });
+                self.faults.push(Fault {
+                    node,
+                    schema,
+                    kind,
+                    certainty: Certainty::Certain,
+                    optional: false,
+                    condition: None,
+                });
             } else {
                 self.fuel.drain();
             }
@@ -413,20 +420,33 @@ impl<'s> Validator<'s, '_> {
                 !self.branch(forbidden, node, false) || self.fault::<EXPLAIN>(node, forbidden, FaultKind::Not)
             );
         }
-        let before = self.faults.len();
         if let Some(condition) = logic.condition
             && let Some(consequence) = if self.branch(condition, node, track) { logic.then } else { logic.otherwise }
         {
-            require!(ok, self.apply::<EXPLAIN>(consequence, node, track));
+            require!(ok, self.apply_under::<EXPLAIN>(Condition::If(condition, node), consequence, node, track));
         }
         for (name, dependent) in &logic.dependent {
             if self.tape.kind(node) == Kind::Object && self.tape.member(node, name).is_some() {
-                require!(ok, self.apply::<EXPLAIN>(*dependent, node, track));
+                require!(ok, self.apply_under::<EXPLAIN>(Condition::Present(name), *dependent, node, track));
             }
         }
-        self.faults[before..]
-            .iter_mut()
-            .for_each(|fault| fault.certainty = fault.certainty.max(Certainty::Conditional));
+        ok
+    }
+
+    /// Applies a schema that holds only because of `condition`.
+    fn apply_under<const EXPLAIN: bool>(
+        &mut self,
+        condition: Condition<'s>,
+        id: SchemaId,
+        node: NodeId,
+        track: bool,
+    ) -> bool {
+        let before = self.faults.len();
+        let ok = self.apply::<EXPLAIN>(id, node, track);
+        for fault in &mut self.faults[before..] {
+            fault.certainty = fault.certainty.max(Certainty::Conditional);
+            fault.condition.get_or_insert(condition);
+        }
         ok
     }
 

@@ -114,3 +114,80 @@ fn feedback_groups_repeats_and_stays_small() {
     let report = contract("additionalProperties: false").check(&format!("{{{}}}", keys.join(",")));
     assert!(report.feedback.unwrap().len() < 8000);
 }
+
+fn advice(schema: &str, reply: &str) -> String {
+    let report = contract(schema).check(reply);
+    report.errors.iter().flat_map(|issue| issue.suggestions.clone()).collect::<Vec<_>>().join(" | ")
+}
+
+#[test]
+fn no_suggestion_is_a_value_that_the_schema_refuses() {
+    let table = [
+        ("{type: number, minimum: 0.4, maximum: 1.0}", "1.5", "0.015"),
+        ("{type: number, minimum: 0.4, maximum: 1}", r#""15%""#, "0.15"),
+        ("{type: number, exclusiveMaximum: 1}", "100", "write 1"),
+        ("{type: integer, maximum: 1}", "50", "0.5"),
+        ("{maximum: 1, multipleOf: 0.1}", "25", "0.25"),
+        ("allOf: [{properties: {p: {maximum: 1}}}, {properties: {p: {minimum: 0.4}}}]", r#"{"p": 5}"#, "0.05"),
+        ("allOf: [{multipleOf: 5}, {minimum: 1}]", "2", "0 or"),
+        ("{enum: [high, huge, low], not: {const: high}}", r#""hihg""#, r#""high""#),
+    ];
+    for (schema, reply, refused) in table {
+        let advice = advice(schema, reply);
+        assert!(!advice.is_empty() && !advice.contains(refused), "{schema}: {advice}");
+    }
+    assert!(advice("{type: number, minimum: 0.4, maximum: 1.0}", "45").contains("write 0.45"));
+}
+
+#[test]
+fn a_time_without_its_offset_is_told_to_add_it() {
+    for (format, reply) in
+        [("date-time", "2026-04-01T09:00:00"), ("date-time", "2026-04-01 09:00"), ("time", "09:00:00")]
+    {
+        let advice = advice(&format!("format: {format}"), &format!("\"{reply}\""));
+        assert!(advice.starts_with("Add the UTC offset") && !advice.contains("00Z"), "{advice}");
+    }
+    assert!(!advice("format: date-time", r#""2026-02-30T09:00:00-05:00""#).contains("offset"));
+}
+
+#[test]
+fn a_conditional_error_gives_the_type_and_the_reason() {
+    let table = [
+        ("if: {required: [up]}, then: {required: [why]}", r#"{"up": 1}"#, r#"because "up" is present."#),
+        ("if: {required: [up]}, else: {required: [why]}", "{}", r#"because "up" is absent."#),
+        ("if: {properties: {up: {const: 1}}}, then: {required: [why]}", r#"{"up": 1}"#, r#"because "up" is 1."#),
+        ("dependentSchemas: {up: {required: [why]}}", r#"{"up": 1}"#, r#"because "up" is present."#),
+        ("allOf: [{required: [why]}]", "{}", "is missing."),
+    ];
+    for (condition, item, reason) in table {
+        let schema = format!("items: {{properties: {{why: {{type: string, minLength: 10}}}}, {condition}}}");
+        let issue = &contract(&schema).check(&format!("[{item}]")).errors[0];
+        assert!(issue.message.ends_with(reason), "{}", issue.message);
+        assert_eq!(issue.suggestions, [r#"Add "why" with a string."#]);
+    }
+}
+
+#[test]
+fn patterns_follow_ecmascript() {
+    let table = [
+        (r"^\<a\>$", "<a>", "a"),
+        (r"^[\<\>]$", "<", "a"),
+        (r"\bcat\b", "catは", "cats"),
+        (r"(?=c)\bcat\b", "écatは", "cats"),
+        (r"a\B", "ab", "aé"),
+        (r"(?=a)a\B", "ab", "aé"),
+        (r"^\\b[\b]$", "\\b\u{8}", "\\"),
+        (r"^[^]$", "\n", ""),
+        (r"^(a|[]b)$", "a", "b"),
+        (r"^[\w-.]+$", "a-b.c", "a,b"),
+        (r"^{id}\p{L}{2}$", "{id}éa", "idéa"),
+        (r"^\uD83D\uDE00\é$", "😀é", "é"),
+        (r"^(?s:.).$", "\na", "a\n"),
+        (r"(?s)^(.).$", "\n\n", "\n"),
+    ];
+    for (pattern, fits, misfits) in table {
+        let contract = outvet::Contract::from_value(serde_json::json!({"pattern": pattern})).unwrap();
+        let verdicts = [fits, misfits].map(|text| contract.check(&serde_json::json!(text).to_string()).valid);
+        assert_eq!(verdicts, [true, false], "{pattern}");
+    }
+}
