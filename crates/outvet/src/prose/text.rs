@@ -37,7 +37,8 @@ impl Text {
             origins.resize(plain.len(), start as u32);
         }
         origins.push(original.len() as u32);
-        let mentions = find_mentions(&plain, names);
+        let mentions =
+            find_mentions(&plain, names, |span| &original[origins[span.start] as usize..origins[span.end] as usize]);
         let (mut masked, mut from) = (String::with_capacity(plain.len()), 0);
         let unmarked = |text: &str| text.replace(['@', '*', '_', '`', '"'], " ").replace('\t', "|");
         for mention in &mentions {
@@ -84,7 +85,7 @@ impl Text {
 }
 
 /// Names are matched without their spaces, which Korean and Japanese writers place freely.
-fn find_mentions(plain: &str, names: &Table) -> Vec<Mention> {
+fn find_mentions<'o>(plain: &str, names: &Table, as_written: impl Fn(&Range<usize>) -> &'o str) -> Vec<Mention> {
     let (mut compact, mut origins) = (String::with_capacity(plain.len()), Vec::with_capacity(plain.len()));
     for (at, c) in plain.char_indices().filter(|(_, c)| !c.is_whitespace() || *c == '\n') {
         compact.push(c);
@@ -106,8 +107,8 @@ fn find_mentions(plain: &str, names: &Table) -> Vec<Mention> {
             // A shorter name may start at the same place.
             (from, limit) = (found.start(), found.end() - 1);
         } else {
-            let spelling = names.spellings[found.pattern().as_usize()];
-            mentions.push(Mention { span, entry: spelling.entry, is_alias: spelling.is_alias });
+            let spelling = names.found(found.pattern().as_usize(), as_written(&span));
+            mentions.push(Mention { span, entry: spelling.entry, is_alias: spelling.is_alias() });
             (from, limit) = (found.end(), compact.len());
         }
     }

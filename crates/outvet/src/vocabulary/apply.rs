@@ -9,10 +9,10 @@ use crate::json::path::Paths;
 use crate::json::quoted;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::limits::Fuel;
-use crate::messages::Language;
+use crate::messages::{Arguments, Language};
 use crate::report::{Issue, Repair, Stage};
 use crate::schema::Mark;
-use crate::text::{fold, listed};
+use crate::text::listed;
 
 /// Up to this many names are all listed where none is near.
 const FEW: usize = 20;
@@ -22,7 +22,7 @@ pub(crate) struct Matcher<'v> {
     language: Language,
     fuel: Fuel,
     /// Searches already made, by vocabulary and text.
-    searched: HashMap<(u32, String), Vec<Near>>,
+    searched: HashMap<(u32, String), Option<Vec<Near>>>,
 }
 
 impl<'v> Matcher<'v> {
@@ -30,26 +30,21 @@ impl<'v> Matcher<'v> {
         Self { vocabularies, language, fuel, searched: HashMap::default() }
     }
 
-    /// Empty once the cost limit is reached, which only makes a match fail.
-    fn nearest(&mut self, vocabulary: u32, written: &str) -> &[Near] {
+    /// `None` once the cost limit is reached.
+    fn nearest(&mut self, vocabulary: u32, written: &str) -> Option<&[Near]> {
         let Declared { table, fuzzy, .. } = &self.vocabularies[vocabulary as usize];
-        let search = || {
-            if self.fuel.spend(table.spellings.len() * (2 + written.len() / 32)) {
-                table.nearest(written, *fuzzy)
-            } else {
-                Vec::new()
-            }
-        };
-        self.searched.entry((vocabulary, written.to_owned())).or_insert_with(search)
+        let cost = table.spellings.len() * (2 + written.len() / 32);
+        let search = || self.fuel.spend(cost).then(|| table.nearest(written, *fuzzy));
+        self.searched.entry((vocabulary, written.to_owned())).or_insert_with(search).as_deref()
     }
 
     /// The official name, and the step that found it.
     fn resolve(&mut self, vocabulary: u32, written: &str) -> Option<(&'v str, &'static str)> {
         let Declared { table, fuzzy, .. } = &self.vocabularies[vocabulary as usize];
-        let (entry, step) = match table.spellings.get(&fold(written)) {
-            Some(spelling) => (spelling.entry, if spelling.is_alias { "alias" } else { "exact" }),
+        let (entry, step) = match table.find(written) {
+            Some(spelling) => (spelling.entry, if spelling.is_alias() { "alias" } else { "exact" }),
             None => (
-                fuzzy.and_then(|threshold| table.winner(written, self.nearest(vocabulary, written), threshold))?,
+                fuzzy.and_then(|threshold| table.winner(written, self.nearest(vocabulary, written)?, threshold))?,
                 "fuzzy",
             ),
         };
@@ -103,16 +98,15 @@ impl<'v> Matcher<'v> {
     pub fn explain(&mut self, mark: Mark, tape: &Tape<'_>) -> Issue {
         let (language, declared) = (self.language, &self.vocabularies[mark.vocabulary as usize]);
         let entries = &declared.table.entries;
-        let mut issue = language.issue(
-            Stage::Semantic,
-            "vocabulary",
-            "vocabulary",
-            &[("found", &tape.excerpt(mark.node)), ("vocabulary", &declared.name)],
-        );
-        let nearest = listed(
-            self.nearest(mark.vocabulary, tape.text(mark.node)).iter().map(|near| quoted(&entries[near.entry].name)),
-            FEW,
-        );
+        let written = tape.text(mark.node);
+        let arguments: Arguments<'_> = &[("found", &tape.excerpt(mark.node)), ("vocabulary", &declared.name)];
+        let nearest = self.nearest(mark.vocabulary, written);
+        if nearest.is_none() && declared.fuzzy.is_some() {
+            return language.issue(Stage::Semantic, "limit_exceeded", "vocabulary_too_costly", arguments);
+        }
+        let mut issue = language.issue(Stage::Semantic, "vocabulary", "vocabulary", arguments);
+        let nearest =
+            listed(declared.table.suggestions(written, nearest.unwrap_or_default()).into_iter().map(quoted), FEW);
         let all = (entries.len() <= FEW).then(|| listed(entries.iter().map(|entry| quoted(&entry.name)), FEW));
         let ways = [("vocabulary_nearest", Some(nearest).filter(|names| !names.is_empty())), ("vocabulary_all", all)];
         issue

@@ -1,14 +1,19 @@
 //! The names nearest to one that is not in a vocabulary, and when it is safe to take the nearest.
 
+use indexmap::IndexSet;
 use rapidfuzz::distance::levenshtein;
 
 use super::Table;
+use super::slip::is_slip_of;
 use crate::text::{fold, normalise};
 
 /// How much more similar than every other entry a fuzzy match has to be.
 const MARGIN: f64 = 0.05;
-/// Less similar than this is not worth suggesting.
+/// Less similar than this is never suggested.
 const FAINTEST: f64 = 0.2;
+/// Below this, unrelated names are as similar by chance, so a suggestion has to share a word.
+const ABOVE_CHANCE: f64 = 0.5;
+const SHORTEST_SHARED_WORD: usize = 4;
 const MOST_NEAR: usize = 3;
 /// Longer text is no name.
 const LONGEST: usize = 1000;
@@ -46,7 +51,7 @@ impl Sketch {
 
 #[derive(Clone, Copy)]
 pub(super) struct Near {
-    pub entry: usize,
+    entry: usize,
     spelling: usize,
     /// One less the edit distance over the longer length.
     similarity: f64,
@@ -84,46 +89,36 @@ impl Table {
         best
     }
 
-    /// The one clear winner among `nearest`, if it means the same as what was written.
+    /// The one clear winner among `nearest`, if what was written is a slip of it and of no other.
     pub(super) fn winner(&self, written: &str, nearest: &[Near], threshold: f64) -> Option<usize> {
         const SLACK: f64 = 1e-9;
         let best = nearest.first().filter(|best| best.similarity + SLACK >= threshold)?;
         let is_clear = nearest.get(1).is_none_or(|second| best.similarity - second.similarity + SLACK >= MARGIN);
-        let (entry, (folded, _)) = (&self.entries[best.entry], self.spellings.get_index(best.spelling)?);
-        let known = [&entry.name].into_iter().chain(&entry.aliases).find(|text| fold(text) == *folded)?;
-        (is_clear && distinctions(written) == distinctions(known)).then_some(best.entry)
+        let alike = nearest.iter().flat_map(|near| self.alike(near.spelling));
+        let mut meant = alike.filter(|spelling| is_slip_of(written, self.text(*spelling)));
+        let first = meant.next().filter(|first| self.alike(best.spelling).any(|own| own.entry == first.entry))?;
+        (is_clear && meant.all(|other| other.entry == first.entry)).then_some(first.entry)
+    }
+
+    /// The official names among `nearest` that resemble what was written by more than chance.
+    pub(super) fn suggestions(&self, written: &str, nearest: &[Near]) -> IndexSet<&str> {
+        let mut names = IndexSet::new();
+        for near in nearest {
+            for spelling in self.alike(near.spelling) {
+                let known = self.text(spelling);
+                if near.similarity >= ABOVE_CHANCE || has_word_of(written, known) || has_word_of(known, written) {
+                    names.insert(self.entries[spelling.entry].name.as_str());
+                }
+            }
+        }
+        names
     }
 }
 
-/// Characters that count, deny or point one way, in Japanese and Korean, and as symbols.
-const TELLING_CHARACTERS: &str = "〇一二三四五六七八九十百千万億半非不無未否反脱除超満以上下前後内外入出大中小高低増減売買東西南北左右男女新旧正負送受発着\
-    비불무미반탈초상하전후내외입출대중소고저증감매남북좌우신구안않없못<>≤≥≦≧+#";
-const TELLING_SYLLABLES: [&str; 12] =
-    ["なし", "あり", "ない", "から", "まで", "ノン", "アン", "イン", "アウト", "アップ", "ダウン", "オフ"];
-/// Longer ones first, where one starts another.
-const TELLING_PREFIXES: [&str; 40] = [
-    "non", "not", "no", "under", "un", "inter", "intra", "in", "im", "il", "ir", "dis", "de", "anti", "ex", "out",
-    "over", "up", "down", "pre", "post", "min", "max", "hyper", "hypo", "micro", "macro", "above", "below", "more",
-    "less", "high", "low", "east", "west", "north", "south", "off", "on", "fe",
-];
-const TELLING_WORDS: [&str; 26] = [
-    "with", "without", "to", "from", "left", "right", "before", "after", "buy", "sell", "men", "women", "new", "old",
-    "free", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "most",
-];
-
-/// What two names have to share to mean the same: their numbers, letters that stand alone, negations and directions.
-fn distinctions(name: &str) -> Vec<String> {
-    let name = normalise(name);
-    let mut marks: Vec<String> = name.chars().filter(|c| TELLING_CHARACTERS.contains(*c)).map(String::from).collect();
-    marks.extend(TELLING_SYLLABLES.iter().flat_map(|syllables| name.matches(syllables)).map(str::to_owned));
-    marks.extend(name.split(|c: char| !c.is_numeric()).filter(|digits| !digits.is_empty()).map(str::to_owned));
-    for word in name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()) {
-        let is_label = word.len() == 1 || (word.len() <= 4 && word.chars().all(|c| "ivx".contains(c)));
-        let whole = (is_label || TELLING_WORDS.contains(&word)).then_some(word);
-        let prefix = TELLING_PREFIXES.iter().copied().find(|prefix| word.starts_with(prefix));
-        marks.extend(whole.or(prefix).into_iter().chain(word.ends_with("less").then_some("-less")).map(str::to_owned));
-    }
-    marks
+/// Length is in bytes, so that two characters of Japanese or Korean are a word.
+fn has_word_of(text: &str, other: &str) -> bool {
+    let (text, other) = (fold(text), normalise(other));
+    other.split(|c: char| !c.is_alphanumeric()).any(|word| word.len() >= SHORTEST_SHARED_WORD && text.contains(word))
 }
 
 #[cfg(test)]

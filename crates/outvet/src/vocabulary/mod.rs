@@ -3,6 +3,8 @@
 mod apply;
 mod csv;
 mod fuzzy;
+mod slip;
+mod spelling;
 
 pub(crate) use apply::Matcher;
 pub(crate) use csv::read_csv;
@@ -17,6 +19,7 @@ use indexmap::IndexMap;
 use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::text::{fold, near_miss};
+use spelling::is_same_name;
 
 /// A list of official names, for [`Loader::vocabulary`](crate::Loader::vocabulary). Clones share it.
 #[derive(Clone)]
@@ -44,7 +47,14 @@ pub(crate) struct Entry {
 #[derive(Clone, Copy)]
 pub(crate) struct Spelling {
     pub entry: usize,
-    pub is_alias: bool,
+    /// 0 for the name, and from 1 for the aliases.
+    text: usize,
+}
+
+impl Spelling {
+    pub fn is_alias(self) -> bool {
+        self.text > 0
+    }
 }
 
 #[derive(Default)]
@@ -53,14 +63,19 @@ pub(crate) struct Table {
     /// The columns beyond the four of every vocabulary.
     pub columns: Vec<String>,
     ids: HashMap<String, usize>,
-    /// By their folded text.
-    pub spellings: IndexMap<String, Spelling, foldhash::fast::RandomState>,
+    /// By their folded text, the first that has it.
+    spellings: IndexMap<String, Spelling, foldhash::fast::RandomState>,
+    /// By place in `spellings`, the others that fold to the same text: `MW` after `mW`.
+    lookalikes: HashMap<usize, Vec<Spelling>>,
     /// In the order of `spellings`, and apart from them so that a search reads little memory.
     sketches: Vec<fuzzy::Sketch>,
     finder: OnceLock<Option<AhoCorasick>>,
 }
 
 pub(crate) const COLUMNS: [&str; 4] = ["id", "name", "aliases", "description"];
+
+/// Spellings that fold to one text are compared one by one, so there may be only this many.
+const MOST_ALIKE: usize = 16;
 
 impl Table {
     fn add(&mut self, mut entry: Entry) -> Result<(), Problem> {
@@ -78,25 +93,65 @@ impl Table {
                 entry.id, self.entries[first].name
             )));
         }
-        for (i, text) in [&entry.name].into_iter().chain(&entry.aliases).enumerate() {
-            let folded = fold(text);
-            let spelling = Spelling { entry: place, is_alias: i > 0 };
-            let sketch = fuzzy::Sketch::of(&folded);
-            let holder = *self.spellings.entry(folded).or_insert(spelling);
-            self.sketches.resize(self.spellings.len(), sketch);
-            if holder.entry != place {
-                let role = |spelling: Spelling| if spelling.is_alias { "an alias" } else { "the name" };
-                let (first, second) = (&self.entries[holder.entry].name, &entry.name);
-                let problem = Problem::new(format!(
-                    "`{text}` is {} of `{second}`, and also {} of `{first}`",
-                    role(spelling),
-                    role(holder)
-                ));
-                return Err(problem.suggest("names and aliases must differ by more than width, case or spacing"));
-            }
-        }
+        let count = 1 + entry.aliases.len();
         self.entries.push(entry);
+        (0..count).try_for_each(|text| self.add_spelling(Spelling { entry: place, text }))
+    }
+
+    fn add_spelling(&mut self, spelling: Spelling) -> Result<(), Problem> {
+        let text = self.text(spelling);
+        let folded = fold(text);
+        let Some(place) = self.spellings.get_index_of(&folded) else {
+            self.sketches.push(fuzzy::Sketch::of(&folded));
+            self.spellings.insert(folded, spelling);
+            return Ok(());
+        };
+        let is_crowded = self.alike(place).count() >= MOST_ALIKE;
+        let clashes = |other: &Spelling| {
+            other.entry != spelling.entry
+                && (is_crowded || is_same_name(text, self.text(*other)) || is_same_name(self.text(*other), text))
+        };
+        if let Some(holder) = self.alike(place).find(clashes) {
+            let role = |spelling: Spelling| if spelling.is_alias() { "an alias" } else { "the name" };
+            let (first, second) = (&self.entries[holder.entry].name, &self.entries[spelling.entry].name);
+            let problem = Problem::new(format!(
+                "`{text}` is {} of `{second}`, and also {} of `{first}`",
+                role(spelling),
+                role(holder)
+            ));
+            return Err(problem.suggest("names and aliases must differ by more than width, case or spacing"));
+        }
+        if !is_crowded {
+            self.lookalikes.entry(place).or_default().push(spelling);
+        }
         Ok(())
+    }
+
+    fn text(&self, spelling: Spelling) -> &str {
+        let entry = &self.entries[spelling.entry];
+        spelling.text.checked_sub(1).map_or(&entry.name, |alias| &entry.aliases[alias])
+    }
+
+    /// The spellings that fold to the text at `place` in `spellings`.
+    fn alike(&self, place: usize) -> impl Iterator<Item = Spelling> + Clone {
+        [self.spellings[place]].into_iter().chain(self.lookalikes.get(&place).into_iter().flatten().copied())
+    }
+
+    /// The name or alias that `written` is, whatever its width, case and spacing where those carry no meaning.
+    pub fn find(&self, written: &str) -> Option<Spelling> {
+        let alike = self.alike(self.spellings.get_index_of(&fold(written))?);
+        if let Some(verbatim) = alike.clone().find(|spelling| self.text(*spelling) == written) {
+            return Some(verbatim);
+        }
+        let mut same = alike.filter(|spelling| is_same_name(written, self.text(*spelling)));
+        let first = same.next()?;
+        same.all(|other| other.entry == first.entry).then_some(first)
+    }
+
+    /// The spelling that the finder's pattern at `place` stands for, where a text has it as `written`.
+    pub fn found(&self, place: usize, written: &str) -> Spelling {
+        let told_apart = if self.lookalikes.contains_key(&place) { self.find(written) } else { None };
+        told_apart.unwrap_or(self.spellings[place])
     }
 
     fn finish(self) -> Result<Arc<Self>, Problem> {
