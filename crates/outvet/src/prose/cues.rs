@@ -76,6 +76,11 @@ cues! {
         r"(?:per|an?|each|every) (?:day|week|month|hour|quarter|click|lead|seat|user|head|person|employee|attendee|session|unit)\b|(?:in |of )?(?:\w+ ){0,2}",
         r"(?:cp[acml]|revenues?|sales$|pipeline|profits?|bookings|savings|losses|returns?|minimum|floor|threshold|cap|ceiling|limit|value|arr)\b|",
         r"(?:per|monthly|daily|weekly|more|less|higher|lower|above|below|over(?: the)? (?:min|last)\w*|short|increase|decrease|cut|reduction|goal|in (?:\w+ )?sales|or more|or less|last (?:year|quarter|time)|previously|a year ago|saved|freed|we (?:spent|saved))\b)";
+    RATE_BEFORE = r"(?:月額|毎月|月々|毎週|日額|毎日|毎年|年額|매월|매달|매주|매일|매년|하루|(?:^|[ にはへ、])[月週월주]|\b(?:daily|weekly|monthly|quarterly|annual)(?: \w+ of)?) ?$";
+    RATE_AFTER = r"^ ?(?:/ ?|(?:per|an?|each|every) )(?:(?:day|week|month|mo|quarter|year)\b|[月週日年월주일년])|^ (?:daily|weekly|monthly|quarterly|annually)\b";
+    /// A count and its period.
+    DURATION = r"\b(?:for|over|across) (?:(?:the|all) )?(?:next |first |full )?(\w+) (day|week|month|quarter|year)s?\b|",
+        r"([0-9]+|[一二三四五六七八九十]+) ?([かヶカケ箇]月|週間|日間|年間|개월|주간|주 동안|일간|일 동안|년간|년 동안)(?:$|[^目차째])";
     PAST_ANYWHERE = PAST;
     PRESENT = r"今年|今回|今期|今月|本年|今四半期|올해|이번|금년|\b(?:this (?:year|quarter|month|time|plan|cycle)|now)\b";
     PERIOD_ANYWHERE = PERIOD;
@@ -98,7 +103,7 @@ cues! {
     COMMITS_AFTER = r"^[^、,。]{0,30}?(?:(?:配分|投下|投入|投資|計上|確保|充当|配賦|拠出|支出)(?:しま[すせ]|する|し[、,て]|し$|$|予定)|(?:充て|あて|割り当て|振り向け|投じ)(?:ます|る|[、,て]|$)|",
         r"(?:使い|割り振り|回し|割き)(?:ます|[、,])|使う|(?:배정|배분|투입|투자|편성|할당|책정|집행|사용)(?:합|한다|하[고며여기]|할|해|됩|$)|씁니다)|^ (?:goes|go|will go|is (?:going|allocated|set aside|reserved|earmarked))\b";
     COMMITS_BEFORE = r"\b(?:gets?|receives?|allocat(?:e|es|ing)|assign(?:s|ing)?|put(?:s|ting)?|spend(?:s|ing)?|invest(?:s|ing)?|commit(?:s|ting)?|dedicat\w+|devot\w+|earmark\w*|reserv\w+|",
-        r"set(?:ting)? aside|giv(?:e|es|ing)|fund(?:s|ing)?|direct(?:s|ing)?|(?:is|are|be) (?:allocated|given|assigned|funded))\b(?: (?:@|a|an|the|full|with|at|about|only|just|remaining|further))* ?$";
+        r"set(?:ting)? aside|giv(?:e|es|ing)|fund(?:s|ing)?|direct(?:s|ing)?|(?:is|are|be) (?:allocated|allotted|given|granted|awarded|assigned|funded|budgeted)|will cost)\b(?: (?:@|a|an|the|full|with|at|about|only|just|remaining|further))* ?$";
     ALLOCATES = r"配分|投下|投入|投資|計上|確保|充当|充て|あて|割り|振り|投じ|使[いう]|回し|배정|배분|투입|투자|편성|할당|책정|집행|사용|",
         r"\b(?:allocat\w+|allot\w*|assign\w*|puts?|spend\w*|invest\w*|commit\w*|dedicat\w+|devot\w+|earmark\w*|reserv\w+|aside|gets?|receives?|goes|go|fund\w*|giv\w+)\b";
     DEMONSTRATIVE = r"(?:この|その|上記の|(?:^| )[이그] |해당 |\b(?:this|that|its|those|these) )$";

@@ -9,6 +9,7 @@ mod currency;
 mod judge;
 mod money;
 mod pairing;
+mod rate;
 mod role;
 mod text;
 
@@ -64,17 +65,16 @@ impl Prose {
             Some((node, _)) => return fail(subject.rule_error(&self.id, node, "it is not a string"), node),
             None => "",
         };
-        let placed = subject.place(Issue::new(Stage::Semantic, "", String::new()), 0, &self.text);
         // Only a string without escapes lines up with the reply byte for byte.
         let verbatim =
             text.map(|node| subject.tape.node(node)).filter(|node| !node.owned).map(|node| node.link as usize);
         for (quote, discrepancy) in judge::judge(words, &self.names, &budget, self.currency) {
-            let span = verbatim
-                .filter(|_| !quote.is_empty())
-                .map_or(placed.span.clone(), |start| start + quote.start..start + quote.end);
-            findings.add(false, || Issue {
-                rule: Some(self.id.clone()),
-                ..self.explain(&discrepancy, words, quote, subject).at(placed.path.clone(), span)
+            findings.add(false, || {
+                let mut issue = subject.place(self.explain(&discrepancy, words, quote.clone(), subject), 0, &self.text);
+                if let Some(start) = verbatim.filter(|_| !quote.is_empty()) {
+                    issue.span = start + quote.start..start + quote.end;
+                }
+                Issue { rule: Some(self.id.clone()), ..issue }
             });
         }
     }

@@ -50,6 +50,14 @@ pub(super) fn find_all(text: &str) -> Vec<Money> {
     found
 }
 
+/// A count in digits or words: `3`, `三`, `three`, `a`.
+pub(super) fn count(text: &str) -> Option<Rational> {
+    match text {
+        "a" | "the" => Some(1.into()),
+        _ => numeral(text).or_else(|| english(text)).map(|(value, ..)| value),
+    }
+}
+
 fn is_hangul(c: char) -> bool {
     ('가'..='힣').contains(&c)
 }

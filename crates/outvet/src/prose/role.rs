@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::cues;
 use super::money::{self, Money};
 use super::text::{Text, bare, head, tail};
+use super::{cues, rate};
+use crate::json::rational::Rational;
 
 /// How far from an amount its cues are looked for, in bytes.
 pub(super) const REACH: usize = 240;
@@ -43,6 +44,14 @@ impl Amount {
 
     pub fn is_committed(&self) -> bool {
         cues::COMMITS_AFTER.is_match(&self.after) || cues::COMMITS_BEFORE.is_match(&self.before)
+    }
+
+    /// What a rate comes to, if it is given out for a stated time.
+    fn over_its_duration(&self) -> Option<Rational> {
+        let payments = rate::payments(&self.before, &self.after)?;
+        let lead = cues::RATE_BEFORE.replace(&self.before, "");
+        let follows_name = lead.rsplit_once('@').is_some_and(|(_, gap)| cues::NAME_THEN_AMOUNT.is_match(gap));
+        (follows_name || self.is_committed()).then(|| self.money.value.multiply(&payments))?
     }
 
     pub fn is_called_budget(&self) -> bool {
@@ -100,6 +109,11 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
             amount.role = heading
                 .and_then(|heading| role_in_table(&amount, heading))
                 .unwrap_or_else(|| role(&amount, previous, is_past));
+            if let Some(whole) = amount.over_its_duration().filter(|_| !is_past) {
+                // As a part, it may be all that an entry gets, and may not be more.
+                amount.role = Role::Part;
+                amount.money.value = whole;
+            }
             amounts.push(amount);
         }
     }

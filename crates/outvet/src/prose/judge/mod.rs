@@ -267,6 +267,15 @@ impl Judge<'_> {
             {
                 self.misstate(amount, link.mention)
             }
+            // "An Events pilot gets 500" gives money to Events, and not to a stranger.
+            (_, Some(link))
+                if is_firm
+                    && link.bond > Bond::Loose
+                    && facts.due(link.mention).is_some_and(|due| due.is_zero())
+                    && (own.is_committed() || own.is_called_budget()) =>
+            {
+                self.misstate(amount, link.mention)
+            }
             _ if is_firm
                 && self.recipient(amount).is_some()
                 && !self.is_subtotal(amount, sums)
