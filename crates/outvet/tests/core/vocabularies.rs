@@ -133,7 +133,7 @@ fn bad_csv_is_refused_with_its_line() {
         ("name,aliasses\na,b\n", "did you mean `aliases`"),
         ("name\nSmith, Inc\n", "v.csv:2: this row has more cells"),
         ("name,description\na,\"open\nb,c\n", "v.csv:2: a cell runs over"),
-        ("id,name\n,a\n", "v.csv:2: this entry has no id"),
+        ("id,name\n1,a\n,b\n", "v.csv:3: this entry has no id"),
         ("title\na\n", "no header row"),
         ("name\n", "no entries"),
         ("name;floor\na;1.234\n", "is compared with a string"),
