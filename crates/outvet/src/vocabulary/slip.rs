@@ -6,6 +6,8 @@ use super::spelling::{is_same_name, plain_forms};
 use crate::schema::letter_case::{cased_words, is_cased};
 
 const KEYBOARD_ROWS: [&str; 3] = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
+const VOWELS: &str = "aeiouy";
+const SOUND_ALIKE: [&str; 3] = [VOWELS, "csz", "ck"];
 const SMALL_KANA: [(char, char); 8] =
     [('ァ', 'ア'), ('ィ', 'イ'), ('ゥ', 'ウ'), ('ェ', 'エ'), ('ォ', 'オ'), ('ャ', 'ヤ'), ('ュ', 'ユ'), ('ョ', 'ヨ')];
 
@@ -33,7 +35,7 @@ enum Edit {
     Doubled,
     /// A consonant gave way to the one beside it on the keyboard.
     NextKey,
-    /// Any other letter was added, or put in the place of one.
+    /// Another letter was added, or one gave way to a letter that sounds like it or is beside it.
     Misspelt,
 }
 
@@ -45,13 +47,17 @@ fn is_typo(written: &str, known: &str) -> bool {
     if our_letters.first() != their_letters.first() || word_exists(&ours) {
         return false;
     }
+    // Another ending is how a word makes its plural or its relatives, and no list has them all.
+    let keeps_ending = our_letters.last() == their_letters.last();
     if word_exists(&theirs) {
-        return their_letters.len() >= if edit == Edit::Misspelt { 6 } else { 5 };
+        return match edit {
+            Edit::Misspelt => their_letters.len() >= 6 && keeps_ending,
+            _ => their_letters.len() >= 5,
+        };
     }
     // No list tells which neighbours of a proper name or a foreign word are real. So it has to be long, must not be
     // an acronym, and keeps its vowels and its ending but for a slip of the fingers.
     let length = our_letters.len().min(their_letters.len());
-    let keeps_ending = our_letters.last() == their_letters.last();
     known.contains(char::is_lowercase)
         && match edit {
             Edit::Swapped => length >= 7 && keeps_ending,
@@ -69,15 +75,20 @@ fn single_edit(written: &[char], known: &[char]) -> Option<Edit> {
         ([a, b], [c, d]) if a == d && b == c => Some(Edit::Swapped),
         ([], [_]) => Some(Edit::Dropped),
         ([added], []) if written[..start].last() == Some(added) => Some(Edit::Doubled),
-        ([a], [b]) if are_neighbouring_consonants(*a, *b) => Some(Edit::NextKey),
-        ([_], [] | [_]) => Some(Edit::Misspelt),
+        ([a], [b]) if are_next_keys(*a, *b) && !VOWELS.contains([*a, *b]) => Some(Edit::NextKey),
+        ([a], [b]) if are_next_keys(*a, *b) || sound_alike(*a, *b) => Some(Edit::Misspelt),
+        ([_], []) => Some(Edit::Misspelt),
         _ => None,
     }
 }
 
-fn are_neighbouring_consonants(a: char, b: char) -> bool {
+fn sound_alike(a: char, b: char) -> bool {
+    SOUND_ALIKE.iter().any(|letters| letters.contains(a) && letters.contains(b))
+}
+
+fn are_next_keys(a: char, b: char) -> bool {
     let are_beside = |row: &&str| row.find(a).zip(row.find(b)).is_some_and(|(a, b)| a.abs_diff(b) == 1);
-    !"aeiouy".contains([a, b]) && KEYBOARD_ROWS.iter().any(are_beside)
+    KEYBOARD_ROWS.iter().any(are_beside)
 }
 
 /// Takes out the marks that writers of the same name put in or leave out.

@@ -28,6 +28,7 @@ HER2 negative breast cancer|HER2 positive breast cancer; Hypotension|Hypertensio
 Causal effect|Casual effect; Compliant|Complaint; Contact|Contract; Dessert|Desert; Planing|Planning; Marital|Martial
 Adduction|Abduction; Sodium sulfite|Sodium sulfate; Ilium|Ileum; Methanol|Ethanol; Macroscopic|Microscopic
 Futures|Future; Austria|Australia; Zambia|Gambia; Iran|Iraq; Columbia|Colombia; Andersen|Anderson; Thomson|Thompson
+Circumsolar|Circumpolar; Huxley|Hurley; Gestaltism|Gestaltist
 Christina|Christian; Dominican|Dominica; Prednisone|Prednisolone; Abuela|Abuelo; Dessous|Dessus; drücken|drucken
 In active use|Inactive use; A typical case|Atypical case; Plan E|Plane; Re-sign|Resign; Plan B|Plan A
 Henry VIII|Henry VII; Volume XXXVIII|Volume XXXVII; SKU ABCDEFGHIJ|SKU ABCDEFHGIJ; 4runnerr|4runner; C++|C#; A-|A
