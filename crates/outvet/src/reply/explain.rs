@@ -22,6 +22,10 @@ pub(crate) fn explain(text: &str, fault: &Unreadable, language: Language) -> Iss
         Unreadable::InvalidUtf8(at) => issue(language, "invalid_utf8", "invalid_utf8", &[("byte", at)], *at..*at),
         Unreadable::UnclosedReasoning(at) => plain("unclosed_reasoning", &(*at..text.len())),
         Unreadable::Ambiguous(span) => plain("ambiguous", span),
+        Unreadable::UnknownMarker(span) => {
+            let marker = quoted(text[span.clone()].trim());
+            issue(language, "ambiguous", "unknown_marker", &[("marker", &marker)], span.clone())
+        }
         Unreadable::Fragment(span) => issue(language, "json_invalid", "fragment", &[], span.clone()),
         Unreadable::OtherType(span, root) => {
             issue(language, "no_json", "other_type", &[("expected", &root.describe(language))], span.clone())

@@ -1,6 +1,8 @@
 //! The syntax stage: from a reply's text to the one JSON value that it holds.
 
+mod context;
 mod explain;
+mod marker;
 mod search;
 
 pub(crate) use explain::{explain, explain_parse_error};
@@ -12,6 +14,7 @@ use crate::json::parse::{ParseError, Parser, skip_space};
 use crate::json::tape::Tape;
 use crate::repair::{RepairKind, Repairs};
 use crate::schema::Types;
+use marker::{Marker, Meaning};
 
 pub(crate) struct Reading<'a> {
     pub tape: Tape<'a>,
@@ -31,6 +34,8 @@ pub(crate) enum Unreadable {
     OtherType(Range<usize>, Types),
     /// A second, different value.
     Ambiguous(Range<usize>),
+    /// A marker that may change what the value is, and whose meaning there is not known.
+    UnknownMarker(Range<usize>),
     /// A whole value that looks like a part of a broken one.
     Fragment(Range<usize>),
     UnclosedReasoning(usize),
@@ -61,4 +66,23 @@ pub(crate) fn read<'a>(
     parser.require(repairs)?;
     let repairs = parser.lenient.iter().map(|(kind, _)| *kind).collect();
     Ok(Reading { tape: parser.tape, repairs, suspect_escapes: parser.suspect_escapes })
+}
+
+/// Where the answer can start in a reply that is still arriving: after its leading reasoning and markers. There is no
+/// such place while the reasoning is open, or after an unknown marker.
+pub(crate) fn answer_start(text: &str) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at = skip_space(text.as_bytes(), at);
+        let marker = Marker::at_start(text, at).or_else(|| Marker::at(text, at));
+        // `[true]` has the shape of a marker too.
+        let Some(marker) = marker.filter(|_| Parser::new(text, 1).parse_at(at).is_err()) else {
+            return Some(at);
+        };
+        at = match marker.meaning {
+            Meaning::OpensReasoning => marker.closer(text)?.span.end,
+            Meaning::Unknown | Meaning::EndsTurn => return None,
+            _ => marker.span.end,
+        };
+    }
 }

@@ -2,13 +2,34 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use super::Unreadable;
+use super::context::{Context, ScalarLine};
+use super::marker::{self, Marker, Meaning};
 use crate::json::parse::{Cause, ParseError, Parser, skip_space};
 use crate::json::tape::{Kind, Tape};
 use crate::repair::RepairKind;
 use crate::schema::Types;
 
-const REASONING_TAGS: [&str; 4] = ["think", "thinking", "thought", "reasoning"];
+/// A value in a code fence with any other label is an illustration, or a draft.
+const ANSWER_LANGUAGES: [&str; 15] = [
+    "",
+    "jsonc",
+    "json5",
+    "jsonl",
+    "js",
+    "javascript",
+    "ts",
+    "typescript",
+    "py",
+    "python",
+    "yaml",
+    "text",
+    "txt",
+    "plaintext",
+    "markdown",
+];
 
 /// Leaves the value on the parser's tape, and returns each wrapping that was removed and where it is.
 pub(super) fn find_value(parser: &mut Parser<'_>, root: Types) -> Result<Vec<(RepairKind, usize)>, Unreadable> {
@@ -17,8 +38,8 @@ pub(super) fn find_value(parser: &mut Parser<'_>, root: Types) -> Result<Vec<(Re
     if text[start..].trim().is_empty() {
         return Err(Unreadable::Empty);
     }
-    let mut search =
-        Search { parser, text, root, start, work_left: 16 * text.len() + 4096, on_tape: None, seen: Seen::default() };
+    let (work_left, seen) = (16 * text.len() + 4096, Seen::default());
+    let mut search = Search { parser, text, root, start, work_left, on_tape: None, has_reasoned: false, seen };
     let (body, extent, fenced) = search.run()?;
     let stray = |range: Range<usize>| Some(skip_space(text.as_bytes(), range.start)).filter(|at| *at < range.end);
     let wrapping = [
@@ -35,7 +56,7 @@ struct Candidate {
     /// The value and its fence.
     extent: Range<usize>,
     fenced: bool,
-    /// It may be a subscript or a link, as in `rows[0]`: enough to put another value in doubt, not to be taken.
+    /// It is only mentioned, as in `rows[0]`: enough to put another value in doubt, and not enough to be taken.
     weak: bool,
 }
 
@@ -48,9 +69,24 @@ struct Seen<'a> {
     fault: Option<Unreadable>,
     /// The best reason to give if no candidate turns up.
     near_miss: Option<Unreadable>,
+    /// A value that is not of the schema's root type.
+    other_type: Option<Range<usize>>,
+    unknown_marker: Option<Range<usize>>,
+    /// Where the last marker ends.
+    after_marker: usize,
+    /// Where some reasoning that followed a value ends.
+    late_reasoning_end: usize,
+    answer_is_closed: bool,
     /// Brackets that are open and did not start JSON.
     open_brackets: usize,
-    in_code: bool,
+    /// The code fence that is open, if it holds more than one value.
+    code: Option<Code>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Code {
+    MayHoldAnswer,
+    Illustration,
 }
 
 struct Search<'p, 'a> {
@@ -63,14 +99,18 @@ struct Search<'p, 'a> {
     work_left: usize,
     /// Where the value on the parser's tape starts.
     on_tape: Option<usize>,
+    has_reasoned: bool,
     seen: Seen<'a>,
 }
 
-impl Search<'_, '_> {
+impl<'a> Search<'_, 'a> {
     /// Returns where the reasoning ends, the extent of the value, and whether it is fenced.
     fn run(&mut self) -> Result<(usize, Range<usize>, bool), Unreadable> {
         let (text, bytes) = (self.text, self.text.as_bytes());
-        let (mut at, mut reasoned) = (self.start, false);
+        let mut at = self.start;
+        if let Some(opener) = Marker::at_start(text, skip_space(bytes, at)) {
+            at = self.marker(opener)?;
+        }
         let mut last_close = None;
         while at < text.len() {
             if at == self.start {
@@ -81,39 +121,47 @@ impl Search<'_, '_> {
                     return Ok((at, first..end, false));
                 }
             }
-            let Some(run) = bytes[at..].iter().position(|byte| b"{}[])<`~".contains(byte)) else { break };
-            at += run;
-            at = match bytes[at] {
-                b'{' | b'[' => self.bracket(at)?,
-                b'`' | b'~' => self.fence(at)?,
-                b'<' => self.tag(at, &mut reasoned)?,
-                _ => {
-                    self.seen.open_brackets = self.seen.open_brackets.saturating_sub(1);
-                    at + 1
-                }
-            };
+            at = self.step(at)?;
             // Only the end of some reasoning can excuse a fault.
-            if self.seen.fault.is_some() && *last_close.get_or_insert_with(|| last_closing_tag(text)) < Some(at) {
+            if self.seen.fault.is_some() && *last_close.get_or_insert_with(|| last_closer(text)) < Some(at) {
                 break;
             }
         }
-        let Seen { candidate, fault, near_miss, .. } = std::mem::take(&mut self.seen);
-        let candidate = match (fault, candidate) {
-            (None, Some(candidate)) if !candidate.weak => candidate,
-            (fault, _) => return Err(fault.or(near_miss).unwrap_or(Unreadable::NoValue)),
+        let Seen { candidate, fault, near_miss, other_type, unknown_marker, .. } = std::mem::take(&mut self.seen);
+        let candidate = match (fault, candidate, unknown_marker) {
+            (None, Some(_), Some(span)) => return Err(Unreadable::UnknownMarker(span)),
+            (None, Some(candidate), None) if !candidate.weak => candidate,
+            (fault, ..) => return Err(fault.or(near_miss).unwrap_or(Unreadable::NoValue)),
         };
         if self.on_tape != Some(candidate.start) {
             self.parser.parse_at(candidate.start)?;
         }
-        self.refuse_rival_scalar(&candidate.extent)?;
-        Ok((self.start, candidate.extent, candidate.fenced))
+        match other_type.or_else(|| self.rival_scalar(&candidate.extent)) {
+            Some(rival) => Err(Unreadable::Ambiguous(rival)),
+            None => Ok((self.start, candidate.extent, candidate.fenced)),
+        }
+    }
+
+    /// Reads the value, fence, marker or character at `at`, and returns where to go on.
+    fn step(&mut self, at: usize) -> Result<usize, Unreadable> {
+        let byte = self.text.as_bytes()[at];
+        match byte {
+            b'{' | b'[' => return self.bracket(at),
+            b'`' | b'~' => return self.fence(at),
+            b'}' | b']' | b')' => self.seen.open_brackets = self.seen.open_brackets.saturating_sub(1),
+            _ => {}
+        }
+        match Marker::at(self.text, at) {
+            Some(marker) => self.marker(marker),
+            None => Ok(self.text.ceil_char_boundary(at + 1)),
+        }
     }
 
     fn parse(&mut self, at: usize) -> Result<Result<usize, ParseError>, Unreadable> {
         let result = self.parser.parse_at(at);
         self.on_tape = result.is_ok().then_some(at);
         let reached = result.as_ref().map_or_else(|error| error.at, |end| *end);
-        self.work_left = self.work_left.checked_sub(reached - at).ok_or(Unreadable::TooTangled)?;
+        self.spend(reached - at)?;
         Ok(result)
     }
 
@@ -121,43 +169,92 @@ impl Search<'_, '_> {
         self.seen.fault.get_or_insert(fault);
     }
 
-    fn tag(&mut self, at: usize, reasoned: &mut bool) -> Result<usize, Unreadable> {
-        let untouched = self.seen.candidate.is_none() && self.seen.fault.is_none();
-        let end = match reasoning_tag(self.text, at) {
-            Some((false, inside)) => {
-                let mut tags = self.text[inside..].match_indices("</");
-                let close = tags.find_map(|(offset, _)| reasoning_tag(self.text, inside + offset));
-                let (_, end) = close.ok_or(Unreadable::UnclosedReasoning(at))?;
-                if !untouched {
-                    // Reasoning after a value is read like any other text, since it may take the value back.
-                    *reasoned = true;
-                    self.work_left = self.work_left.checked_sub(end - inside).ok_or(Unreadable::TooTangled)?;
-                    return Ok(inside);
+    fn spend(&mut self, bytes: usize) -> Result<(), Unreadable> {
+        self.work_left = self.work_left.checked_sub(bytes).ok_or(Unreadable::TooTangled)?;
+        Ok(())
+    }
+
+    fn marker(&mut self, marker: Marker) -> Result<usize, Unreadable> {
+        let (span, seen) = (marker.span.clone(), &mut self.seen);
+        let is_untouched = seen.candidate.is_none()
+            && seen.fault.is_none()
+            && seen.other_type.is_none()
+            && seen.unknown_marker.is_none();
+        seen.after_marker = span.end;
+        match marker.meaning {
+            Meaning::OpensReasoning => {
+                let closer = marker.closer(self.text).ok_or(Unreadable::UnclosedReasoning(span.start))?;
+                if is_untouched {
+                    return Ok(self.start_after_reasoning(closer.span.end));
                 }
-                end
+                // Reasoning after a value is read like any other text, since it may take the value back.
+                seen.late_reasoning_end = seen.late_reasoning_end.max(closer.span.end);
+                self.has_reasoned = true;
+                self.spend(closer.span.end - span.end)?;
             }
-            Some((true, end)) if untouched || !*reasoned => end,
-            _ => return Ok(at + 1),
-        };
-        (*reasoned, self.start, self.seen) = (true, end, Seen::default());
-        Ok(end)
+            Meaning::ClosesReasoning if span.end <= seen.late_reasoning_end => {}
+            // Some templates open the reasoning themselves, so that a reply has only the closer.
+            Meaning::ClosesReasoning if is_untouched || !self.has_reasoned => {
+                return Ok(self.start_after_reasoning(span.end));
+            }
+            Meaning::OpensAnswer => {
+                seen.answer_is_closed = false;
+                if let Some(earlier) = &mut seen.candidate {
+                    earlier.weak = true;
+                }
+            }
+            Meaning::ClosesAnswer => seen.answer_is_closed = true,
+            Meaning::EndsTurn if is_only_ending(self.text, span.end) => return Ok(self.text.len()),
+            Meaning::EndsTurn => return Err(Unreadable::UnknownMarker(span)),
+            Meaning::Decoration => {}
+            Meaning::ClosesReasoning | Meaning::Unknown => {
+                seen.unknown_marker.get_or_insert(span.clone());
+            }
+        }
+        Ok(span.end)
+    }
+
+    fn start_after_reasoning(&mut self, end: usize) -> usize {
+        self.has_reasoned = true;
+        self.start = end;
+        self.seen = Seen::default();
+        end
+    }
+
+    fn context(&self, span: Range<usize>) -> Context<'a> {
+        let after = &self.text[span.end..];
+        let before_marker = Marker::at(self.text, span.end).is_some_and(|marker| marker.meaning != Meaning::Decoration);
+        Context {
+            before: &self.text[self.start.max(self.seen.after_marker)..span.start],
+            after: if before_marker { "" } else { after },
+        }
+    }
+
+    /// Whether what starts at `at` is in a place where no answer stands.
+    fn is_set_aside(&self, at: usize) -> bool {
+        self.seen.answer_is_closed || at < self.seen.late_reasoning_end || self.seen.code == Some(Code::Illustration)
     }
 
     fn fence(&mut self, at: usize) -> Result<usize, Unreadable> {
         let (text, bytes) = (self.text, self.text.as_bytes());
         let marks = |from: usize| bytes[from..].iter().take_while(|&&byte| byte == bytes[at]).count();
         let info = at + marks(at);
-        if info - at < 3 || std::mem::take(&mut self.seen.in_code) {
+        if info - at < 3 || self.seen.code.take().is_some() {
             return Ok(info);
         }
         let label = bytes[info..].iter().skip_while(|&&byte| byte == b' ');
         let word = bytes[info..].len() - label.clone().count() + info;
         let word_end = match bytes.get(word) {
             Some(first) if first.is_ascii_alphabetic() => {
-                word + label.take_while(|byte| byte.is_ascii_alphanumeric()).count()
+                word + label.take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()
             }
             _ => word,
         };
+        let language = &text[word..word_end];
+        let labelled_json = language.eq_ignore_ascii_case("json");
+        let may_hold_answer = labelled_json
+            || ANSWER_LANGUAGES.iter().any(|known| language.eq_ignore_ascii_case(known))
+            || marker::meaning_of(language) == Meaning::OpensAnswer;
         let content = skip_space(bytes, word_end);
         let result = self.parse(content)?;
         if let Ok(end) = result {
@@ -166,14 +263,11 @@ impl Search<'_, '_> {
             let ended = after == text.len() && self.parser.tape.kind(0) != Kind::Number;
             if marks(after) >= 3 || ended {
                 let extent = at..after + marks(after);
-                self.offer(
-                    Candidate { start: content, extent: extent.clone(), fenced: true, weak: false },
-                    content..end,
-                );
+                let weak = !may_hold_answer || self.is_set_aside(at) || self.context(extent.clone()).is_tentative();
+                self.offer(Candidate { start: content, extent: extent.clone(), fenced: true, weak }, content..end);
                 return Ok(extent.end);
             }
         }
-        let labelled_json = text[word..word_end].eq_ignore_ascii_case("json");
         if labelled_json && marks(content) < 3 && !matches!(bytes.get(content), Some(b'/')) {
             match result {
                 Err(error) => self.broken(error),
@@ -183,7 +277,7 @@ impl Search<'_, '_> {
                 Ok(_) => {}
             }
         }
-        self.seen.in_code = true;
+        self.seen.code = Some(if may_hold_answer { Code::MayHoldAnswer } else { Code::Illustration });
         Ok(content)
     }
 
@@ -205,6 +299,9 @@ impl Search<'_, '_> {
                 return Ok(broken_extent(self.text, at));
             }
             Err(error) => {
+                if let Some(marker) = Marker::at(self.text, at) {
+                    return self.marker(marker);
+                }
                 if self.text[self.start..at].trim_end().is_empty() {
                     self.seen.near_miss = Some(error.into());
                 }
@@ -212,21 +309,32 @@ impl Search<'_, '_> {
                 return Ok(at + 1);
             }
         };
-        let (before, after) = (&self.text[self.start..at], &self.text[end..]);
-        let root = *self.parser.tape.node(0);
-        let alone = matches!(before.trim_end_matches([' ', '\t']).chars().last(), None | Some('\n'))
-            && matches!(after.trim_start_matches([' ', '\t', '\r']).chars().next(), None | Some('\n'));
+        let (context, root) = (self.context(at..end), *self.parser.tape.node(0));
+        let is_notation = root.kind == Kind::Array && self.is_notation(context);
         if !self.root.admits(root.kind) {
             self.seen.near_miss.get_or_insert(Unreadable::OtherType(at..end, self.root));
-        } else if root.len > 0 || alone {
-            if self.is_fragment(before.trim_end(), after.trim_start()) {
-                self.fault(Unreadable::Fragment(at..end));
+            if !is_notation {
+                self.seen.other_type.get_or_insert(at..end);
             }
-            let subscript = before.ends_with(|c: char| c.is_ascii_alphanumeric() || "_)]".contains(c));
-            let weak = root.kind == Kind::Array && (subscript || after.starts_with('('));
-            self.offer(Candidate { start: at, extent: at..end, fenced: false, weak }, at..end);
+            return Ok(end);
         }
+        if self.is_fragment(self.text[self.start..at].trim_end(), self.text[end..].trim_start()) {
+            self.fault(Unreadable::Fragment(at..end));
+        }
+        let is_presented =
+            if root.len == 0 { context.is_alone() && !context.is_tentative() } else { context.presents() };
+        let is_subscript = root.kind == Kind::Array && context.is_subscript_or_link();
+        let weak = !is_presented || is_notation || is_subscript || self.is_set_aside(at);
+        self.offer(Candidate { start: at, extent: at..end, fenced: false, weak }, at..end);
         Ok(end)
+    }
+
+    /// Whether the list on the tape is a footnote's number or a subscript, which only look like JSON.
+    fn is_notation(&self, context: Context<'_>) -> bool {
+        let tape = &self.parser.tape;
+        let is_index = |item| tape.kind(item) == Kind::Number && tape.text(item).parse::<u8>().is_ok();
+        let is_footnote = tape.len(0) > 0 && tape.items(0).all(is_index) && context.cites();
+        is_footnote || (tape.nodes.len() <= 2 && context.is_subscript_or_link())
     }
 
     fn is_broken_json(&self, at: usize, error: &ParseError) -> bool {
@@ -274,58 +382,87 @@ impl Search<'_, '_> {
         });
         if !copy.same(0, &self.parser.tape, 0) {
             self.fault(Unreadable::Ambiguous(span));
-        } else if first.weak {
+        } else if first.weak && !candidate.weak {
             *first = candidate;
         }
     }
 
-    /// A scalar is taken only from a fence, and only if the text around it offers no other of its kind.
-    fn refuse_rival_scalar(&self, extent: &Range<usize>) -> Result<(), Unreadable> {
+    /// A number, string or literal outside `extent` that competes with the value on the tape.
+    fn rival_scalar(&self, extent: &Range<usize>) -> Option<Range<usize>> {
+        let tape = &self.parser.tape;
+        let mut strings: Option<HashSet<String>> = None;
         for range in [self.start..extent.start, extent.end..self.text.len()] {
             let text = &self.text[range.clone()];
-            let rival = match self.parser.tape.kind(0) {
+            // A scalar is taken only from a fence, and only if the text around it offers no other of its kind.
+            let of_its_kind = match tape.kind(0) {
                 Kind::Number => text.find(|c: char| c.is_ascii_digit()),
                 Kind::String => text.find('"'),
                 Kind::True => text.find("false"),
                 Kind::False => text.find("true"),
                 Kind::Null | Kind::Array | Kind::Object => None,
             };
-            if let Some(offset) = rival {
-                return Err(Unreadable::Ambiguous(range.start + offset..range.start + offset + 1));
+            if let Some(offset) = of_its_kind {
+                return Some(range.start + offset..range.start + offset + 1);
+            }
+            let mut line_start = range.start;
+            for line in text.split_inclusive('\n') {
+                let span = line_start..line_start + line.len();
+                line_start = span.end;
+                let Some(scalar) = ScalarLine::read(line) else { continue };
+                // A preface may list figures, and a postscript may go through the value's own fields.
+                let is_figure = span.start < extent.start && !scalar.is_null();
+                let is_field = strings.get_or_insert_with(|| strings_of(tape)).contains(&field_name(scalar.label));
+                if scalar.label.is_empty() || !(is_figure || is_field) {
+                    return Some(span);
+                }
             }
         }
-        Ok(())
+        None
     }
 }
 
-/// Whether the reasoning tag at `at` closes, and where it ends.
-fn reasoning_tag(text: &str, at: usize) -> Option<(bool, usize)> {
-    let closes = text.as_bytes().get(at + 1) == Some(&b'/');
-    let name = at + 1 + usize::from(closes);
-    let length = text.as_bytes()[name..].iter().take(12).position(|&byte| byte == b'>')?;
-    REASONING_TAGS
-        .iter()
-        .any(|tag| text[name..name + length].eq_ignore_ascii_case(tag))
-        .then_some((closes, name + length + 1))
+fn strings_of(tape: &Tape<'_>) -> HashSet<String> {
+    let strings = (0..).zip(&tape.nodes).filter(|(_, node)| node.kind == Kind::String);
+    strings.map(|(id, _)| field_name(tape.text(id))).collect()
 }
 
-fn last_closing_tag(text: &str) -> Option<usize> {
-    text.rmatch_indices("</").map(|(at, _)| at).find(|&at| reasoning_tag(text, at).is_some())
+/// "Unit price" and `unit_price` are one name.
+fn field_name(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Where the broken value at `start` ends: at its closing bracket, or at a closing reasoning tag outside its strings.
+/// Whether all that follows `at` is tokens that end a turn, and the end of a code fence.
+fn is_only_ending(text: &str, mut at: usize) -> bool {
+    loop {
+        at = text.len() - text[at..].trim_start_matches(|c: char| c.is_whitespace() || c == '`').len();
+        match Marker::at(text, at) {
+            Some(marker) if marker.meaning == Meaning::EndsTurn => at = marker.span.end,
+            _ => return at == text.len(),
+        }
+    }
+}
+
+fn last_closer(text: &str) -> Option<usize> {
+    let closers = marker::markers(text, 0).filter(|marker| marker.meaning == Meaning::ClosesReasoning);
+    closers.last().map(|closer| closer.span.start)
+}
+
+/// Where the broken value at `start` ends: at its closing bracket, or at the end of some reasoning outside its strings.
 fn broken_extent(text: &str, start: usize) -> usize {
     let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
-    for (at, byte) in text.bytes().enumerate().skip(start) {
-        match byte {
+    for (offset, c) in text[start..].char_indices() {
+        let at = start + offset;
+        match c {
             _ if std::mem::take(&mut escaped) => {}
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
+            '\\' => escaped = in_string,
+            '"' => in_string = !in_string,
             _ if in_string => {}
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth == 1 => return at + 1,
-            b'}' | b']' => depth -= 1,
-            b'<' if matches!(reasoning_tag(text, at), Some((true, _))) => return at,
+            _ if at > start && Marker::at(text, at).is_some_and(|it| it.meaning == Meaning::ClosesReasoning) => {
+                return at;
+            }
+            '{' | '[' => depth += 1,
+            '}' | ']' if depth == 1 => return at + 1,
+            '}' | ']' => depth -= 1,
             _ => {}
         }
     }

@@ -9,19 +9,19 @@ pub(super) struct Prefix<'t> {
     closers: Vec<u8>,
     /// The text ends inside a string that is a value.
     in_string: bool,
+    /// Where the last string starts.
+    string_start: usize,
     /// Nothing but reasoning or a fence comes before it, so it is not a bracket in a sentence.
     pub is_answer: bool,
 }
 
 impl<'t> Prefix<'t> {
     pub fn find(text: &'t str) -> Option<Self> {
-        let reasoned = match text.trim_start().starts_with('<') {
-            true => text.find("</").and_then(|close| Some(close + text[close..].find('>')? + 1))?,
-            false => 0,
-        };
+        let reasoned = crate::reply::answer_start(text)?;
         let start = reasoned + text[reasoned..].find(['{', '['])?;
         let is_answer = matches!(text[reasoned..start].trim(), "" | "```" | "```json");
-        let mut prefix = Self { text, start, cut: start, closers: Vec::new(), in_string: false, is_answer };
+        let mut prefix =
+            Self { text, start, cut: start, closers: Vec::new(), in_string: false, string_start: start, is_answer };
         let (mut expects_key, mut string, mut is_escaped) = (false, false, false);
         for (at, byte) in text.bytes().enumerate().skip(start) {
             match byte {
@@ -29,6 +29,7 @@ impl<'t> Prefix<'t> {
                 b'\\' if string => is_escaped = true,
                 b'"' => {
                     string = !string;
+                    prefix.string_start = at;
                     prefix.cut = if string || expects_key { prefix.cut } else { at + 1 };
                 }
                 _ if string => {}
@@ -66,8 +67,26 @@ impl<'t> Prefix<'t> {
         self.close(self.cut, "")
     }
 
-    /// It does not parse if the text ends inside an escape.
+    /// With the string that is still arriving, as far as its last whole character.
     pub fn with_open_string(&self) -> Option<String> {
-        self.in_string.then(|| self.close(self.text.len(), "\""))
+        self.in_string.then(|| self.close(without_open_escape(self.text, self.string_start), "\""))
     }
+}
+
+/// Where the string at `start` ends, once an escape that has only partly arrived is left off.
+fn without_open_escape(text: &str, start: usize) -> usize {
+    let mut at = start;
+    while let Some(offset) = text[at..].find('\\') {
+        let escape = at + offset;
+        let length = match text.as_bytes()[escape + 1..] {
+            [b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => r"\ud83c\udf31".len(),
+            [b'u', ..] => r"\u00e9".len(),
+            _ => r"\n".len(),
+        };
+        if escape + length > text.len() {
+            return escape;
+        }
+        at = text.ceil_char_boundary(escape + length);
+    }
+    text.len()
 }

@@ -6,6 +6,7 @@ mod csv;
 mod feedback;
 mod hostile;
 mod loading;
+mod markers;
 mod narrowing;
 mod parts;
 mod properties;
@@ -32,7 +33,10 @@ fn shared_data(path: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("OUTVET_TEST_DATA").map_or_else(|| repository("../shared/data"), PathBuf::from);
     let found = Some(folder.join(path)).filter(|path| path.exists());
     if found.is_none() {
-        eprintln!("skipped: {path} is not in {}", folder.display());
+        let missing = format!("{path} is not in {}", folder.display());
+        assert!(std::env::var_os("CI").is_none(), "{missing}");
+        // The harness hides what `eprintln!` writes in a test that passes.
+        _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {missing}\n").as_bytes());
     }
     found
 }
@@ -43,6 +47,10 @@ fn json(text: &str) -> Value {
 
 fn cases(name: &str) -> Vec<Value> {
     std::fs::read_to_string(repository("cases").join(name)).unwrap().lines().map(json).collect()
+}
+
+fn reply_cases() -> Vec<Value> {
+    [cases("replies.jsonl"), cases("replies-2.jsonl")].concat()
 }
 
 fn real_schemas() -> Vec<Value> {

@@ -2,11 +2,11 @@ use std::collections::BTreeSet;
 
 use outvet::{Contract, Repairs};
 
-use crate::{cases, contract, errors, json};
+use crate::{contract, errors, json, reply_cases};
 
 #[test]
 fn every_case_gives_its_result_under_safe_and_lenient() {
-    for case in cases("replies.jsonl") {
+    for case in reply_cases() {
         let contract = Contract::from_value(case["schema"].clone()).unwrap();
         for (repairs, expected) in
             [(Repairs::SAFE, &case["expect"]), (Repairs::LENIENT, case.get("lenient").unwrap_or(&case["expect"]))]

@@ -3,7 +3,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::properties::{any_schema, small_json};
-use crate::{cases, errors, findings, json, seeded};
+use crate::{contract, errors, findings, json, reply_cases, seeded};
 
 const GOOD: &str = r#"{"title": "Ty\"po", "severity": "low", "confidence": 0.9, "blocking": false, "tags": null}"#;
 
@@ -50,11 +50,38 @@ fn a_reply_is_given_up_at_its_first_certain_fault_and_gets_feedback() {
 
 #[test]
 fn no_valid_case_is_given_up() {
-    for case in cases("replies.jsonl") {
+    for case in reply_cases() {
         let (contract, reply) =
             (Contract::from_value(case["schema"].clone()).unwrap(), case["reply"].as_str().unwrap());
         assert!(!contract.check(reply).valid || watch(&contract, reply).1.is_none(), "{case}");
     }
+}
+
+#[test]
+fn text_stays_on_show_while_an_escape_arrives() {
+    let (news, _) = watch(&contract("type: object"), r#"{"s": "caf\u00e9\n\ud83c\udf31\\"}"#);
+    let shown = news.iter().filter_map(|new| if let Provisional::Value(value) = new { Some(value) } else { None });
+    let texts: Vec<_> = shown.skip(1).map(|value| value["s"].as_str().unwrap()).collect();
+    assert_eq!(texts, ["", "c", "ca", "caf", "café", "café\n", "café\n🌱", "café\n🌱\\"]);
+}
+
+#[test]
+fn a_draft_in_the_reasoning_is_neither_shown_nor_held_against_the_reply() {
+    let contract = contract("{type: object, properties: {n: {maximum: 5}}}");
+    for (open, close) in [("[THINK]", "[/THINK]"), ("<|channel>thought\n", "<channel|>")] {
+        let (news, stopped) = watch(&contract, &format!(r#"{open}{{"n": 9, "m": 1}}{close}{{"n": 2}}"#));
+        assert_eq!((stopped, news), (None, ["{}", r#"{"n": 2}"#].map(|text| Provisional::Value(json(text))).to_vec()));
+    }
+}
+
+#[test]
+fn only_a_rule_that_reads_the_root_waits_for_the_whole_reply() {
+    let stops = |assertion: &str| {
+        let rules = format!("[{{id: r, at: '$[*]', assert: {assertion}}}]");
+        let contract = contract(&format!("{{outvet: 1, schema: {{type: array}}, rules: {rules}}}"));
+        watch(&contract, r#"[{"root_cause": 1}, {"root_cause": 2}]"#).1.is_some()
+    };
+    assert!(stops("self.root_cause > 1") && !stops("self.root_cause < size(root) + 1"));
 }
 
 proptest! {
@@ -62,7 +89,7 @@ proptest! {
 
     #[test]
     fn no_valid_reply_is_given_up(schema in any_schema(), values in vec(small_json(), 10)) {
-        let Ok(contract) = Contract::from_value(schema.clone()) else { return Ok(()) };
+        let contract = Contract::from_value(schema.clone()).unwrap();
         for reply in values.iter().map(ToString::to_string).filter(|reply| contract.check(reply).valid) {
             prop_assert_eq!(watch(&contract, &reply).1, None, "{} {}", schema, reply);
         }
