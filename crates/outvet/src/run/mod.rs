@@ -1,5 +1,7 @@
 //! The loop of asking, checking and feeding back, as a state machine without I/O.
 
+mod earlier;
+mod identity;
 mod message;
 mod patch;
 mod result;
@@ -17,6 +19,7 @@ use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::report::Report;
 use crate::{Profile, Watcher};
+use earlier::Earlier;
 use patch::Patch;
 
 /// Some providers refuse an empty turn.
@@ -37,6 +40,8 @@ pub struct Run<T = Value> {
     steps_down: usize,
     /// The request asks for only these parts of the last reply.
     patch: Option<Patch>,
+    /// Present once parts have been asked for: the last reply that had all its items.
+    earlier: Option<Earlier>,
 }
 
 impl<T> Contract<T> {
@@ -81,6 +86,7 @@ impl<T> Contract<T> {
             is_over: false,
             steps_down: 0,
             patch: None,
+            earlier: None,
         })
     }
 
@@ -125,11 +131,12 @@ impl<T> Run<T> {
         let mut reply = reply.into();
         let patch = self.patch.take();
         self.restore_schema(patch.is_some());
+        if let Some(patch) = &patch {
+            self.earlier = Some(patch.earlier.clone());
+        }
         let (mut written, unfinished) = (None, || self.contract.refuse_unfinished(&reply.text, reply.finish));
         let (mut report, ending) = match (reply.finish, &patch) {
-            (Finish::Complete, None) => {
-                (self.repeated_parts(&reply.text).unwrap_or_else(|| self.check(&reply.text)), None)
-            }
+            (Finish::Complete, None) => (self.check_whole(&reply.text), None),
             (Finish::Complete, Some(patch)) => (self.check_patched(patch, &mut reply.text, &mut written), None),
             (Finish::Truncated, _) => (unfinished(), Some(Outcome::Truncated)),
             (Finish::Aborted, _) => (self.contract.refuse_prefix(&reply.text).unwrap_or_else(unfinished), None),

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
+use super::earlier::Earlier;
 use crate::contract::Contract;
 use crate::feedback::line;
 use crate::json::path::{self, Step};
@@ -18,10 +18,8 @@ use crate::wire::schema_of_parts;
 
 /// Below these, a whole reply costs little more than a part.
 const LARGE_REPLY: usize = 1000;
-const LONG_LIST: usize = 5;
+pub(super) const LONG_LIST: usize = 5;
 const MOST_PARTS: usize = 20;
-/// Shorter values, such as flags and enum members, recur by chance.
-const TELLING_BYTES: usize = 12;
 const LONGEST_FEEDBACK: usize = 8000;
 /// These are put right by taking something away, which no new value does.
 const NEEDS_REMOVAL: [&str; 2] = ["unique_items", "limit_exceeded"];
@@ -32,7 +30,7 @@ pub(super) enum Grain {
     Items,
     /// The simple values that the errors are at, if no error offers a way out that changes another.
     Scalars,
-    /// Whatever the errors are at.
+    /// Whatever the errors are at, except a list, which may have to lose items.
     Values,
 }
 
@@ -49,16 +47,16 @@ pub(super) struct Patch {
     parts: Vec<Part>,
     pub schema: Value,
     pub feedback: String,
-    /// What asks for the whole reply instead.
-    pub whole_feedback: String,
+    /// The base's value and errors.
+    pub earlier: Earlier,
 }
 
 pub(super) enum Answer {
     /// The mended reply, and what it took to read the answer.
     Merged(String, Vec<Repair>),
-    /// The model wrote the whole reply anyway.
-    Whole,
-    Unusable,
+    /// Some other value, which may be the whole reply.
+    Other,
+    Unreadable,
 }
 
 fn read<'t, T>(contract: &Contract<T>, text: &'t str) -> Option<reply::Reading<'t>> {
@@ -80,7 +78,11 @@ fn locate(tape: &Tape<'_>, span: &Range<usize>, grain: Grain) -> Option<(NodeId,
             _ => None,
         };
         let Some((step, child)) = child else {
-            let is_wanted = grain == Grain::Values || (grain == Grain::Scalars && !tape.node(node).is_container());
+            let is_wanted = match grain {
+                Grain::Items => false,
+                Grain::Scalars => !tape.node(node).is_container(),
+                Grain::Values => tape.kind(node) != Kind::Array,
+            };
             return (is_wanted && node != 0).then_some((node, steps));
         };
         steps.push(step);
@@ -145,36 +147,22 @@ impl Patch {
         }
         let places = parts.iter().map(|part| (part.name.as_str(), &part.steps[..]));
         let schema = schema_of_parts(contract.wire_schema(), places, contract.wire.as_deref())?;
-        let (language, whole_feedback) = (contract.compiled.language, report.feedback.clone()?);
+        let (language, earlier) = (contract.compiled.language, Earlier::new(contract.converted(base)?, report));
         let feedback = match grain {
-            Grain::Items => ask_for_items(&parts, &tape, &whole_feedback, language)?,
+            Grain::Items => ask_for_items(&parts, &tape, &earlier.feedback, language)?,
             _ => ask_for_values(&parts, &report.errors, language),
         };
-        (feedback.len() < LONGEST_FEEDBACK).then(|| Self {
-            base: base.to_owned(),
-            parts,
-            schema,
-            feedback,
-            whole_feedback,
-        })
+        (feedback.len() < LONGEST_FEEDBACK).then(|| Self { base: base.to_owned(), parts, schema, feedback, earlier })
     }
 
     pub fn apply<T>(&self, contract: &Contract<T>, answer: &str) -> Answer {
-        let (Some(reading), Some(base)) = (read(contract, answer), read(contract, &self.base)) else {
-            return Answer::Unusable;
-        };
-        let (tape, base) = (&reading.tape, &base.tape);
+        let Some(reading) = read(contract, answer) else { return Answer::Unreadable };
+        let tape = &reading.tape;
         let is_patch = tape.kind(0) == Kind::Object && tape.len(0) == self.parts.len();
         let values = self.parts.iter().map(|part| is_patch.then(|| tape.member(0, &part.name)).flatten());
-        let Some(values) = values.collect::<Option<Vec<_>>>() else {
-            let paths: Vec<&[Step]> = self.parts.iter().map(|part| &part.steps[..]).collect();
-            return if loses_nothing((base, 0), (tape, 0), &paths) { Answer::Whole } else { Answer::Unusable };
-        };
+        let Some(values) = values.collect::<Option<Vec<_>>>() else { return Answer::Other };
         let (mut merged, mut copied) = (String::new(), 0);
         for (part, node) in self.parts.iter().zip(values) {
-            if is_another_item(base, &part.steps, tape, node) {
-                return Answer::Unusable;
-            }
             merged.extend([&self.base[copied..part.span.start], &answer[tape.node(node).span()]]);
             copied = part.span.end;
         }
@@ -207,51 +195,4 @@ fn ask_for_values(parts: &[Part], errors: &[Issue], language: Language) -> Strin
         keys += &format!("\n- {}: {}", quoted(name), Vec::from_iter(ways).join(" "));
     }
     format!("{}\n\n{problems}\n{}{keys}", language.say("feedback_opening", &[]), language.say("patch_closing", &[]))
-}
-
-/// Only what was asked for may be a valid value too. So outside the parts at `paths`, a whole reply has to have lists that
-/// are no shorter, and every key of the objects that lead to a part.
-fn loses_nothing((base, old): (&Tape<'_>, NodeId), (answer, new): (&Tape<'_>, NodeId), paths: &[&[Step]]) -> bool {
-    let below = |step: Step| -> Vec<&[Step]> {
-        paths.iter().filter_map(|path| path.strip_prefix(std::slice::from_ref(&step))).collect()
-    };
-    match base.kind(old) {
-        _ if paths.iter().any(|path| path.is_empty()) => true,
-        Kind::Array if answer.kind(new) == Kind::Array && answer.len(new) >= base.len(old) => {
-            let mut pairs = base.items(old).zip(answer.items(new)).enumerate();
-            pairs.all(|(i, (old, new))| loses_nothing((base, old), (answer, new), &below(i.into())))
-        }
-        Kind::Object if answer.kind(new) == Kind::Object => {
-            let members: HashMap<&str, NodeId> = answer.members(new).collect();
-            base.members(old).all(|(key, old)| match members.get(key) {
-                Some(&new) => loses_nothing((base, old), (answer, new), &below(key.into())),
-                None => paths.is_empty(),
-            })
-        }
-        _ => !base.node(old).is_container(),
-    }
-}
-
-/// Whether an item's replacement is really one of its neighbours, which would put a copy in the place of the item.
-fn is_another_item(base: &Tape<'_>, steps: &[Step], answer: &Tape<'_>, new: NodeId) -> bool {
-    let Some((Step::Index(_), above)) = steps.split_last() else { return false };
-    let (own, list) = (path::follow(base, 0, steps).0, path::follow(base, 0, above).0);
-    let is_telling = |node: NodeId| answer.node(node).span().len() >= TELLING_BYTES;
-    if is_telling(new) && base.items(list).any(|item| item != own && base.same(item, answer, new)) {
-        return true;
-    }
-    if answer.kind(new) != Kind::Object {
-        return false;
-    }
-    // A long value that only one item has, such as a title, says which item this is.
-    let telling: HashMap<&str, NodeId> = answer.members(new).filter(|(_, value)| is_telling(*value)).collect();
-    let mut holders: HashMap<&str, Vec<NodeId>> = HashMap::default();
-    for item in base.items(list).filter(|item| base.kind(*item) == Kind::Object) {
-        let shared = base
-            .members(item)
-            .filter(|(key, old)| telling.get(key).is_some_and(|value| base.same(*old, answer, *value)));
-        shared.for_each(|(key, _)| holders.entry(key).or_default().push(item));
-    }
-    let named: Vec<NodeId> = holders.values().filter(|items| items.len() == 1).map(|items| items[0]).collect();
-    !named.is_empty() && !named.contains(&own)
 }

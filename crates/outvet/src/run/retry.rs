@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::earlier::{Earlier, Order};
 use super::patch::{Answer, Grain, Patch};
 use super::{BLANK_TURN, Message, Role, Run};
 use crate::report::{Issue, Report, Stage};
@@ -9,31 +10,50 @@ use crate::report::{Issue, Report, Stage};
 const PARTS_MISSING: &str = "parts_missing";
 
 impl<T> Run<T> {
-    /// Makes `text` the whole reply, and `written` what the model wrote if that was only parts of it.
+    /// Checks the answer to a request for parts. If it holds them, `text` becomes the whole reply and `written` the answer.
     pub(super) fn check_patched(&mut self, patch: &Patch, text: &mut String, written: &mut Option<String>) -> Report {
-        match patch.apply(&self.contract, text) {
-            Answer::Whole => self.check(text),
-            Answer::Merged(merged, mut repairs) => {
+        let (merged, mut repairs) = match patch.apply(&self.contract, text) {
+            Answer::Merged(merged, repairs) => (merged, repairs),
+            Answer::Other if self.contract.converted(text).is_some() => return self.check_whole(text),
+            Answer::Other | Answer::Unreadable => return self.parts_missing(text, "$"),
+        };
+        match self.check_keeping_items(&merged, Order::Fixed) {
+            Ok(mut report) => {
                 *written = Some(std::mem::replace(text, merged));
-                let mut report = self.check(text);
                 repairs.retain(|repair| !report.repairs.contains(repair));
                 report.repairs.append(&mut repairs);
                 report
             }
-            Answer::Unusable => {
-                let message = self.contract.compiled.language.say("patch_unusable", &[]);
-                let feedback = Some(format!("{message}\n{}", patch.whole_feedback));
-                Report { feedback, ..self.contract.refuse(text, Issue::new(Stage::Syntax, PARTS_MISSING, message)) }
-            }
+            Err(lost) => self.parts_missing(text, &lost),
         }
     }
 
-    /// What was refused because it would lose items is no more whole for being sent again.
-    pub(super) fn repeated_parts(&self, reply: &str) -> Option<Report> {
-        let last = self.result.attempts.last()?;
-        let is_same =
-            last.reply.split_whitespace().flat_map(str::bytes).eq(reply.split_whitespace().flat_map(str::bytes));
-        (is_same && last.report.errors.iter().any(|issue| issue.kind == PARTS_MISSING)).then(|| last.report.clone())
+    pub(super) fn check_whole(&mut self, text: &str) -> Report {
+        self.check_keeping_items(text, Order::Free).unwrap_or_else(|lost| self.parts_missing(text, &lost))
+    }
+
+    /// A model that was once asked for parts may go on sending parts, and those can be a valid value too. So from then on
+    /// each reply has to keep the items of the last good one. The error is the path of one that it does not keep.
+    fn check_keeping_items(&mut self, text: &str, order: Order) -> Result<Report, String> {
+        // A reply that cannot be read fails its check, and leaves the earlier one as the measure.
+        let Some((earlier, value)) = self.earlier.as_ref().and_then(|it| Some((it, self.contract.converted(text)?)))
+        else {
+            return Ok(self.check(text));
+        };
+        earlier.is_kept_in(&value, order)?;
+        let report = self.check(text);
+        self.earlier = Some(Earlier::new(value, &report));
+        Ok(report)
+    }
+
+    fn parts_missing(&self, text: &str, lost: &str) -> Report {
+        let language = self.contract.compiled.language;
+        let message = match lost {
+            "$" => language.say("patch_unusable", &[]),
+            path => language.say("patch_loses", &[("path", &path)]),
+        };
+        let feedback = self.earlier.as_ref().map(|earlier| format!("{message}\n{}", earlier.feedback));
+        Report { feedback, ..self.contract.refuse(text, Issue::new(Stage::Syntax, PARTS_MISSING, message)) }
     }
 
     /// The text that [`Self::handle_reply`] would check for this answer.
@@ -69,8 +89,8 @@ impl<T> Run<T> {
         if let Some(patch) = &self.patch {
             (self.request.schema, report.feedback) = (Some(patch.schema.clone()), Some(patch.feedback.clone()));
         }
-        if is_stuck && is_own_server && self.patch.is_none() {
-            // A small model copies a reply that it can see, whatever it is told.
+        if is_stuck && is_own_server && self.patch.is_none() && self.earlier.is_none() {
+            // A small model copies a reply that it can see, whatever it is told. It has to see one whose items it must keep.
             let own_turns = self.request.messages.iter_mut().skip(self.opening_turns);
             own_turns.filter(|turn| turn.role == Role::Assistant).for_each(|turn| turn.content = BLANK_TURN.to_owned());
         }
@@ -85,7 +105,8 @@ impl<T> Run<T> {
 
     /// Asks for the whole reply after all. It reports whether that is a change.
     pub(super) fn abandon_patch(&mut self) -> bool {
-        let Some(Patch { whole_feedback, .. }) = self.patch.take() else { return false };
+        let Some(patch) = self.patch.take() else { return false };
+        let whole_feedback = patch.earlier.feedback;
         self.restore_schema(true);
         self.request.messages.last_mut().into_iter().for_each(|last| last.content.clone_from(&whole_feedback));
         self.result

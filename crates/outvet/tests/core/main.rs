@@ -6,6 +6,7 @@ mod csv;
 mod feedback;
 mod hostile;
 mod loading;
+mod lost_items;
 mod markers;
 mod narrowing;
 mod parts;

@@ -130,7 +130,8 @@ fn a_copy_is_told_from_a_thorough_correction() {
         json!((0..6).map(|n| item(n, if n == 2 { "maybe".into() } else { (n == 0).into() })).collect::<Vec<_>>());
     let is_taken =
         |new| after(&contract, "gemini", &[&first.to_string(), &json!({"fix_1": new}).to_string()]).finish().ok;
-    assert!(!is_taken(item(0, true.into())) && is_taken(json!({"sku": 22, "text": "other", "ok": true})));
+    assert!(!is_taken(item(0, true.into())) && !is_taken(item(22, true.into())));
+    assert!(is_taken(json!({"sku": 2, "text": "other", "ok": true})));
 }
 
 #[test]
