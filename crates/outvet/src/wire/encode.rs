@@ -68,7 +68,7 @@ impl Wire {
             let own =
                 members.get(name).map(|value| self.child(Some(&field.slot), value, &below(path, name))).transpose()?;
             let value = match &field.presence {
-                Presence::Required | Presence::Optional => own,
+                Presence::Required | Presence::Optional | Presence::Nullable => own,
                 Presence::Sentinel(sentinel) => own.or_else(|| Some(sentinel.clone())),
                 Presence::Boxed => Some(Value::Array(own.into_iter().collect())),
             };

@@ -73,6 +73,8 @@ pub(super) struct Field {
 pub(super) enum Presence {
     Required,
     Optional,
+    /// Required, since null is one of its values and means the same as leaving it out.
+    Nullable,
     /// Required, with this value for "left out".
     Sentinel(Value),
     /// Required, as `[]` for "left out" or else a list of the one value.

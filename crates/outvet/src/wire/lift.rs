@@ -1,6 +1,7 @@
 //! Turns a reply in wire shape back into the contract's shape. Each node keeps the place where the model wrote it.
 //!
-//! A value that is not in the form asked for passes as it is, for the checker to judge.
+//! A value that is not in the form asked for passes as it is, for the checker to judge. Below a part that is in
+//! the contract's shape, only what no value of the contract's could be taken for is lifted.
 
 use foldhash::{HashMap, HashSet};
 
@@ -47,15 +48,42 @@ struct Lifter<'l, 'a> {
     forms: &'l [Form],
     from: &'l Tape<'a>,
     max_depth: usize,
+    /// Whether the part that is being lifted lies in one that was written in the contract's shape.
+    in_contract_shape: bool,
     out: Lifted<'a>,
+}
+
+/// A member of an object, or an item of a list.
+#[derive(Clone, Copy)]
+struct Part<'s> {
+    slot: Option<&'s Slot>,
+    node: NodeId,
+    /// What its place shows of its shape. Nothing, where the contract and the wire schema put it in the same place.
+    in_contract_shape: Option<bool>,
+}
+
+impl<'s> Part<'s> {
+    fn plain(slot: Option<&'s Slot>, node: NodeId) -> Self {
+        Self { slot, node, in_contract_shape: None }
+    }
+
+    fn in_contract(slot: Option<&'s Slot>, node: NodeId) -> Self {
+        Self { slot, node, in_contract_shape: Some(true) }
+    }
+
+    fn on_wire(slot: Option<&'s Slot>, node: NodeId) -> Self {
+        Self { slot, node, in_contract_shape: Some(false) }
+    }
 }
 
 impl Wire {
     pub fn lift<'a>(&self, from: &Tape<'a>, max_depth: usize) -> Lifted<'a> {
         let out = Lifted { tape: Tape::new(from.source), flaws: Vec::new(), is_unsure: false };
-        let mut lifter = Lifter { forms: &self.forms, from, max_depth, out };
         let is_wrapper = self.is_wrapped && from.kind(0) == Kind::Object && from.len(0) == 1;
-        lifter.lift(0, is_wrapper.then(|| from.member(0, WRAPPER)).flatten().unwrap_or(0));
+        let wrapped = is_wrapper.then(|| from.member(0, WRAPPER)).flatten();
+        let in_contract_shape = self.is_wrapped && wrapped.is_none();
+        let mut lifter = Lifter { forms: &self.forms, from, max_depth, in_contract_shape, out };
+        lifter.lift(0, wrapped.unwrap_or(0));
         lifter.out
     }
 }
@@ -70,28 +98,40 @@ impl Lifter<'_, '_> {
     }
 
     /// What a list of at most one item holds. Anything but a list is the value itself.
-    fn unbox(&mut self, node: NodeId) -> Option<NodeId> {
-        if self.from.kind(node) != Kind::Array {
-            return Some(node);
+    fn unbox<'s>(&mut self, slot: &'s Slot, node: NodeId) -> Option<Part<'s>> {
+        if self.from.kind(node) != Kind::Array || (self.in_contract_shape && self.may_be_list(slot.form)) {
+            return Some(Part::in_contract(Some(slot), node));
         }
         if self.from.len(node) > 1 {
             self.out.flaws.push((node, Flaw::NotSingle));
         }
-        self.from.items(node).next()
+        self.from.items(node).next().map(|item| Part::plain(Some(slot), item))
+    }
+
+    fn may_be_list(&self, id: FormId) -> bool {
+        match &self.forms[id] {
+            Form::Any | Form::Json => true,
+            Form::Nullable(slot) => self.may_be_list(slot.form),
+            Form::Branches(branches) => {
+                branches.iter().any(|branch| matches!(branch.body, Body::List(..) | Body::Tuple(_)))
+            }
+        }
     }
 
     fn lift(&mut self, id: FormId, node: NodeId) {
         let (from, form) = (self.from, &self.forms[id]);
         match (form, from.kind(node)) {
-            (Form::Json, Kind::String) => match parse_within(from.text(node), self.max_depth) {
-                Ok(inner) => self.out.tape.push_value(&inner.to_value(0), from.node(node).span()),
-                Err(_) => {
-                    self.out.flaws.push((node, Flaw::NotJson));
-                    self.null(node);
+            (Form::Json, Kind::String) if !self.in_contract_shape => {
+                match parse_within(from.text(node), self.max_depth) {
+                    Ok(inner) => self.out.tape.push_value(&inner.to_value(0), from.node(node).span()),
+                    Err(_) => {
+                        self.out.flaws.push((node, Flaw::NotJson));
+                        self.null(node);
+                    }
                 }
-            },
-            (Form::Nullable(slot), _) => match self.unbox(node) {
-                Some(item) => self.lift(slot.form, item),
+            }
+            (Form::Nullable(slot), _) => match self.unbox(slot, node) {
+                Some(item) => self.child(item),
                 None => self.null(node),
             },
             (Form::Branches(_), Kind::Array | Kind::Object) => self.container(form, node),
@@ -107,26 +147,28 @@ impl Lifter<'_, '_> {
         for branch in form.branches() {
             match (&branch.body, is_array) {
                 (Body::List(prefix, rest), true) => {
-                    return self.list(
-                        node,
-                        from.items(node).enumerate().map(|(i, item)| (prefix.get(i).or(rest.as_ref()), item)),
-                    );
+                    let items = from.items(node).enumerate();
+                    return self.list(node, items.map(|(i, item)| Part::plain(prefix.get(i).or(rest.as_ref()), item)));
                 }
                 (Body::Tuple(places), true) => {
-                    return self.list(node, from.items(node).enumerate().map(|(i, item)| (places.get(i), item)));
+                    let items = from.items(node).enumerate();
+                    return self.list(node, items.map(|(i, item)| Part::in_contract(places.get(i), item)));
                 }
                 (Body::Tuple(places), false) if from.len(node) <= places.len() => {
                     let items: Option<Vec<_>> =
                         (0..from.len(node)).map(|i| from.member(node, &place_name(i))).collect();
                     if let Some(items) = items {
-                        return self.list(node, places.iter().map(Some).zip(items));
+                        let items = places.iter().zip(items);
+                        return self.list(node, items.map(|(slot, item)| Part::plain(Some(slot), item)));
                     }
                 }
-                (Body::Entries(slot), _) => {
-                    let members =
-                        if is_array { self.entries(node) } else { from.keys(node).map(|key| (key, key + 1)).collect() };
-                    return self
-                        .object(node, members.into_iter().map(|(key, value)| (key, Some(slot), value)).collect());
+                (Body::Entries(slot), true) => {
+                    let members = self.entries(Some(slot), node);
+                    return self.object(node, members);
+                }
+                (Body::Entries(slot), false) => {
+                    let members = from.keys(node).map(|key| (key, Part::in_contract(Some(slot), key + 1)));
+                    return self.object(node, members.collect());
                 }
                 _ => {}
             }
@@ -155,58 +197,77 @@ impl Lifter<'_, '_> {
         for key in from.keys(node) {
             let (name, value) = (from.text(key), key + 1);
             if let Some(field) = record.fields.get(name) {
-                let value = match &field.presence {
+                let part = match &field.presence {
                     Presence::Sentinel(sentinel) if from.equals(value, sentinel) => None,
-                    Presence::Boxed => self.unbox(value),
-                    _ => Some(value),
+                    Presence::Boxed => self.unbox(&field.slot, value),
+                    _ => Some(Part::plain(Some(&field.slot), value)),
                 };
-                members.extend(value.map(|value| (key, Some(&field.slot), value)));
-            } else if record.entries.as_deref() == Some(name) && from.kind(value) == Kind::Array {
-                members.extend(self.entries(value).into_iter().map(|(key, value)| (key, others, value)));
+                members.extend(part.map(|part| (key, part)));
+            } else if record.entries.is_none() {
+                members.push((key, Part::plain(others, value)));
+            } else if record.entries.as_deref() == Some(name) && self.holds_entries(value) {
+                members.extend(self.entries(others, value));
             } else {
-                members.push((key, others, value));
+                members.push((key, Part::in_contract(others, value)));
             }
         }
         self.object(node, members);
     }
 
+    /// In the contract's shape, a free key may have the name that the wire schema gives to the list of entries.
+    fn holds_entries(&self, node: NodeId) -> bool {
+        self.from.kind(node) == Kind::Array
+            && (!self.in_contract_shape || self.from.items(node).all(|item| self.entry(item).is_some()))
+    }
+
+    fn entry(&self, item: NodeId) -> Option<(NodeId, NodeId)> {
+        let from = self.from;
+        let is_pair = from.kind(item) == Kind::Object && from.len(item) == ENTRY.len();
+        match is_pair.then(|| ENTRY.map(|name| from.member(item, name))) {
+            Some([Some(key), Some(value)]) if from.kind(key) == Kind::String => Some((key, value)),
+            _ => None,
+        }
+    }
+
     /// The key and the value of each entry in a list.
-    fn entries(&mut self, list: NodeId) -> Vec<(NodeId, NodeId)> {
+    fn entries<'s>(&mut self, slot: Option<&'s Slot>, list: NodeId) -> Vec<(NodeId, Part<'s>)> {
         let (from, mut pairs) = (self.from, Vec::new());
         for item in from.items(list) {
-            let is_pair = from.kind(item) == Kind::Object && from.len(item) == ENTRY.len();
-            match is_pair.then(|| ENTRY.map(|name| from.member(item, name))) {
-                Some([Some(key), Some(value)]) if from.kind(key) == Kind::String => pairs.push((key, value)),
-                _ => self.out.flaws.push((item, Flaw::NotEntry)),
+            match self.entry(item) {
+                Some((key, value)) => pairs.push((key, Part::on_wire(slot, value))),
+                None => self.out.flaws.push((item, Flaw::NotEntry)),
             }
         }
         pairs
     }
 
-    fn child(&mut self, slot: Option<&Slot>, node: NodeId) {
-        match slot {
-            Some(slot) => self.lift(slot.form, node),
-            None => self.copy(node),
+    fn child(&mut self, part: Part<'_>) {
+        let outside = self.in_contract_shape;
+        self.in_contract_shape = part.in_contract_shape.unwrap_or(outside);
+        match part.slot {
+            Some(slot) => self.lift(slot.form, part.node),
+            None => self.copy(part.node),
         }
+        self.in_contract_shape = outside;
     }
 
-    fn list<'s>(&mut self, node: NodeId, items: impl Iterator<Item = (Option<&'s Slot>, NodeId)>) {
+    fn list<'s>(&mut self, node: NodeId, items: impl Iterator<Item = Part<'s>>) {
         let list = self.out.tape.open(Kind::Array, self.from.node(node).span());
         let mut len = 0;
-        for (slot, item) in items {
-            self.child(slot, item);
+        for item in items {
+            self.child(item);
             len += 1;
         }
         self.out.tape.close(list, len);
     }
 
-    fn object(&mut self, node: NodeId, members: Vec<(NodeId, Option<&Slot>, NodeId)>) {
+    fn object(&mut self, node: NodeId, members: Vec<(NodeId, Part<'_>)>) {
         let (from, mut seen) = (self.from, HashSet::default());
         let object = self.out.tape.open(Kind::Object, from.node(node).span());
-        for (key, slot, value) in members {
+        for (key, value) in members {
             if seen.insert(from.text(key)) {
                 self.copy(key);
-                self.child(slot, value);
+                self.child(value);
             } else {
                 self.out.flaws.push((key, Flaw::RepeatedKey));
             }

@@ -15,7 +15,7 @@ use super::shape::{self, Choice, Items, Members, Term};
 use super::{Constraint, Enforcement};
 use crate::json::{Map, Value, path};
 use crate::messages::Language;
-use crate::schema::{Schema, Types};
+use crate::schema::{Schema, SchemaNode, Types};
 
 /// Bounds of our own, for providers that state none.
 const DEEPEST: usize = 64;
@@ -86,6 +86,11 @@ pub(super) fn lower(schema: &Schema, rules: &Rules, language: Language) -> Optio
     let Lowering { sorter, forms, json_strings, hides_structure, .. } = lowering;
     let constraints = sorter.constraints.into_iter().collect();
     Some(Lowered { forms, root, is_wrapped, constraints, json_strings, hides_structure })
+}
+
+fn speaks_of_other_keys(node: &SchemaNode) -> bool {
+    node.object.as_ref().is_some_and(|rules| rules.additional.is_some())
+        || node.logic.as_ref().is_some_and(|logic| logic.unevaluated_properties.is_some())
 }
 
 /// The containers among a place's alternatives, before it is known whether they fit.
@@ -315,6 +320,8 @@ impl Lowering<'_> {
     }
 
     fn record(&mut self, id: FormId, place: &Place, object: Members, entries: Option<String>) -> Record {
+        // The wire schema also closes an object that the contract leaves open, which is no constraint of the contract's.
+        let is_closed = object.terms.iter().all(|term| term.nodes(self.sorter.schema).any(speaks_of_other_keys));
         let mut fields = IndexMap::new();
         for (name, member) in object.declared {
             let mut path = place.path.clone();
@@ -347,7 +354,7 @@ impl Lowering<'_> {
         let depth = place.depth + if entries.is_some() { 3 } else { 1 };
         let others = (!object.others.is_empty())
             .then(|| self.slot(&object.others, Some(id), depth, format!("{}.*", place.path)));
-        if others.is_none() {
+        if others.is_none() && is_closed {
             self.sorter.record("no other keys", Enforcement::Enforced);
         }
         Record { fields, others, entries }
@@ -361,8 +368,11 @@ impl Lowering<'_> {
             return (Presence::Optional, 0);
         }
         let types = shape::terms(schema, choice).iter().fold(Types::NONE, |types, term| types | term.types);
+        let is_absent_as_null = |ids: &Vec<_>| ids.iter().any(|&id| schema[id].absent_as_null);
         let has_room_for_word = left.enum_values > 0 && left.characters >= OMITTED.len();
-        if self.sorter.rules.limits.unions != NO_LIMIT {
+        if types.overlaps(Types::NULL) && choice.iter().all(is_absent_as_null) {
+            (Presence::Nullable, 0)
+        } else if self.sorter.rules.limits.unions != NO_LIMIT {
             (Presence::Boxed, 1)
         } else if !types.overlaps(Types::NULL) {
             (Presence::Sentinel(Value::Null), 0)

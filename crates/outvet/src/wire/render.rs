@@ -194,7 +194,7 @@ impl Renderer<'_> {
         let mut properties = Vec::new();
         for (name, Field { slot, presence, .. }) in fields {
             let schema = match presence {
-                Presence::Required | Presence::Optional => self.slot(slot, None),
+                Presence::Required | Presence::Optional | Presence::Nullable => self.slot(slot, None),
                 Presence::Sentinel(sentinel) => self.slot(slot, Some(sentinel)),
                 Presence::Boxed => described(list(self.slot(slot, None)), &[&self.language.say("wire_boxed", &[])]),
             };

@@ -22,6 +22,17 @@ fn left_out_and_null_both_survive_where_every_key_is_required() {
 }
 
 #[test]
+fn a_property_whose_absence_means_null_needs_no_marker() {
+    let contract =
+        lowered("{type: object, properties: {a: {type: [string, 'null'], x-absent-as-null: true}}}", "openai");
+    assert_eq!(contract.wire_schema()["properties"]["a"], json(r#"{"anyOf": [{"type": "string"}, {"type": "null"}]}"#));
+    assert_eq!(contract.wire_schema()["required"], json(r#"["a"]"#));
+    for reply in ["{}", r#"{"a": null}"#] {
+        assert_eq!(contract.check(reply).value, Some(json(reply)));
+    }
+}
+
+#[test]
 fn a_dictionary_is_a_list_whose_keys_may_not_repeat_and_feedback_has_the_paths_as_written() {
     let contract = lowered(
         "{type: object, properties: {d: {type: object, additionalProperties: {type: integer, minimum: 1}}}}",
@@ -32,6 +43,26 @@ fn a_dictionary_is_a_list_whose_keys_may_not_repeat_and_feedback_has_the_paths_a
     assert!(report.feedback.unwrap().contains("1. $.d[1].value: 0 is below"));
     let repeated = contract.check(r#"{"d": [{"key": "a", "value": 1}, {"key": "a", "value": 1}, {"a": 2}]}"#);
     assert_eq!(errors(&repeated), ["$.d[1].key duplicate_key", "$.d[2] wire_shape"]);
+}
+
+#[test]
+fn a_part_in_the_contracts_shape_keeps_its_types() {
+    let free =
+        r#"{"zip": "12345", "city": "Seoul", "on": "true", "a": {"b": {"c": {"d": ["[1]", "null"], "entries": [1]}}}}"#;
+    let cases = [
+        ("{type: object}", free.to_owned()),
+        ("{type: object, properties: {free: {type: object}}, required: [free]}", format!(r#"{{"free": {free}}}"#)),
+        ("{type: array}", r#"["12345", "Seoul"]"#.to_owned()),
+        ("{type: array, items: {type: object}}", format!("[{free}]")),
+    ];
+    for profile in Profile::names().map(|name| Profile::named(name).unwrap()) {
+        for (schema, reply) in &cases {
+            let contract = contract(schema).for_provider(&profile).unwrap().with_repairs(Repairs::OFF);
+            assert_eq!(contract.check(reply).value, Some(json(reply)), "{schema} {}", profile.name());
+            let wire = contract.to_wire(&json(reply)).unwrap();
+            assert_eq!(contract.check(&wire.to_string()).value, Some(json(reply)), "{wire} {}", profile.name());
+        }
+    }
 }
 
 #[test]
@@ -83,8 +114,7 @@ proptest! {
 
     #[test]
     fn lowering_shuts_out_no_valid_value(schema in any_schema(), values in vec(small_json(), 12)) {
-        let Ok(contract) = Contract::from_value(schema.clone()) else { return Ok(()) };
-        let contract = contract.with_repairs(Repairs::OFF);
+        let contract = Contract::from_value(schema.clone()).unwrap().with_repairs(Repairs::OFF);
         let valid: Vec<Value> = values.iter().filter_map(|value| contract.check(&value.to_string()).value).collect();
         for (profile, value) in profiles().iter().flat_map(|profile| valid.iter().take(4).map(move |value| (profile, value))) {
             let lowered = contract.for_provider(profile).unwrap();
