@@ -81,6 +81,12 @@ impl Handle {
         self.report(py, reply, Some(instance))
     }
 
+    /// Whether JSON passes, and has only numbers that a float holds exactly. No value is built.
+    fn passes_with_short_numbers(&self, py: Python<'_>, json: &str) -> bool {
+        let passes = || self.examine(json, |view| view.longest_number() <= objects::SAFE_DIGITS).1 == Some(true);
+        if json.len() < RELEASE_FROM_BYTES { passes() } else { py.detach(passes) }
+    }
+
     fn check_many(&self, py: Python<'_>, replies: Vec<PyBackedStr>) -> PyResult<Vec<Report>> {
         self.0.require_params().map_err(raise)?;
         let mut reports = Vec::with_capacity(replies.len());
@@ -99,7 +105,7 @@ impl Handle {
         self.0.require_params().map_err(raise)?;
         let find = || {
             let sites = host::sites(&self.0.0, reply).into_iter();
-            sites.map(|site| (site.rule, site.value.to_string(), site.is_sound)).collect()
+            sites.map(|site| (site.rule, site.json, site.is_sound)).collect()
         };
         Ok(if reply.len() < RELEASE_FROM_BYTES { find() } else { py.detach(find) })
     }

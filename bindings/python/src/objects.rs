@@ -11,7 +11,7 @@ use pyo3::types::{PyDict, PyInt, PyList, PyString, PyType};
 const CACHE_BITS: u32 = 9;
 
 /// A float holds any number of this many digits.
-const SAFE_DIGITS: usize = 15;
+pub const SAFE_DIGITS: usize = 15;
 
 /// A text of at most 16 bytes: its length, and two words that between them hold every byte.
 type Short = (usize, u64, u64);

@@ -41,19 +41,19 @@ struct Settings {
 pub(crate) struct Site {
     rule: usize,
     #[serde(serialize_with = "as_written")]
-    value: Value,
+    value: String,
     sound: bool,
 }
 
 /// A `Decimal` field tells `1.10` from `1.1`, which serde's floats do not.
-fn as_written<S: serde::Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
-    serde_json::value::RawValue::from_string(value.to_string()).map_err(serde::ser::Error::custom)?.serialize(out)
+fn as_written<S: serde::Serializer>(json: &str, out: S) -> Result<S::Ok, S::Error> {
+    serde_json::value::RawValue::from_string(json.to_owned()).map_err(serde::ser::Error::custom)?.serialize(out)
 }
 
 pub(crate) fn sites(contract: &Contract, reply: &str) -> Vec<Site> {
     host::sites(contract, reply)
         .into_iter()
-        .map(|site| Site { rule: site.rule, value: site.value, sound: site.is_sound })
+        .map(|site| Site { rule: site.rule, value: site.json, sound: site.is_sound })
         .collect()
 }
 
@@ -124,7 +124,7 @@ impl Handle {
         to_json(&sites(&self.0, reply))
     }
 
-    /// The contract that checks that same reply, given a list for each site of `{message, suggestions?, path?, warning?}`.
+    /// The contract that checks that same reply, given a list for each site of [`host::Verdict`]s.
     pub fn judged(&self, verdicts: &str) -> Result<Self, Failure> {
         Ok(Self(host::with_verdicts(&self.0, from_json(verdicts)?)))
     }
