@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from ._json import dumps, loads
-from ._judge import Judge
+from ._judge import Judge, Variants
 from ._native import Handle, Report
 from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Vocabularies, accept
 from ._records import Event, Result
@@ -35,6 +35,7 @@ class Contract(Generic[T]):
     _settings: dict[str, Any]
     _rules: list[tuple[Rule, bool]]
     _model: Model | None
+    _variants: Variants
     _is_native: bool
 
     def __init__(self) -> None:
@@ -105,7 +106,8 @@ class Contract(Generic[T]):
         declared = {name: entry for name, entry in (vocabularies or {}).items() if isinstance(entry, Mapping)}
         rows = {name: entry for name, entry in (vocabularies or {}).items() if name not in declared}
         written, functions = sort_rules(rules)
-        document = {"outvet": 1, "vocabularies": declared, "schema": typed.schema(), "rules": written, **keys}
+        document = {"outvet": 1, "vocabularies": declared, "schema": typed.schema, "rules": written, **keys}
+        typed.has_rules = bool(functions) or _has_rules(document)
         return _open({"text": dumps(document), "name": typed.name}, functions, rows, given, typed)
 
     @property
@@ -182,9 +184,11 @@ class Contract(Generic[T]):
             from ._model import Model
 
             model = Model(model)
+            model.has_rules = bool(rules) or _has_rules(loads(loads(origin)["text"]))
         self._assemble(Handle(origin), settings, rules, model)
 
     def _assemble(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
+        self._variants = Variants(handle, settings, rules)
         handle = handle.with_settings(dumps(settings))
         for rule in rules:
             handle = handle.with_rule(rule.id, rule.at, False)
@@ -198,7 +202,7 @@ class Contract(Generic[T]):
         return self._handle.with_settings(dumps(settings)) if settings else self._handle
 
     def _judge(self, params: Params | None, waiter: Waiter) -> Judge:
-        return Judge(self._rules, self._model, params, waiter)
+        return Judge(self._rules, self._model, self._variants, params, waiter)
 
     def _start(self, prompt: Prompt, given: RunOptions, waiter: Waiter, stream: bool = False) -> Run:
         options = accept(given, RunOptions)
@@ -223,13 +227,20 @@ def _open(
         handle = _with_written_rules(handle, written)
     # What a model's schema leaves unchecked, such as the format `path`, the model checks.
     for warning in handle.warnings():
-        if not model or not any(kind in warning for kind in ("unknown format", "unknown schema keyword")):
+        if not model or not any(
+            kind in warning for kind in ("unknown format", "unknown schema keyword", "accept anything")
+        ):
             warnings.warn(warning, stacklevel=3)
     if not isinstance(settings.get("repairs", ""), str):
         settings["repairs"] = ",".join(settings["repairs"]) or "off"
     contract: Contract[Any] = Contract.__new__(Contract)
     contract._assemble(handle, settings, functions, model)
     return contract
+
+
+def _has_rules(document: dict[str, Any]) -> bool:
+    """Whether a contract asks for more than its schema does by itself."""
+    return bool(document.get("rules") or document.get("prose")) or '"x-vocabulary"' in dumps(document["schema"])
 
 
 def _rows(name: str, entries: Iterable[Any]) -> list[Any]:

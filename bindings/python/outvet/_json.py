@@ -27,6 +27,13 @@ def loads(text: str) -> Any:
     return _codec()[0](text)
 
 
+def loads_digits(text: str) -> Any:
+    """As `loads`, with each number as its `Digits`."""
+    import json
+
+    return json.loads(text, parse_float=Digits, parse_int=Digits)
+
+
 def dumps(value: Any) -> str:
     if isinstance(value, Digits):
         return value

@@ -2,25 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._errors import RuleError
 from ._json import dumps, loads
 from ._native import Handle, Report
-from ._rules import Rule, verdicts
+from ._rules import Rule, Verdict, verdicts
 from ._waiting import CannotWait, Waiter
 
 if TYPE_CHECKING:
     from ._model import Model
+    from ._records import Issue
+    from ._schemas import Schema
+
+Site = tuple[int, str, bool]
+
+
+class Variants:
+    """A model's contract with its schema rewritten, for what the type reads otherwise than it was written."""
+
+    def __init__(self, handle: Handle, settings: dict[str, Any], rules: list[Rule]) -> None:
+        self._handle, self._rules = handle, rules
+        # The JSON is in the contract's shape, and defaults can make it longer than the reply was.
+        self._settings = settings | {"provider": None, "max_reply_bytes": 1 << 30}
+        self._made: dict[Callable[[Schema], None], Handle] = {}
+
+    def get(self, rewrite: Callable[[Schema], None], params: Any) -> Handle:
+        if rewrite not in self._made:
+            origin = loads(self._handle.portable())
+            document = loads(origin["text"])
+            rewrite(document["schema"])
+            handle = Handle(dumps(origin | {"text": dumps(document)})).with_settings(dumps(self._settings))
+            for rule in self._rules:
+                handle = handle.with_rule(rule.id, rule.at, False)
+            self._made[rewrite] = handle.with_rule(handle.name, "$", True)
+        handle = self._made[rewrite]
+        return handle if params is None else handle.with_settings(dumps({"params": params}))
 
 
 class Judge:
     """Belongs to one call. The rules are numbered in order, and the model comes after them."""
 
-    def __init__(self, rules: Sequence[tuple[Rule, bool]], model: Model | None, params: Any, waiter: Waiter) -> None:
-        self._rules, self._model, self._params, self._waiter = rules, model, params, waiter
+    def __init__(
+        self,
+        rules: Sequence[tuple[Rule, bool]],
+        model: Model | None,
+        variants: Variants,
+        params: Any,
+        waiter: Waiter,
+    ) -> None:
+        self._rules, self._model, self._variants, self._params, self._waiter = rules, model, variants, params, waiter
         self._instance: Any = None
+        # What the rules have said of this reply, so that a second check does not ask them the same again.
+        self._said: dict[tuple[int, str], list[Verdict]] = {}
 
     def value(self, json: Any) -> Any:
         """The value of the last reply, given that it was valid."""
@@ -30,31 +65,70 @@ class Judge:
         judged = handle.judged(await self.verdicts(handle.sites(reply)))
         return judged.check_as(reply, self._instance) if self._model else judged.check(reply)
 
-    async def verdicts(self, sites: list[tuple[int, str, bool]]) -> str:
-        self._instance = None
+    async def verdicts(self, sites: list[Site]) -> str:
+        self._instance, self._said = None, {}
+        found: list[list[Verdict]] = []
+        crash = None
         # One at a time, since rules tend to share a database connection.
-        found = [
-            await self._apply(*self._rules[number], text) if number < len(self._rules) else self._validate(text, sound)
-            for number, text, sound in sites
-        ]
-        return dumps(found)
+        for number, text, is_sound in sites:
+            if number == len(self._rules):
+                has_failed = crash is not None or any(map(_fails, found))
+                found.append(await self._validate(text, is_sound, has_failed))
+            elif crash is None:
+                try:
+                    found.append(await self._apply(number, text))
+                except RuleError as error:
+                    crash = error
+                    found.append([])
+            else:
+                found.append([])
+        # A rule need not cope with a value that the type rules out.
+        if crash is not None and not (self._model and _fails(found[-1])):
+            raise crash
+        return dumps(found) if any(found) else str(found)
 
-    async def _apply(self, rule: Rule, takes_params: bool, text: str) -> list[dict[str, Any]]:
+    async def _apply(self, number: int, text: str) -> list[Verdict]:
+        rule, takes_params = self._rules[number]
         extra = {"params": self._params or {}} if takes_params else {}
         try:
-            return verdicts(await self._waiter.settle(rule.function(loads(text), **extra)), rule.id)
+            said = verdicts(await self._waiter.settle(rule.function(loads(text), **extra)), rule.id)
         except CannotWait:
             raise
         except Exception as error:
             raise RuleError(f"the rule `{rule.id}` raised {error!r}") from error
+        if self._model:
+            self._said[number, text] = said
+        return said
 
-    def _validate(self, text: str, is_sound: bool) -> list[dict[str, Any]]:
+    async def _validate(self, text: str, is_sound: bool, has_failed: bool) -> list[Verdict]:
         assert self._model
+        recheck = self._recheck if is_sound and not has_failed else None
         try:
-            self._instance, faults = self._model.validate(text, self._params)
+            self._instance, faults = await self._model.validate(text, self._params, recheck)
+        except (RuleError, CannotWait):
+            raise
         except Exception as error:
             if is_sound:
                 raise RuleError(f"a validator of {self._model.name} raised {error!r}") from error
             # The reply fails anyway, and a validator need not cope with what the schema rules out.
             return []
         return faults
+
+    async def _recheck(self, rewrite: Callable[[Schema], None], text: str) -> tuple[list[Issue], str]:
+        handle = self._variants.get(rewrite, self._params)
+        found: list[list[Verdict]] = []
+        checked = text
+        for number, site, _ in handle.sites(text):
+            if number == len(self._rules):
+                checked = site
+                found.append([])
+            elif (number, site) in self._said:
+                found.append(self._said[number, site])
+            else:
+                found.append(await self._apply(number, site))
+        report = handle.judged(dumps(found)).check(text)
+        return [] if report.valid else report.errors, checked
+
+
+def _fails(found: list[Verdict]) -> bool:
+    return any(not verdict.get("warning") for verdict in found)

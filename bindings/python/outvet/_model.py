@@ -1,67 +1,137 @@
-"""A Pydantic type, as a schema and as a validator. Only this module imports Pydantic."""
+"""A Pydantic type, as a schema and as a validator. Pydantic is imported only through this module."""
 
 from __future__ import annotations
 
-import json
+import functools
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic.json_schema import GenerateJsonSchema
 
-from ._decimals import MARK, quote_decimals
+from ._defaults import Completed
+from ._errors import ContractError
+from ._input import Input
+from ._json import dumps, loads_digits
+from ._lazy import USE_A_RULE, Finisher, is_async
+from ._model_schema import TypeSchema
+from ._native import Handle
+from ._ordinary import OrdinaryReplies
+from ._places import ABSENT, Places, lookup
+from ._readers import Path, is_pydantics, running_parts
+from ._records import Issue
+from ._rules import Verdict
+from ._schemas import Schema, close, relax
 
-_TIME = r"\d{2}:\d{2}(:\d{2}(\.\d+)?)?"
-
-
-class _Schema(GenerateJsonSchema):
-    """Pydantic's schema, but for the places where it says something else than Pydantic checks."""
-
-    def decimal_schema(self, schema: Any) -> dict[str, Any]:
-        # Rules could not compare a number that might be a string. One in quotes is still repaired.
-        either = super().decimal_schema(schema)
-        return next((branch for branch in either.get("anyOf", ()) if branch.get("type") == "number"), either)
-
-    def datetime_schema(self, schema: Any) -> dict[str, Any]:
-        # The formats `date-time` and `time` demand an offset.
-        if schema.get("tz_constraint") == "naive":
-            return {"type": "string", "pattern": rf"^\d{{4}}-\d{{2}}-\d{{2}}T{_TIME}$"}
-        return super().datetime_schema(schema)
-
-    def generate_inner(self, schema: Any) -> dict[str, Any]:
-        # `uuid4` is no format of JSON Schema's. The model checks the version.
-        made = super().generate_inner(schema)
-        return made | {"format": "uuid"} if re.fullmatch(r"uuid\d", str(made.get("format"))) else made
-
-    def time_schema(self, schema: Any) -> dict[str, Any]:
-        return {"type": "string", "pattern": rf"^{_TIME}(Z|[+-]\d{{2}}:\d{{2}})?$"}
-
-
-class _Marked(_Schema):
-    def decimal_schema(self, schema: Any) -> dict[str, Any]:
-        return {MARK: True}
+# Checks JSON by the contract, with its schema rewritten. It gives the errors, and the JSON as it was repaired.
+Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[list[Issue], str]]]
 
 
 class Model:
     def __init__(self, given: Any) -> None:
         self.given = given
         self._adapter = given if isinstance(given, TypeAdapter) else TypeAdapter(given)
-        marked = self._adapter.json_schema(schema_generator=_Marked)
-        self._decimals = marked if MARK in repr(marked) else None
-        self.name: str = marked.get("title") or _name_of(given)
+        schema = TypeSchema(self._adapter)
+        self.schema = schema.json
+        self.name: str = self.schema.get("title") or _name_of(given)
+        self._root = Places(schema).root
+        parts = list(running_parts(schema.core))
+        authors = [part for part in parts if _runs_authors_code(part)]
+        _refuse_async(self.name, authors)
+        self._may_be_lazy = bool(authors) or any(part["type"] == "generator" for part in parts)
+        self._has_raw_validators = any(map(_sees_raw_input, authors))
+        # Whether the contract has rules or vocabularies, which then apply to the defaults too.
+        self.has_rules = True
 
-    def schema(self) -> dict[str, Any]:
-        return self._adapter.json_schema(schema_generator=_Schema)
+    async def validate(self, text: str, context: Any, recheck: Recheck | None) -> tuple[Any, list[Verdict]]:
+        """The instance, and what was found. Without `recheck`, the reply is known to fail."""
+        if self._ordinary.passes_with_short_numbers(text):
+            return self._build(text, context)
+        read = functools.partial(Input, self._root, has_raw_validators=self._has_raw_validators)
+        given = first = read(text)
+        if given.needs_check and not given.errors and recheck:
+            errors, text = await recheck(close, read(text, quotes_decimals=False).text)
+            if errors:
+                return None, [_repeat(error) for error in errors]
+            given = read(text)
+        if given.errors:
+            return None, given.errors
+        instance, faults = self._build(given.text, context)
+        if self.has_rules and recheck and not faults:
+            faults = await _check_completed(Completed(self._root, text, instance), recheck)
+        return instance, faults + first.warnings
 
-    def validate(self, text: str, context: Any) -> tuple[Any, list[dict[str, Any]]]:
-        """The instance, or else the faults. JSON mode is the one in which a strict model takes a date as a string."""
+    @functools.cached_property
+    def _ordinary(self) -> Handle:
+        replies = OrdinaryReplies(self._root, has_rules=self.has_rules, has_raw_validators=self._has_raw_validators)
+        return Handle(dumps({"text": dumps(replies.schema)})).with_settings('{"repairs": "off"}')
+
+    def _build(self, text: str, context: Any) -> tuple[Any, list[Verdict]]:
+        """JSON mode is the one in which a strict model takes a date as a string."""
         try:
-            exact = quote_decimals(text, self._decimals) if self._decimals else text
-            return self._adapter.validate_json(exact, context=context), []
+            instance = self._adapter.validate_json(text, context=context)
         except ValidationError as error:
-            shape = json.loads(text, parse_int=str)
-            faults = error.errors(include_url=False, include_input=False, include_context=False)
-            return None, [_verdict(fault, shape) for fault in faults] or [{"message": str(error)}]
+            return None, _verdicts([((), error)], text)
+        if not self._may_be_lazy:
+            return instance, []
+        finisher = Finisher()
+        instance = finisher.finish(instance)
+        return instance, _verdicts(finisher.failures, text) if finisher.failures else []
+
+
+async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
+    if completed.shortened:
+        message = "An item here would be lost: it is not valid, or its key repeats another."
+        return [{"message": message, "path": list(path)} for path in completed.shortened]
+    if completed.text is None:
+        return []
+    errors, _ = await recheck(relax, completed.text)
+    filled = ", ".join(map(dumps, completed.filled))
+    advice = (
+        f"A field that is left out takes its default. Give a value for {filled}." if filled else "Do not pad strings."
+    )
+    # Pydantic does not hold a default to its field's own schema either.
+    return [_repeat(error, advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+
+
+def _repeat(error: Issue, *advice: str) -> Verdict:
+    suggestions = [*error.suggestions, *advice]
+    return {
+        "message": error.message,
+        "suggestions": suggestions,
+        "at": error.path,
+        "rule": error.rule,
+        "last_resort": True,
+    }
+
+
+def _functions(part: Any) -> list[Any]:
+    """Those that a part of a core schema calls."""
+    found = [part.get("discriminator"), part.get("default_factory")]
+    if part["type"].startswith("function-"):
+        found.append(part["function"]["function"])
+    if part.get("post_init"):
+        found.append(getattr(part["cls"], "model_post_init" if part["type"] == "model" else "__post_init__", None))
+    if part.get("custom_init"):
+        found.append(part["cls"].__init__)
+    return [function for function in found if callable(function) and function not in (list, dict, set)]
+
+
+def _runs_authors_code(part: Any) -> bool:
+    return any(is_async(function) or not is_pydantics(function) for function in _functions(part))
+
+
+def _sees_raw_input(part: Any) -> bool:
+    is_early = part["type"] in ("function-before", "function-wrap", "function-plain", "tagged-union")
+    return is_early or bool(part.get("custom_init"))
+
+
+def _refuse_async(name: str, parts: list[Any]) -> None:
+    for function in (function for part in parts for function in _functions(part)):
+        if is_async(function):
+            error = ContractError(f"`{getattr(function, '__name__', function)}` of {name} is async. {USE_A_RULE}")
+            error.problems = [{"message": str(error)}]
+            raise error
 
 
 def _name_of(given: Any) -> str:
@@ -69,13 +139,25 @@ def _name_of(given: Any) -> str:
     return "value" if isinstance(given, TypeAdapter) else "_".join(re.findall(r"\w+(?![\w.])", repr(given)))
 
 
-def _verdict(fault: Any, value: Any) -> dict[str, Any]:
+def _verdicts(failures: list[tuple[Path, Exception]], text: str) -> list[Verdict]:
+    shape = loads_digits(text)
+    verdicts = []
+    for path, error in failures:
+        faults: list[Any] = []
+        if isinstance(error, ValidationError):
+            faults = error.errors(include_url=False, include_input=False, include_context=False)
+        for fault in faults or [{"loc": (), "type": "value_error", "msg": str(error)}]:
+            verdicts.append(_verdict(fault, (*path, *fault["loc"]), shape))
+    return verdicts
+
+
+def _verdict(fault: Any, location: Path, value: Any) -> Verdict:
     path = []
     # A location also names the members of unions, which are not in the reply.
-    for place, step in enumerate(fault["loc"], 1):
-        if step in (value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()):
-            path.append(step)
-            value = value[step]
-        elif place == len(fault["loc"]) and fault["type"].startswith("missing"):
+    for place, step in enumerate(location, 1):
+        if (part := lookup(value, (step,))) is not ABSENT:
+            path.append(step % len(value) if isinstance(step, int) else step)
+            value = part
+        elif place == len(location) and fault["type"].startswith("missing"):
             path.append(step)
     return {"message": fault["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, "), "path": path}

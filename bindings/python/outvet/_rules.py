@@ -9,6 +9,9 @@ from ._records import Record
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# One fault, as the native half takes it.
+Verdict = dict[str, Any]
+
 
 class Violation(Record):
     """What a rule returns for a value that breaks it.
@@ -83,7 +86,7 @@ def takes_params(function: Callable[..., Any]) -> bool:
         return False
 
 
-def verdicts(returned: Any, rule_id: str) -> list[dict[str, Any]]:
+def verdicts(returned: Any, rule_id: str) -> list[Verdict]:
     if returned is None or returned is True:
         return []
     if isinstance(returned, list):

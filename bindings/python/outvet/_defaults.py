@@ -1,0 +1,147 @@
+"""What a type adds to a reply without any code of the author's, and which the rules have therefore not seen."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping, Set
+from typing import Any
+
+from pydantic import RootModel
+
+from ._json import Digits, dumps, loads_digits
+from ._places import ABSENT, Place, lookup
+from ._readers import CoreSchema, Path, Reader
+
+
+def adds_a_value(schema: CoreSchema) -> bool:
+    """Whether it has a default other than `None`, which stands for no value."""
+    return schema["type"] == "default" and ("default_factory" in schema or schema.get("default") is not None)
+
+
+def omits_faulty_items(reader: Reader) -> bool:
+    items = reader.schema.get("items_schema") or reader.schema.get("values_schema")
+    return isinstance(items, dict) and items.get("on_error") == "omit"
+
+
+class Completed:
+    """The checked JSON as the type completes it: with its defaults filled in and its strings stripped."""
+
+    def __init__(self, root: Place, text: str, instance: Any) -> None:
+        self.filled: dict[str, None] = {}
+        # The lists and dicts of which the type keeps only a part.
+        self.shortened: list[Path] = []
+        self._is_changed = False
+        value = self._value(root, loads_digits(text), instance, ())
+        self.text = dumps(value) if self._is_changed else None
+
+    def _value(self, place: Place, value: Any, made: Any, path: Path) -> Any:
+        """`made` is the part of the instance that was made from `value`, as far as validators let that be told."""
+        while isinstance(made, RootModel):
+            made = made.root
+        if isinstance(value, (list, dict)) and any(map(omits_faulty_items, place.readers)):
+            if isinstance(made, (list, tuple, deque, Set, Mapping)) and len(made) < len(value):
+                self.shortened.append(path)
+        if isinstance(value, dict):
+            return self._object(place.narrow(value), value, made, path)
+        if isinstance(value, list):
+            return self._list(place, value, made, path)
+        if place.strips and type(value) is str and value != value.strip() and made != value:
+            self._is_changed = True
+            return value.strip()
+        return value
+
+    def _list(self, place: Place, value: list[Any], made: Any, path: Path) -> list[Any]:
+        parts = list(made) if isinstance(made, (list, tuple, deque)) else []
+        items = [
+            self._value(place.item(index), item, parts[index] if index < len(parts) else None, (*path, index))
+            for index, item in enumerate(value)
+        ]
+        if place.positions and hasattr(made, "_fields"):
+            for index in range(len(value), len(parts)):
+                items.append(_as_json(place.item(index), parts[index]))
+                self._fill(made._fields[index])
+        return items
+
+    def _object(self, place: Place, value: dict[str, Any], made: Any, path: Path) -> dict[str, Any]:
+        record = _record_of(place, made) or next(iter(place.records), None)
+        fields = [field for field in record.fields if place.shows(field)] if record else []
+        if record:
+            parts = {field.key: _attribute(made, field.name) for field in fields if len(field.path) == 1}
+        else:
+            parts = dict(zip(value, made.values(), strict=False)) if isinstance(made, Mapping) else {}
+        done = {key: self._value(place.member(key), part, parts.get(key), (*path, key)) for key, part in value.items()}
+        for reader in place.readers:
+            if reader.changes_keys and not record:
+                done = {reader.key(key): part for key, part in done.items()}
+                self._is_changed |= done.keys() != value.keys()
+                self.shortened += [path] * (len(done) < len(value))
+        for field in fields:
+            if adds_a_value(field.schema) and lookup(value, field.path) is ABSENT:
+                default = _default(field.schema, _attribute(made, field.name))
+                if (written := _as_json(_descend(place, field.path), default)) is not None:
+                    _put(done, field.path, written)
+                    self._fill(str(field.key))
+        return done
+
+    def _fill(self, name: str) -> None:
+        self.filled[name] = None
+        self._is_changed = True
+
+
+def _record_of(place: Place, made: Any) -> Reader | None:
+    return next((record for record in place.records if record.cls is type(made)), None)
+
+
+def _attribute(made: Any, name: str) -> Any:
+    return made.get(name, ABSENT) if isinstance(made, Mapping) else getattr(made, name, ABSENT)
+
+
+def _default(schema: CoreSchema, made: Any) -> Any:
+    """A factory may give another value each time, so the one in the instance is preferred."""
+    if "default" in schema:
+        return schema["default"]
+    if made is not ABSENT:
+        return made
+    return None if schema.get("default_factory_takes_data") else schema["default_factory"]()
+
+
+def _as_json(place: Place, made: Any) -> Any:
+    """A default under the schema's keys, which the type need not write. `None` if JSON cannot hold it."""
+    while isinstance(made, RootModel):
+        made = made.root
+    record = _record_of(place, made) or (next(iter(place.records), None) if isinstance(made, Mapping) else None)
+    if record:
+        members: dict[str, Any] = {}
+        for field in filter(place.shows, record.fields):
+            part = _attribute(made, field.name)
+            written = None if part is ABSENT else _as_json(_descend(place, field.path), part)
+            if written is not None or field.is_required:
+                _put(members, field.path, written)
+        return members
+    if isinstance(made, Mapping):
+        return {key: _as_json(place.member(None), part) for key, part in made.items()}
+    if isinstance(made, (list, tuple, deque, Set)):
+        return [_as_json(place.item(index), part) for index, part in enumerate(made)]
+    try:
+        return None if made is None else Digits(dumps(made))
+    except (TypeError, ValueError):
+        return None
+
+
+def _descend(place: Place, path: Path) -> Place:
+    for step in path:
+        place = place.member(step) if isinstance(step, str) else place.item(max(step, 0))
+    return place
+
+
+def _put(container: Any, path: Path, value: Any) -> None:
+    step, *rest = path
+    part = lookup(container, (step,))
+    if part is ABSENT:
+        part = value if not rest else {} if isinstance(rest[0], str) else []
+        if isinstance(container, dict):
+            container[step] = part
+        elif isinstance(container, list) and isinstance(step, int):
+            container.extend([*[None] * (step - len(container)), part])
+    if rest:
+        _put(part, tuple(rest), value)
