@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the requests and scripted replies that the provider tests record against the vendors' own definitions.
 
-OpenAI's are checked against its OpenAPI file, in $OUTVET_TEST_SPECS or ../shared/specs, and skipped without it.
+OpenAI's are checked against its OpenAPI file, in $OUTVET_TEST_SPECS or ../shared/specs. Only CI fails without it.
 Anthropic's and Gemini's are checked against the types of their Python SDKs.
 """
 
@@ -146,6 +146,8 @@ def main() -> int:
     spec = Path(os.environ.get("OUTVET_TEST_SPECS", ROOT.parent / "shared/specs")) / "openai-openapi.yaml"
     if spec.exists():
         checks |= openai_checks(spec)
+    elif os.environ.get("CI"):
+        sys.exit(f"{spec} is missing; set OUTVET_TEST_SPECS to a folder that has it")
     else:
         print("skipped OpenAI: set OUTVET_TEST_SPECS to a folder with openai-openapi.yaml")
 

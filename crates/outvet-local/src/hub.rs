@@ -4,7 +4,7 @@
 
 use std::error::Error as _;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::blocking::{Client, Response};
@@ -30,11 +30,12 @@ impl Hub {
             || variable("XDG_CACHE_HOME").map_or_else(home_cache, PathBuf::from).join("huggingface"),
             PathBuf::from,
         );
+        let token_file = variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from);
         let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
         Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from),
-            token: variable("HF_TOKEN"),
+            token: variable("HF_TOKEN").or_else(|| stored_token(&token_file)),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "yes" | "true")),
             patience: Duration::from_secs(seconds.unwrap_or(60).into()),
@@ -135,6 +136,11 @@ fn copy_with_progress(mut from: impl Read, to: &mut impl Write, mut report: impl
     }
 }
 
+/// The token that `hf auth login` has stored.
+fn stored_token(file: &Path) -> Option<String> {
+    Some(read_text(file).ok()?.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
 fn is_commit(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
@@ -153,7 +159,6 @@ fn with_causes(error: reqwest::Error) -> String {
 mod tests {
     use std::io::{BufRead, BufReader};
     use std::net::TcpListener;
-    use std::path::Path;
     use std::thread::{self, JoinHandle};
 
     use super::*;
@@ -202,6 +207,17 @@ mod tests {
         let snapshot = hub.snapshot("a/b").unwrap();
         assert!(matches!(snapshot.download("f.json", &mut |_, _, _| {}), Err(Error::Download { .. })));
         assert!(!snapshot.folder.join("f.json").exists());
+    }
+
+    #[test]
+    fn a_stored_token_is_read_without_its_line_break() {
+        let home = tempfile::tempdir().unwrap();
+        let file = home.path().join("token");
+        assert_eq!(stored_token(&file), None);
+        for (text, token) in [("made-up\r\n", Some("made-up")), ("\n", None)] {
+            std::fs::write(&file, text).unwrap();
+            assert_eq!(stored_token(&file).as_deref(), token);
+        }
     }
 
     #[test]

@@ -1,16 +1,26 @@
-//! Which turns of a run the provider already holds under a response id.
+//! Which turns of a run the provider already holds under a response id, and what stands for the others.
 
 use outvet::{Message, Request};
+use serde_json::Value;
+
+/// A reply of the Responses API, in the form in which that API wants it back.
+pub(crate) struct Output {
+    /// Its place among the request's messages. It stands for that message only while their texts are the same.
+    pub place: usize,
+    pub text: String,
+    pub items: Vec<Value>,
+}
 
 pub(crate) struct Chain {
     is_on: bool,
     /// An id from this run, and the number of the request's messages that it stands for.
     link: Option<(String, usize)>,
+    pub outputs: Vec<Output>,
 }
 
 impl Chain {
     pub fn new(is_on: bool) -> Self {
-        Self { is_on, link: None }
+        Self { is_on, link: None, outputs: Vec::new() }
     }
 
     /// The id to name, and the messages that follow it.
@@ -27,9 +37,15 @@ impl Chain {
         }
     }
 
-    /// Replays history from now on. False if the id in use was the caller's, whose history only the provider has.
+    /// Gives up the id, or else the reasoning that was sent back. False if there is neither, as when the id in use is
+    /// the caller's, whose history only the provider has.
     pub fn abandon(&mut self) -> bool {
         self.is_on = false;
-        self.link.take().is_some()
+        if self.link.take().is_some() {
+            return true;
+        }
+        let before = self.outputs.len();
+        self.outputs.retain(|output| output.items.iter().all(|item| item["type"] != "reasoning"));
+        self.outputs.len() < before
     }
 }

@@ -137,6 +137,13 @@ impl Client {
         Self::assemble(backend, &self.model, options, Some(self))
     }
 
+    /// Where requests go, for this model and then its fallback. The embedded model has no address.
+    #[doc(hidden)]
+    pub fn addresses(&self) -> Vec<String> {
+        let clients = std::iter::once(self).chain(self.fallback.as_deref());
+        clients.filter_map(|client| Some(client.backend.endpoint()?.address(&client.model))).collect()
+    }
+
     /// The profile that gives this client's requests their wire shape.
     pub fn profile(&self) -> &Profile {
         &self.profile
@@ -175,10 +182,10 @@ impl Client {
         contract: &Contract<T>,
         conversation: impl Into<Conversation>,
     ) -> Result<(Session, Run<T>), SetupError> {
-        let run = contract.for_provider(&self.profile)?.start(conversation)?;
+        let mut run = contract.for_provider(&self.profile)?.start(conversation)?;
         run.request().map_or(Ok(()), |request| self.check_request(request)).map_err(SetupError::Usage)?;
         let opening_turns = run.request().map_or(0, |request| request.messages.len());
-        Ok((Session::new(self.clone(), opening_turns), run))
+        Ok((Session::new(self.clone(), opening_turns, &mut run), run))
     }
 }
 
@@ -194,7 +201,7 @@ impl fmt::Debug for Client {
 
 /// A server of the user's own may have only one model, and so need no name.
 fn check_name(host: &Host, name: &str) -> Result<(), SetupError> {
-    if name.trim().is_empty() && (host.kind != Kind::OwnServer || host.name == "ollama") {
+    if name.trim().is_empty() && (host.kind != Kind::OwnServer || host.is_ollama()) {
         return Err(SetupError::Usage(format!("name the model too, as in `{}:NAME`", host.name)));
     }
     Ok(())

@@ -1,17 +1,24 @@
 //! A host's row, the options and the environment, resolved to an address and headers.
 
-use std::net::IpAddr;
-
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
+use crate::address::{base_url, is_loopback};
 use crate::api::{Api, Dialect};
+use crate::environment::{filled, variable};
 use crate::hosts::{Host, Kind};
 use crate::{Options, SetupError};
 
-/// The newer version refuses `temperature`, and adds nothing that outvet needs.
+/// The newer version refuses `temperature` on every model, and adds nothing that outvet needs.
 const ANTHROPIC_VERSION: &str = "2023-06-01";
+const AZURE_NEW_CAP_SINCE: &str = "2024-09-01";
+const AZURE_RESPONSES_SINCE: &str = "2025-03-01";
 const AUTHENTICATING: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
+
+enum Credential {
+    Key(String),
+    Token(String),
+}
 
 pub(crate) struct Endpoint {
     pub host: &'static Host,
@@ -19,17 +26,11 @@ pub(crate) struct Endpoint {
     pub dialect: Dialect,
     /// Whether the address is a vendor's own, which is known to show the schema to the model.
     pub shows_schema: bool,
+    /// For every run on this endpoint.
+    pub warnings: Vec<String>,
     base: Url,
     version: Option<String>,
     secrets: Vec<String>,
-}
-
-fn variable(name: &str) -> Option<String> {
-    filled(std::env::var(name).ok().as_deref())
-}
-
-fn filled(text: Option<&str>) -> Option<String> {
-    text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
 impl Endpoint {
@@ -38,21 +39,13 @@ impl Endpoint {
         let base = base_url(host, given.clone().or_else(|| host.url_variable.and_then(variable)))?;
         let owner = base.domain().and_then(Host::at);
         let is_own = owner.is_some_and(|owner| owner.key_variables == host.key_variables);
-        let version = filled(options.api_version.as_deref()).or_else(|| match (host.kind, host.api) {
-            (Kind::Azure, _) if !base.path().trim_end_matches('/').ends_with("/v1") => variable("OPENAI_API_VERSION"),
-            (_, Api::Gemini) => variable("GOOGLE_GENAI_API_VERSION"),
-            _ => None,
-        });
-        if version.is_some() && host.kind != Kind::Azure && matches!(host.api, Api::Responses | Api::Chat) {
-            return Err(SetupError::Usage(format!("`{}` has no API versions to choose from", host.name)));
-        }
-        // Azure learnt the newer name of the cap in this version.
-        let is_old = host.kind == Kind::Azure && version.as_deref().is_some_and(|date| date < "2024-09-01");
+        let (version, warning) = choose_version(host, &base, options)?;
         let mut endpoint = Self {
             host,
             headers: HeaderMap::new(),
-            dialect: if is_old { Dialect::CLASSIC } else { host.dialect },
+            dialect: choose_dialect(host, owner, version.as_deref()),
             shows_schema: is_own && host.kind != Kind::Compatible,
+            warnings: Vec::from_iter(warning),
             secrets: secrets_in(&base),
             base,
             version,
@@ -60,7 +53,15 @@ impl Endpoint {
         // An address from the provider's own variable was set together with its key. One given here was not, so
         // if it is another provider's, only that provider's variables may supply the key.
         let keeper = owner.filter(|_| given.is_some()).unwrap_or(host);
-        endpoint.set_headers(keeper, options)?;
+        let source = endpoint.set_headers(keeper, options)?;
+        let is_unlisted = given.is_some() && owner.is_none() && !is_loopback(&endpoint.base);
+        if let Some(source) = source.filter(|_| is_unlisted && host.kind != Kind::OwnServer) {
+            let (origin, provider) = (endpoint.origin(), host.name);
+            endpoint.warnings.push(format!(
+                "{source} is sent to {origin}, which is no known address of `{provider}`; give a key for this server, \
+                 or unset that one"
+            ));
+        }
         if owner.is_some() && !AUTHENTICATING.iter().any(|name| endpoint.headers.contains_key(*name)) {
             let names: Vec<&str> = keeper.key_variables.iter().copied().chain(keeper.token_variable).collect();
             return Err(SetupError::Usage(format!("{} needs a key: set {}", keeper.name, names.join(" or "))));
@@ -68,7 +69,8 @@ impl Endpoint {
         Ok(endpoint)
     }
 
-    fn set_headers(&mut self, keeper: &Host, options: &Options) -> Result<(), SetupError> {
+    /// It gives the source of the key, if that came from the environment.
+    fn set_headers(&mut self, keeper: &Host, options: &Options) -> Result<Option<&'static str>, SetupError> {
         self.set_header("content-type", "application/json")?;
         self.set_header("user-agent", concat!("outvet/", env!("CARGO_PKG_VERSION")))?;
         if self.host.api == Api::Anthropic {
@@ -80,23 +82,13 @@ impl Endpoint {
             }
         }
         let has_own = options.headers.iter().any(|(name, _)| AUTHENTICATING.contains(&name.to_lowercase().as_str()));
-        let key = |key| (self.host.key_header, key);
-        let token = |token| ("authorization", token);
         // An empty key in the options means that none is to be sent.
         let may_look = !has_own && options.api_key.is_none() && options.bearer_token.is_none();
-        let found = || {
-            let stored = keeper.key_variables.iter().find_map(|name| variable(name));
-            stored.map(key).or_else(|| keeper.token_variable.and_then(variable).map(token))
-        };
-        let credential = (filled(options.bearer_token.as_deref()).map(token))
-            .or_else(|| filled(options.api_key.as_deref()).map(key))
-            .or_else(|| may_look.then(found).flatten());
-        if let Some((header, secret)) = credential {
-            self.set_header(
-                header,
-                &if header == "authorization" { format!("Bearer {secret}") } else { secret.clone() },
-            )?;
-            self.secrets.push(secret);
+        let (found, source) = may_look.then(|| find_credential(keeper)).flatten().unzip();
+        let token = filled(options.bearer_token.as_deref()).map(Credential::Token);
+        let key = filled(options.api_key.as_deref()).map(Credential::Key);
+        if let Some(credential) = token.or(key).or(found) {
+            self.set_credential(credential)?;
         }
         for (name, value) in &options.headers {
             self.set_header(name, value)?;
@@ -105,6 +97,17 @@ impl Endpoint {
         // Longest first, since one may hold another. The shortest are placeholders, and would garble a message.
         self.secrets.retain(|secret| secret.len() >= 4);
         self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(source)
+    }
+
+    fn set_credential(&mut self, credential: Credential) -> Result<(), SetupError> {
+        let (header, secret) = match credential {
+            Credential::Key(key) => (self.host.key_header, key),
+            Credential::Token(token) => ("authorization", token),
+        };
+        let scheme = if header == "authorization" { "Bearer " } else { "" };
+        self.set_header(header, &format!("{scheme}{secret}"))?;
+        self.secrets.push(secret);
         Ok(())
     }
 
@@ -118,7 +121,7 @@ impl Endpoint {
         Ok(())
     }
 
-    pub fn url(&self, model: &str, stream: bool) -> Url {
+    pub fn url(&self, api: Api, model: &str, stream: bool) -> Url {
         let mut path: Vec<&str> = self.base.path().split('/').filter(|segment| !segment.is_empty()).collect();
         let (version, method);
         let mut query = None;
@@ -127,17 +130,21 @@ impl Endpoint {
             path.truncate(path.iter().rposition(|segment| *segment == "openai").unwrap_or(path.len()));
             let named = self.version.as_deref().filter(|version| *version != "v1");
             query = named.map(|version| ("api-version", version));
-            more = match (named.filter(|version| *version != "preview"), self.host.api) {
+            more = match (named.filter(|version| *version != "preview"), api) {
                 (None, _) => vec!["openai", "v1"],
                 (Some(_), Api::Chat) => vec!["openai", "deployments", model],
                 (Some(_), _) => vec!["openai"],
             };
-        } else if self.host.kind == Kind::OwnServer && path.is_empty() {
+        } else if self.host.kind == Kind::OwnServer && api == Api::Chat && path.is_empty() {
             more.push("v1");
         }
-        match self.host.api {
+        match api {
             Api::Responses => more.push("responses"),
             Api::Chat => more.extend(["chat", "completions"]),
+            Api::Ollama => {
+                path.pop_if(|last| *last == "v1");
+                more.extend(["api", "chat"]);
+            }
             Api::Anthropic => {
                 path.pop_if(|last| *last == "v1");
                 more.extend(["v1", "messages"]);
@@ -163,14 +170,21 @@ impl Endpoint {
         url
     }
 
+    /// Where a model's requests go, without the parts that may hold a secret.
+    pub fn address(&self, model: &str) -> String {
+        let url = self.url(self.host.api, model, false);
+        let version = url.query_pairs().find(|(name, _)| name == "api-version");
+        let query = version.map(|(name, value)| format!("?{name}={value}")).unwrap_or_default();
+        format!("{}{}{query}", self.origin(), url.path())
+    }
+
     /// The scheme, host and port, which hold no secret.
     pub fn origin(&self) -> String {
         self.base.origin().ascii_serialization()
     }
 
     pub fn is_plain_loopback(&self) -> bool {
-        let host = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        self.base.scheme() == "http" && (host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()))
+        self.base.scheme() == "http" && is_loopback(&self.base)
     }
 
     /// Some providers quote the key that they refuse.
@@ -187,25 +201,46 @@ impl Endpoint {
     }
 }
 
-fn base_url(host: &Host, given: Option<String>) -> Result<Url, SetupError> {
-    let text = match given {
-        None if host.kind == Kind::Azure => {
-            return Err(SetupError::Usage(
-                "Azure needs an address: set AZURE_OPENAI_ENDPOINT or a base URL".to_owned(),
-            ));
+/// The API version to ask for, and a warning if the environment names one that cannot be used.
+fn choose_version(host: &Host, base: &Url, options: &Options) -> Result<(Option<String>, Option<String>), SetupError> {
+    let given = filled(options.api_version.as_deref());
+    let version = given.clone().or_else(|| match (host.kind, host.api) {
+        (Kind::Azure, _) if !base.path().trim_end_matches('/').ends_with("/v1") => variable("OPENAI_API_VERSION"),
+        (_, Api::Gemini) => variable("GOOGLE_GENAI_API_VERSION"),
+        _ => None,
+    });
+    match (host.kind, host.api, version.as_deref()) {
+        (Kind::Azure, Api::Responses, Some(date)) if date < AZURE_RESPONSES_SINCE => {
+            let lack = format!("Azure has no Responses API at version {date}");
+            if given.is_some() {
+                return Err(SetupError::Usage(format!("{lack}; use `azure-chat:`, or leave the version out")));
+            }
+            Ok((None, Some(format!("OPENAI_API_VERSION is ignored, and the v1 API is used: {lack}"))))
         }
-        None => host.base_url.to_owned(),
-        // OLLAMA_HOST is usually a bare host, with or without a port.
-        Some(bare) if host.name == "ollama" && !bare.contains("://") => {
-            format!("http://{bare}{}", if bare.contains([':', '/']) { "" } else { ":11434" })
+        (Kind::Vendor | Kind::Compatible | Kind::OwnServer, Api::Responses | Api::Chat, Some(_)) => {
+            Err(SetupError::Usage(format!("`{}` has no API versions to choose from", host.name)))
         }
-        Some(text) => text,
-    };
-    // The address is not quoted, because it may hold a password.
-    Url::parse(&text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or_else(|| SetupError::Usage("the base URL must be an address that starts with http:// or https://".into()))
+        _ => Ok((version, None)),
+    }
+}
+
+fn choose_dialect(host: &Host, owner: Option<&Host>, version: Option<&str>) -> Dialect {
+    match (host.kind, host.api) {
+        (Kind::Azure, _) if version.is_some_and(|date| date < AZURE_NEW_CAP_SINCE) => Dialect::CLASSIC,
+        // `openai-chat:` serves any address, and most servers know only the older name of the cap.
+        (Kind::Vendor, Api::Chat) => {
+            owner.filter(|owner| owner.api != Api::Anthropic).map_or(Dialect::CLASSIC, |owner| owner.dialect)
+        }
+        _ => host.dialect,
+    }
+}
+
+/// The credential that the environment holds for a provider, and the name of its variable.
+fn find_credential(keeper: &Host) -> Option<(Credential, &'static str)> {
+    let key = keeper.key_variables.iter().find_map(|name| Some((Credential::Key(variable(name)?), *name)));
+    let token = keeper.token_variable.and_then(|name| Some((Credential::Token(variable(name)?), name)));
+    let found = if keeper.kind == Kind::Azure { token.or(key) } else { key.or(token) };
+    found.or_else(|| Some((Credential::Key((keeper.stored_key)()?), "the stored token")))
 }
 
 fn secrets_in(url: &Url) -> Vec<String> {

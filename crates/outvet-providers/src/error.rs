@@ -42,13 +42,21 @@ pub struct ErrorDetails {
     pub is_quota: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cause {
     /// The same request may succeed later, after this long if the provider said so.
     Transient(Option<Duration>),
     /// The schema, or the field that asks for JSON, was rejected.
     Format,
-    /// `previous_response_id` was rejected.
+    /// Some other field is unknown to the server, or to the model.
+    Field,
+    /// The address does not serve this API.
+    Route,
+    /// The request is longer than the model's context.
+    Context,
+    /// The provider checked the reply itself, and sent this text back inside an error.
+    InvalidReply(String),
+    /// `previous_response_id`, or reasoning that was sent back, was rejected.
     Chain,
     /// A content filter, reported as an error.
     Filter,

@@ -40,7 +40,7 @@ pub async fn forward(client: &Client, body: String) -> Result<Forwarded, String>
         #[cfg(feature = "local")]
         Backend::Local(_) => return Err("the embedded model takes no requests but outvet's".to_owned()),
     };
-    let exchange = Exchange { pool, endpoint, model: &client.model, options: &client.options };
+    let exchange = Exchange { pool, endpoint, api: endpoint.host.api, model: &client.model, options: &client.options };
     let mut response = exchange.send(body).await.map_err(|failure| endpoint.presentable(&failure.message))?;
     let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
     let body = if status.is_success() {

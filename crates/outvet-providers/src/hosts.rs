@@ -1,7 +1,7 @@
 //! Where models are served, as rows of data.
 
-use crate::SetupError;
 use crate::api::{Api, Dialect};
+use crate::{SetupError, environment};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -20,11 +20,15 @@ pub(crate) struct Host {
     pub api: Api,
     pub kind: Kind,
     pub base_url: &'static str,
+    /// The provider's domains besides that of `base_url`. One that starts with a dot stands for all below it.
+    other_domains: &'static [&'static str],
     pub url_variable: Option<&'static str>,
     /// The first that is set wins.
     pub key_variables: &'static [&'static str],
     pub key_header: &'static str,
-    /// Holds a bearer token, which is used when there is no key.
+    /// Reads a key that the provider's own tools have stored, which is used when no variable has one.
+    pub stored_key: fn() -> Option<String>,
+    /// Holds a bearer token. As in their SDKs, it wins over a key at Azure and loses elsewhere.
     pub token_variable: Option<&'static str>,
     pub profile: &'static str,
     /// It takes no schema, so requests start at JSON mode.
@@ -38,9 +42,11 @@ const fn compatible(name: &'static str, base_url: &'static str, key_variables: &
         api: Api::Chat,
         kind: Kind::Compatible,
         base_url,
+        other_domains: &[],
         url_variable: None,
         key_variables,
         key_header: "authorization",
+        stored_key: || None,
         token_variable: None,
         profile: "openai",
         is_json_mode_only: false,
@@ -55,6 +61,7 @@ const fn own_server(name: &'static str, base_url: &'static str, key_variables: &
 const OPENAI: Host = Host {
     api: Api::Responses,
     kind: Kind::Vendor,
+    other_domains: &[".api.openai.com"],
     url_variable: Some("OPENAI_BASE_URL"),
     dialect: Dialect::OPENAI,
     ..compatible("openai", "https://api.openai.com/v1", &["OPENAI_API_KEY"])
@@ -64,6 +71,7 @@ const AZURE: Host = Host {
     name: "azure",
     kind: Kind::Azure,
     base_url: "",
+    other_domains: &[".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"],
     url_variable: Some("AZURE_OPENAI_ENDPOINT"),
     key_variables: &["AZURE_OPENAI_API_KEY"],
     key_header: "api-key",
@@ -84,6 +92,7 @@ static HOSTS: &[Host] = &[
         key_header: "x-api-key",
         token_variable: Some("ANTHROPIC_AUTH_TOKEN"),
         profile: "anthropic",
+        dialect: Dialect { caches_prompt: true, ..Dialect::CLASSIC },
         ..compatible("anthropic", "https://api.anthropic.com", &["ANTHROPIC_API_KEY"])
     },
     Host {
@@ -101,20 +110,29 @@ static HOSTS: &[Host] = &[
     own_server("vllm", "http://127.0.0.1:8000/v1", &["VLLM_API_KEY"]),
     own_server("llama-cpp", "http://127.0.0.1:8080/v1", &["LLAMA_API_KEY"]),
     Host { profile: "llama-cpp", ..own_server("lm-studio", "http://127.0.0.1:1234/v1", &["LM_API_TOKEN"]) },
-    compatible("openrouter", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"]),
-    compatible("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"]),
+    Host {
+        dialect: Dialect { requires_parameters: true, ..Dialect::CLASSIC },
+        ..compatible("openrouter", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"])
+    },
+    Host { profile: "groq", ..compatible("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"]) },
     Host {
         dialect: Dialect { seed: "random_seed", asks_for_stream_usage: false, ..Dialect::CLASSIC },
         ..compatible("mistral", "https://api.mistral.ai/v1", &["MISTRAL_API_KEY"])
     },
     Host { is_json_mode_only: true, ..compatible("deepseek", "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"]) },
-    compatible("together", "https://api.together.xyz/v1", &["TOGETHER_API_KEY"]),
+    Host {
+        other_domains: &["api.together.ai"],
+        ..compatible("together", "https://api.together.xyz/v1", &["TOGETHER_API_KEY"])
+    },
     compatible("xai", "https://api.x.ai/v1", &["XAI_API_KEY"]),
     compatible("fireworks", "https://api.fireworks.ai/inference/v1", &["FIREWORKS_API_KEY"]),
-    compatible("cerebras", "https://api.cerebras.ai/v1", &["CEREBRAS_API_KEY"]),
+    Host { profile: "cerebras", ..compatible("cerebras", "https://api.cerebras.ai/v1", &["CEREBRAS_API_KEY"]) },
     compatible("deepinfra", "https://api.deepinfra.com/v1/openai", &["DEEPINFRA_API_KEY"]),
     compatible("sambanova", "https://api.sambanova.ai/v1", &["SAMBANOVA_API_KEY"]),
-    compatible("huggingface", "https://router.huggingface.co/v1", &["HF_TOKEN"]),
+    Host {
+        stored_key: environment::hugging_face_token,
+        ..compatible("huggingface", "https://router.huggingface.co/v1", &["HF_TOKEN"])
+    },
     Host { is_json_mode_only: true, ..compatible("moonshot", "https://api.moonshot.ai/v1", &["MOONSHOT_API_KEY"]) },
 ];
 
@@ -126,13 +144,14 @@ impl Host {
     /// The provider whose public address has this domain.
     pub fn at(domain: &str) -> Option<&'static Self> {
         let domain = domain.trim_end_matches('.');
-        HOSTS.iter().find(|host| match host.kind {
-            Kind::Azure => [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"]
-                .iter()
-                .any(|suffix| domain.ends_with(suffix)),
-            Kind::OwnServer => false,
-            Kind::Vendor | Kind::Compatible => host.base_url.split('/').nth(2) == Some(domain),
-        })
+        let covers = |known: &str| domain == known || (known.starts_with('.') && domain.ends_with(known));
+        let mut public = HOSTS.iter().filter(|host| host.kind != Kind::OwnServer);
+        public.find(|host| host.other_domains.iter().copied().chain(host.base_url.split('/').nth(2)).any(covers))
+    }
+
+    /// Ollama has an API of its own beside Chat Completions.
+    pub fn is_ollama(&self) -> bool {
+        self.name == "ollama"
     }
 }
 

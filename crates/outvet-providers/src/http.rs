@@ -4,18 +4,16 @@ use std::error::Error;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
-use futures_util::StreamExt;
-use outvet::Finish;
+use futures_util::{Stream, StreamExt};
 use reqwest::Response;
 use reqwest::header::HeaderMap;
-use serde_json::Value;
-use sse_stream::SseByteStream;
 
 use crate::Options;
-use crate::api::{Answer, Partial, rejection};
+use crate::api::{Answer, Api, Partial, ollama, rejection};
 use crate::endpoint::Endpoint;
 use crate::error::{Cause, Failure};
 use crate::event::Relay;
+use crate::stream::Reader;
 
 /// Connections, set up on first use because reading the system's TLS roots takes milliseconds.
 #[derive(Default)]
@@ -43,19 +41,21 @@ impl Pool {
 pub(crate) struct Exchange<'e> {
     pub pool: &'e Pool,
     pub endpoint: &'e Endpoint,
+    pub api: Api,
     pub model: &'e str,
     pub options: &'e Options,
 }
 
 impl Exchange<'_> {
     pub async fn send(&self, body: String) -> Result<Response, Failure> {
-        let request = self.pool.client(self.endpoint)?.post(self.endpoint.url(self.model, self.options.stream));
+        let request =
+            self.pool.client(self.endpoint)?.post(self.endpoint.url(self.api, self.model, self.options.stream));
         let request = request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout).body(body);
         let response = request.send().await.map_err(|error| self.lost(error))?;
         let status = response.status();
         if status.is_redirection() {
             let message = format!("HTTP {}: redirects are not followed; give the final address", status.as_u16());
-            return Err(Failure::permanent(message));
+            return Err(Failure::new(Cause::Route, message));
         }
         Ok(response)
     }
@@ -69,31 +69,47 @@ impl Exchange<'_> {
     ) -> Result<Answer, Failure> {
         let mut response = self.send(body).await?;
         let status = response.status();
-        if status.is_success() && header(response.headers(), "content-type").is_some_and(is_event_stream) {
-            return self.read_events(response, partial, relay).await;
+        let content_type = header(response.headers(), "content-type").unwrap_or_default().to_ascii_lowercase();
+        if status.is_success() && content_type.starts_with("text/event-stream") {
+            // Ollama's own API sends no events, so these come from a server that takes any path for Chat Completions.
+            let api = if self.api == Api::Ollama { Api::Chat } else { self.api };
+            return Reader { api, partial, relay }.read_events(self.chunks(response)).await;
+        }
+        if status.is_success() && content_type.starts_with("application/x-ndjson") {
+            return Reader { api: self.api, partial, relay }.read_lines(self.chunks(response)).await;
         }
         let bytes = self.read_whole(&mut response).await;
         if !status.is_success() {
             // The status decides, even if the body was lost.
-            let bytes = bytes.unwrap_or_default();
-            let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-            return Err(advised(rejection::classify(Some(status.as_u16()), &body), response.headers()));
+            return Err(advised(self.rejected(status.as_u16(), &bytes.unwrap_or_default()), response.headers()));
         }
         let bytes = bytes?;
-        let body = serde_json::from_slice(&bytes)
-            .map_err(|_| Failure::transient(format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes))))?;
-        let has_tools = ["tools", "functions", "prompt"].iter().any(|name| self.options.extra.contains_key(*name));
-        if self.options.opening.is_some() && has_tools && self.endpoint.host.api.calls_tools(&body) {
+        let body = serde_json::from_slice(&bytes).map_err(|_| {
+            // A web server may answer any path that it lacks with its front page.
+            let cause = if self.api == Api::Ollama { Cause::Route } else { Cause::Transient(None) };
+            Failure::new(cause, format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
+        })?;
+        if self.options.opening.is_some() && self.options.has_tools() && self.api.calls_tools(&body) {
             partial.tool_turn = Some(body);
             return Err(Failure::permanent("the model called a tool"));
         }
-        let answer = self.endpoint.host.api.decode(&body).map_err(|failure| advised(failure, response.headers()))?;
+        let answer = self.api.decode(partial, &body).map_err(|failure| advised(failure, response.headers()))?;
         if self.options.opening.is_some() {
             partial.body = Some(body);
         }
         // The whole reply is here, so there is nothing to abort.
         _ = relay.push(&answer.reply.text);
         Ok(answer)
+    }
+
+    fn rejected(&self, status: u16, bytes: &[u8]) -> Failure {
+        let body = serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
+        let mut failure = rejection::classify(Some(status), &body);
+        let is_lasting = matches!(failure.cause, Cause::Permanent | Cause::Field) || status == 501;
+        if self.api == Api::Ollama && is_lasting && ollama::is_missing(status, &body) {
+            failure.cause = Cause::Route;
+        }
+        failure
     }
 
     pub async fn read_whole(&self, response: &mut Response) -> Result<Vec<u8>, Failure> {
@@ -105,45 +121,14 @@ impl Exchange<'_> {
         Ok(bytes)
     }
 
-    async fn read_events(
-        &self,
-        response: Response,
-        partial: &mut Partial,
-        relay: &mut Relay<'_, '_>,
-    ) -> Result<Answer, Failure> {
+    /// Bytes are counted before they are parsed, so that one endless event is bounded too.
+    fn chunks(&self, response: Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
         let mut size = 0usize;
-        // Bytes are counted before they are parsed, so that one endless event is bounded too.
-        let chunks = response.bytes_stream().map(|chunk| {
+        response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(|error| self.lost(error))?;
             size = size.saturating_add(chunk.len());
-            self.check_size(size).map(|()| chunk)
-        });
-        let mut events = std::pin::pin!(SseByteStream::new(chunks));
-        while let Some(event) = events.next().await {
-            let event = event.map_err(|error| match error {
-                sse_stream::Error::Body(error) => {
-                    error.downcast().map_or_else(|other| Failure::transient(other.to_string()), |failure| *failure)
-                }
-                error => Failure::transient(format!("the stream is malformed: {error}")),
-            })?;
-            let data = match event.data.as_deref().map(str::trim) {
-                None | Some("") => continue,
-                Some("[DONE]") => Value::from("[DONE]"),
-                // Skipping it could drop words from the middle of a reply.
-                Some(data) => serde_json::from_str(data)
-                    .map_err(|_| Failure::transient(format!("an event of the stream is not JSON: {data}")))?,
-            };
-            let shown = partial.text.len();
-            let ending = self.endpoint.host.api.read_event(partial, &data)?;
-            let flow = relay.push(&partial.text[shown..]);
-            if let Some(answer) = ending {
-                return Ok(answer);
-            }
-            if flow.is_break() {
-                return Ok(Answer::new(&partial.text, Finish::Aborted, partial.usage));
-            }
-        }
-        Err(Failure::transient("the stream ended before the reply did"))
+            self.check_size(size).map(|()| chunk.into())
+        })
     }
 
     fn check_size(&self, size: usize) -> Result<(), Failure> {
@@ -166,10 +151,6 @@ impl Exchange<'_> {
     }
 }
 
-fn is_event_stream(content_type: &str) -> bool {
-    content_type.to_ascii_lowercase().starts_with("text/event-stream")
-}
-
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
@@ -186,7 +167,7 @@ fn advised(mut failure: Failure, headers: &HeaderMap) -> Failure {
     failure.cause = match (failure.cause, header(headers, "x-should-retry")) {
         (Cause::Transient(_), Some("false")) => Cause::Permanent,
         (Cause::Transient(in_body), _) => Cause::Transient(asked_wait(headers).or(in_body)),
-        (Cause::Permanent, Some("true")) => Cause::Transient(asked_wait(headers)),
+        (Cause::Permanent | Cause::Field, Some("true")) => Cause::Transient(asked_wait(headers)),
         (cause, _) => cause,
     };
     failure

@@ -12,6 +12,7 @@
 //! # }
 //! ```
 
+mod address;
 mod api;
 mod budget;
 mod cap;
@@ -19,7 +20,9 @@ mod chain;
 mod client;
 mod ending;
 mod endpoint;
+mod environment;
 mod error;
+mod estimate;
 mod event;
 #[doc(hidden)]
 pub mod forward;
@@ -28,7 +31,10 @@ mod http;
 #[cfg(feature = "local")]
 mod local;
 mod options;
+mod own_client;
+mod route;
 mod session;
+mod stream;
 
 #[doc(hidden)]
 pub use api::{is_format_rejection, read_reply, request_body};
@@ -40,5 +46,7 @@ pub use error::ErrorDetails;
 pub use error::SetupError;
 pub use event::Event;
 pub use options::Options;
+#[doc(hidden)]
+pub use own_client::Encoder;
 #[doc(hidden)]
 pub use session::Session;

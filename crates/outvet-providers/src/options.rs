@@ -109,6 +109,11 @@ impl Options {
         self.opening.is_none() || self.is_opening_translated
     }
 
+    /// Whether the model may call tools. A stored `prompt` can define some.
+    pub(crate) fn has_tools(&self) -> bool {
+        ["tools", "functions", "prompt"].iter().any(|name| self.extra.contains_key(*name))
+    }
+
     pub(crate) fn check(&self) -> Result<(), SetupError> {
         let mistake = if self.temperature.is_some_and(|degree| !degree.is_finite() || degree < 0.0) {
             "the temperature must be a number, 0 or above"

@@ -1,19 +1,22 @@
 //! Gets one reply for a run, through transport retries, weaker formats and larger caps.
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use outvet::{Finish, Reply, Run, Usage, host};
 
-use crate::api::{Answer, Api, Call, Format, Partial};
+use crate::api::{Answer, Asked, Call, Format, Partial};
 use crate::budget::Budget;
 use crate::cap::Cap;
-use crate::chain::Chain;
+use crate::chain::{Chain, Output};
 use crate::client::{Backend, Client};
 use crate::error::{Cause, ErrorDetails, Failure};
+use crate::estimate;
 use crate::event::{Event, Observer, Relay};
 use crate::http::Exchange;
+use crate::route::Route;
 
 /// A provider that asks for a longer wait is treated as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -25,6 +28,10 @@ const SAFE_CAP: u64 = 4096;
 /// What a client remembers between the attempts of one run. [`Client::start`] makes it.
 pub struct Session {
     client: Client,
+    /// The embedded model has none.
+    route: Option<Route>,
+    /// Warnings that the run has from the start, when there is no observer yet.
+    untold: Vec<String>,
     cap: Cap,
     chain: Chain,
     budget: Budget,
@@ -43,17 +50,26 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(client: Client, opening_turns: usize) -> Self {
+    pub(crate) fn new<T>(client: Client, opening_turns: usize, run: &mut Run<T>) -> Self {
         let (options, endpoint) = (&client.options, client.backend.endpoint());
-        let api = endpoint.map(|endpoint| endpoint.host.api);
-        let in_extra = endpoint.and_then(|endpoint| endpoint.host.api.cap_in(&options.extra, endpoint.dialect));
-        let cap = Cap::new(in_extra.or(options.max_output_tokens), api.and_then(Api::required_cap), options);
+        let chosen = endpoint.zip(run.request()).map(|(endpoint, request)| Route::choose(endpoint, options, request));
+        let (route, caution) = chosen.unzip();
+        let mut untold = endpoint.map(|endpoint| endpoint.warnings.clone()).unwrap_or_default();
+        untold.extend(caution.flatten().map(str::to_owned));
+        for warning in &untold {
+            run.warn(warning);
+        }
+        let in_extra = route.and_then(|route| route.api.cap_in(&options.extra, route.dialect));
+        let required = route.and_then(|route| route.api.required_cap());
+        let cap = Cap::new(in_extra.or(options.max_output_tokens), required, options);
         let store = options.extra.get("store").map(|store| *store != false).or(options.store);
         let chain = Chain::new(store.unwrap_or(true));
         Self {
             budget: Budget::start(options),
             room: None,
             client,
+            route,
+            untold,
             cap,
             chain,
             wasted: Usage::default(),
@@ -69,6 +85,9 @@ impl Session {
     pub async fn ask<T>(&mut self, run: &mut Run<T>, observer: &mut (dyn FnMut(Event<'_>) + Send)) -> Option<Reply> {
         loop {
             self.consider_fallback(run, observer);
+            for warning in mem::take(&mut self.untold) {
+                observer(Event::Warning(&warning));
+            }
             let (asked, attempt) = run.request().map(|request| (request.messages.len(), request.attempt))?;
             let answered = match self.budget.room(run.attempts()) {
                 Ok(room) => {
@@ -79,12 +98,19 @@ impl Session {
                 Err(reason) => Err(reason),
             };
             let answered = answered.map_err(|reason| host::give_up(run, reason)).ok()?;
-            let Answer { mut reply, hit_cap, is_stored, .. } =
-                answered.map_err(|failure| self.fail(run, failure)).ok()?;
+            let mut answer = answered.map_err(|failure| self.fail(run, failure)).ok()?;
+            self.fill_in_usage(run, &mut answer);
+            let Answer { mut reply, hit_cap, is_stored, items, warnings, .. } = answer;
+            for warning in warnings {
+                warn_once(run, observer, self.presentable(&warning));
+            }
             let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
             reply.usage += mem::take(&mut self.wasted);
             let Some(tokens) = raised else {
                 reply.response_id.iter().filter(|_| is_stored).for_each(|id| self.chain.extend(id, asked));
+                if !items.is_empty() && reply.finish == Finish::Complete {
+                    self.chain.outputs.push(Output { place: asked, text: reply.text.clone(), items });
+                }
                 return Some(reply);
             };
             run.handle_cut_off(reply);
@@ -117,8 +143,8 @@ impl Session {
         let Some(next) = self.client.fallback.take_if(|_| host::wants_another_model(run)) else { return };
         let name = self.client.options.fallback_model.clone().unwrap_or_default();
         if next.can_follow(&self.client, request) && host::change_provider(run, next.profile()).is_ok() {
-            *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next, self.opening_turns) };
             warn(run, observer, format!("the fallback model {name} takes over"));
+            *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next, self.opening_turns, run) };
         } else {
             warn(run, observer, format!("the fallback model {name} cannot be sent this request"));
         }
@@ -128,29 +154,62 @@ impl Session {
     async fn persist<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) -> Result<Answer, Failure> {
         let mut waits = backoff(self.client.options.retries);
         loop {
-            let Failure { message, cause, details } = match self.send(run, observer).await {
+            let mut failure = match self.send(run, observer).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let reason = self.presentable(&message);
-            match cause {
-                Cause::Filter => return Ok(Answer::filtered()),
-                Cause::Format if self.step_down(run, observer, &reason) => {}
+            let change = self.adapt(&failure);
+            failure.message = self.presentable(&failure.message);
+            let reason = &failure.message;
+            if let Some(change) = change {
+                warn(run, observer, format!("{change}: {reason}"));
+                continue;
+            }
+            match failure.cause {
+                Cause::Filter => return Ok(Answer::filtered(reason)),
+                Cause::InvalidReply(text) => {
+                    let answer = Answer::disowned(text);
+                    observer(Event::Text(&answer.reply.text));
+                    return Ok(answer);
+                }
+                Cause::Format if self.step_down(run, observer, reason) => {}
                 Cause::Chain if self.chain.abandon() => {
                     warn(run, observer, format!("the history is sent again, since its id did not work: {reason}"));
                 }
                 Cause::Transient(Some(asked)) if asked > LONGEST_WAIT => {
-                    let message = format!("{reason} (the provider asks for a wait of {} s)", asked.as_secs());
-                    return Err(Failure { message, cause, details });
+                    failure.message += &format!(" (the provider asks for a wait of {} s)", asked.as_secs());
+                    return Err(failure);
                 }
                 Cause::Transient(asked) => {
-                    let Some(usual) = waits.next() else { return Err(Failure { message: reason, cause, details }) };
+                    let Some(usual) = waits.next() else { return Err(failure) };
                     let wait = asked.unwrap_or(usual);
-                    observer(Event::Retrying { reason: &reason, wait });
+                    observer(Event::Retrying { reason, wait });
                     tokio::time::sleep(wait).await;
                 }
-                _ => return Err(Failure { message: reason, cause, details }),
+                _ => return Err(failure),
             }
+        }
+    }
+
+    fn adapt(&mut self, failure: &Failure) -> Option<String> {
+        let has_cap = self.cap_to_send().is_some();
+        self.route.as_mut()?.adapt(failure, Arc::make_mut(&mut self.client.options), has_cap)
+    }
+
+    fn cap_to_send(&self) -> Option<u64> {
+        // A cap above the model's own is refused, so a roomy budget sends none.
+        let room = self.room.filter(|room| self.cap.tokens.is_some() || *room <= SAFE_CAP);
+        self.cap.tokens.into_iter().chain(room.map(|room| room.max(LEAST_CAP))).min()
+    }
+
+    /// A budget needs counts, so it gets estimates from a server that reports none.
+    fn fill_in_usage<T>(&self, run: &Run<T>, answer: &mut Answer) {
+        let Answer { reply, warnings, .. } = answer;
+        let Some(request) = run.request().filter(|_| self.client.options.token_budget.is_some()) else { return };
+        let is_missing = reply.usage.input_tokens == 0 || (reply.usage.output_tokens == 0 && !reply.text.is_empty());
+        if is_missing && reply.finish != Finish::Filtered {
+            reply.usage = estimate::usage_so_far(reply.usage, reply.text.len(), request, &self.client.options);
+            warnings.push("the token budget is held to an estimate, since the server reports no usage".to_owned());
         }
     }
 
@@ -175,32 +234,44 @@ impl Session {
         let mut relay = Relay::new(observer, options.stream.then(|| run.watcher()), options.early_abort);
         let request = run.request().ok_or_else(|| Failure::permanent("the run is over"))?;
         let mut partial = Partial::default();
-        // A cap above the model's own is refused, so a roomy budget sends none.
-        let room =
-            self.room.filter(|room| self.cap.tokens.is_some() || *room <= SAFE_CAP).map(|room| room.max(LEAST_CAP));
-        let cap = self.cap.tokens.into_iter().chain(room).min();
+        let cap = self.cap_to_send();
         let answer = match backend {
             #[cfg(feature = "local")]
             Backend::Local(local) => local.complete(request, cap, options, &mut relay).await,
             Backend::Http(pool, endpoint) => {
+                let Route { api, dialect, .. } = self.route.ok_or_else(|| Failure::permanent("there is no route"))?;
                 let (previous_id, messages) = self.chain.split(request);
                 let call = Call {
                     request,
                     messages,
                     opening_turns: self.opening_turns,
+                    outputs: &self.chain.outputs,
                     previous_id,
                     format: Format::of(request, endpoint.host.is_json_mode_only),
                     model,
                     cap,
                     options,
-                    dialect: endpoint.dialect,
+                    dialect,
                 };
-                let body = endpoint.host.api.encode(&call).map_err(Failure::permanent)?;
-                match (Exchange { pool, endpoint, model, options }).post(body, &mut partial, &mut relay).await {
+                partial.asked = Some(Asked { has_schema: matches!(call.format, Format::Schema(_)), cap });
+                let body = api.encode(&call).map_err(Failure::permanent)?;
+                match (Exchange { pool, endpoint, api, model, options }).post(body, &mut partial, &mut relay).await {
                     // The model saw the feedback without the question, so its reply means nothing.
                     Ok(answer) if previous_id.is_some() && answer.follows_nothing => {
                         partial.usage = answer.reply.usage;
                         Err(Failure::new(Cause::Chain, "the server ignores `previous_response_id`"))
+                    }
+                    Ok(mut answer) if answer.reply.finish == Finish::Aborted => {
+                        let written = partial.written_bytes();
+                        answer.reply.usage = estimate::usage_so_far(partial.usage, written, request, options);
+                        answer.warnings.push("the usage of a reply that was dropped early is an estimate".to_owned());
+                        Ok(answer)
+                    }
+                    // A stream that broke was paid for as far as it got.
+                    Err(failure) if partial.written_bytes() > 0 => {
+                        partial.usage =
+                            estimate::usage_so_far(partial.usage, partial.written_bytes(), request, options);
+                        Err(failure)
                     }
                     answer => answer,
                 }
@@ -228,4 +299,11 @@ fn backoff(retries: usize) -> ExponentialBackoff {
 fn warn<T>(run: &mut Run<T>, observer: &mut Observer<'_>, text: String) {
     observer(Event::Warning(&text));
     run.warn(text);
+}
+
+/// For what may hold of every attempt.
+fn warn_once<T>(run: &mut Run<T>, observer: &mut Observer<'_>, text: String) {
+    if !run.warnings().contains(&text) {
+        warn(run, observer, text);
+    }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, items, text_of, tokens};
+use super::{Answer, Call, Format, Partial, items, piece, text_of, tokens};
 use crate::error::Failure;
 
 pub const SCHEMA: &[&str] = &["output_config", "format", "schema"];
@@ -21,6 +21,8 @@ pub fn encode(call: &Call<'_>) -> Result<Value, String> {
         "system": call.request.system,
         "messages": call.messages.iter().map(turn).collect::<Result<Value, _>>()?,
         "output_config": has_schema.then(|| json!({"format": {"type": "json_schema", "schema": null}})),
+        // At the top, it marks all up to the last turn, which is where a retry begins to differ.
+        "cache_control": call.dialect.caches_prompt.then(|| json!({"type": "ephemeral"})),
         "temperature": call.options.temperature,
         "stream": call.options.stream.then_some(true),
     })))
@@ -50,20 +52,22 @@ pub fn turn(message: &Message) -> Result<Value, String> {
     Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
 }
 
-pub fn decode(body: &Value) -> Result<Answer, Failure> {
-    let mut partial = Partial::default();
-    partial.text.extend(items(&body["content"]).map(block_text));
-    absorb_usage(&mut partial, &body["usage"]);
-    absorb_stop(&mut partial, body);
-    conclude(&partial)
+pub fn decode(partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
+    for block in items(&body["content"]) {
+        partial.text += block_text(block)?;
+    }
+    absorb_usage(partial, &body["usage"]);
+    absorb_stop(partial, body);
+    conclude(partial)
 }
 
 pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
     let delta = &event["delta"];
     match text_of(&event["type"]) {
         "message_start" => absorb_usage(partial, &event["message"]["usage"]),
-        "content_block_start" => partial.text += block_text(&event["content_block"]),
-        "content_block_delta" if delta["type"] == "text_delta" => partial.text += text_of(&delta["text"]),
+        "content_block_start" => partial.text += block_text(&event["content_block"])?,
+        "content_block_delta" if delta["type"] == "text_delta" => partial.text += piece(&delta["text"])?,
+        "content_block_delta" => partial.reasoning += text_of(&delta["thinking"]),
         "message_delta" => {
             absorb_usage(partial, &event["usage"]);
             absorb_stop(partial, delta);
@@ -74,8 +78,8 @@ pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>
     Ok(None)
 }
 
-fn block_text(block: &Value) -> &str {
-    if block["type"] == "text" { text_of(&block["text"]) } else { "" }
+fn block_text(block: &Value) -> Result<&str, Failure> {
+    if block["type"] == "text" { piece(&block["text"]) } else { Ok("") }
 }
 
 /// The counts of a stream are running totals, and a later event may leave some out.

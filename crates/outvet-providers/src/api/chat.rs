@@ -1,11 +1,11 @@
 //! OpenAI's Chat Completions, which most other servers copy.
 
-use outvet::{Finish, Message, Usage};
+use outvet::{Finish, Message};
 use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, first_choice, items, rejection, text_of, tokens};
+use super::{Answer, Asked, Call, Format, Partial, first_choice, items, piece, rejection, text_of, usage_in};
 use crate::Ending;
 use crate::error::Failure;
 
@@ -23,10 +23,12 @@ pub fn encode(call: &Call<'_>) -> Result<Value, String> {
         Format::Text => Value::Null,
     };
     let asks_for_usage = call.options.stream && call.dialect.asks_for_stream_usage;
+    let requires_parameters = call.dialect.requires_parameters && matches!(call.format, Format::Schema(_));
     Ok(present(json!({
         "model": call.model,
         "messages": messages,
         "response_format": format,
+        "provider": requires_parameters.then(|| json!({"require_parameters": true})),
         "temperature": call.options.temperature,
         call.dialect.seed: call.seed(),
         "stream": call.options.stream.then_some(true),
@@ -61,10 +63,20 @@ pub fn calls_tools(body: &Value) -> bool {
     items(&message["tool_calls"]).next().is_some() || message["function_call"].is_object()
 }
 
-pub fn decode(body: &Value) -> Result<Answer, Failure> {
-    let mut partial = Partial::default();
-    absorb(&mut partial, body, "message")?;
-    conclude(&partial)
+pub fn decode(partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
+    absorb(partial, body, "message")?;
+    let has_only_text = !partial.text.is_empty() && partial.refusal.is_empty() && !calls_tools(body);
+    match partial.asked {
+        // A body that is whole JSON has arrived in full, unlike a stream that gives no reason.
+        Some(Asked { cap, .. }) if partial.stop_reason.is_none() && has_only_text => {
+            if cap.is_some_and(|cap| partial.usage.output_tokens >= cap) {
+                return Ok(Answer::capped(&partial.text, partial.usage));
+            }
+            let warning = "the reply is checked as a whole one, though the server gave no finish reason";
+            Ok(Answer { warnings: vec![warning.into()], ..Answer::new(&partial.text, Finish::Complete, partial.usage) })
+        }
+        _ => conclude(partial),
+    }
 }
 
 /// The usage comes after the finish reason, so only `[DONE]` ends the stream.
@@ -74,17 +86,31 @@ pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>
 
 fn absorb(partial: &mut Partial, body: &Value, field: &str) -> Result<(), Failure> {
     if let Some(usage) = [&body["usage"], &body["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
-        partial.usage = Usage::new(tokens(usage, &["prompt_tokens"]), tokens(usage, &["completion_tokens"]));
+        partial.usage = usage_in(usage, "prompt_tokens", "completion_tokens");
     }
     let choice = first_choice(&body["choices"]);
     if !choice["error"].is_null() {
         return Err(rejection::classify(None, choice));
     }
-    let content = &choice[field]["content"];
-    partial.text += text_of(content);
-    // Mistral's reasoning models answer with a list of parts.
-    partial.text.extend(items(content).filter(|part| part["type"] == "text").map(|part| text_of(&part["text"])));
-    partial.refusal += text_of(&choice[field]["refusal"]);
+    let message = &choice[field];
+    match &message["content"] {
+        // Mistral's reasoning models answer with a list of parts.
+        Value::Array(parts) => {
+            for part in parts.iter().filter(|part| part["type"] == "text") {
+                partial.text += piece(&part["text"])?;
+            }
+        }
+        content => partial.text += piece(content)?,
+    }
+    let (reasoning, other) = (text_of(&message["reasoning_content"]), text_of(&message["reasoning"]));
+    partial.reasoning += if reasoning.is_empty() { other } else { reasoning };
+    partial.has_other_reasoning |= !other.is_empty() && other != reasoning;
+    partial.calls_tools |= items(&message["tool_calls"]).next().is_some();
+    let categories: Vec<&str> = rejection::filter_categories(&choice["content_filter_results"]).collect();
+    if !categories.is_empty() {
+        partial.filter_reason = categories.join(", ");
+    }
+    partial.refusal += text_of(&message["refusal"]);
     // A later `stop` does not undo a filter or a cut.
     if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty())
         && partial.stop_reason.as_deref().is_none_or(|earlier| Ending::of(earlier) == Ending::Complete)
@@ -98,5 +124,19 @@ fn conclude(partial: &Partial) -> Result<Answer, Failure> {
     if !partial.refusal.is_empty() {
         return Ok(Answer::new(&partial.refusal, Finish::Refused, partial.usage));
     }
-    Answer::ended(partial.stop_reason.as_deref(), &partial.text, partial.usage)
+    let mut answer = Answer::ended(partial.stop_reason.as_deref(), &partial.text, partial.usage)?;
+    if answer.reply.finish == Finish::Complete && is_answer_in_reasoning(partial) {
+        answer.reply.text.clone_from(&partial.reasoning);
+        answer.warnings.push("the reply is read from `reasoning_content`, since `content` is empty".to_owned());
+    }
+    Ok(answer.with_filter_reason(&partial.filter_reason))
+}
+
+/// LM Studio holds a thinking model to the schema from its first token, and then files all of it as reasoning. With
+/// any word beside the value, the model was free to think, and the value is a draft.
+fn is_answer_in_reasoning(partial: &Partial) -> bool {
+    let has_nothing_else = partial.text.trim().is_empty() && !partial.has_other_reasoning && !partial.calls_tools;
+    partial.asked.is_some_and(|asked| asked.has_schema)
+        && has_nothing_else
+        && partial.reasoning.parse::<outvet::Value>().is_ok()
 }

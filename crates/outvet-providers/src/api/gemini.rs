@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, first_choice, items, text_of, tokens, unfinished};
+use super::{Answer, Call, Format, Partial, first_choice, items, piece, tokens, unfinished};
 use crate::error::Failure;
 
 pub const SCHEMA: &[&str] = &["generationConfig", "responseJsonSchema"];
@@ -54,8 +54,8 @@ pub fn turn(message: &Message) -> Result<Value, String> {
 }
 
 /// A whole body has the shape of a stream's last event.
-pub fn decode(body: &Value) -> Result<Answer, Failure> {
-    read_event(&mut Partial::default(), body)?.ok_or_else(|| unfinished(None))
+pub fn decode(partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
+    read_event(partial, body)?.ok_or_else(|| unfinished(None))
 }
 
 pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
@@ -66,13 +66,15 @@ pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>
             tokens(usage, &["candidatesTokenCount", "thoughtsTokenCount"]),
         );
     }
-    let parts = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
-    partial.text.extend(parts.map(|part| text_of(&part["text"])));
-    if event["promptFeedback"]["blockReason"].is_string() {
-        return Ok(Some(Answer::new(&partial.text, Finish::Filtered, partial.usage)));
+    for part in items(&candidate["content"]["parts"]) {
+        let target = if part["thought"] == true { &mut partial.reasoning } else { &mut partial.text };
+        *target += piece(&part["text"])?;
+    }
+    if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+        return Ok(Some(Answer::new(&partial.text, Finish::Filtered, partial.usage).with_filter_reason(reason)));
     }
     match candidate["finishReason"].as_str() {
         None | Some("" | "FINISH_REASON_UNSPECIFIED") => Ok(None),
-        reason => Answer::ended(reason, &partial.text, partial.usage).map(Some),
+        Some(reason) => Ok(Some(Answer::ended(Some(reason), &partial.text, partial.usage)?.with_filter_reason(reason))),
     }
 }

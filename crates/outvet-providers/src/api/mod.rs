@@ -4,6 +4,7 @@ mod anthropic;
 mod body;
 mod chat;
 mod gemini;
+pub(crate) mod ollama;
 pub(crate) mod part;
 pub(crate) mod rejection;
 mod responses;
@@ -13,6 +14,7 @@ use std::collections::HashSet;
 use outvet::{Finish, Message, Reply, Request, Usage};
 use serde_json::{Map, Value};
 
+use crate::chain::Output;
 use crate::error::{Cause, Failure};
 use crate::{Ending, Options, SetupError};
 
@@ -25,19 +27,40 @@ pub(crate) enum Api {
     Chat,
     Anthropic,
     Gemini,
+    Ollama,
 }
 
-/// Where the servers of Chat Completions differ.
+/// Where the servers of one API differ.
 #[derive(Clone, Copy)]
 pub(crate) struct Dialect {
     pub cap: &'static str,
     pub seed: &'static str,
     pub asks_for_stream_usage: bool,
+    /// OpenRouter has to be told to choose a host that takes the schema.
+    pub requires_parameters: bool,
+    /// Anthropic caches a prompt only when asked to.
+    pub caches_prompt: bool,
+    /// Ollama has found the estimated context too short.
+    pub doubles_context: bool,
 }
 
 impl Dialect {
-    pub const CLASSIC: Self = Self { cap: "max_tokens", seed: "seed", asks_for_stream_usage: true };
+    pub const CLASSIC: Self = Self {
+        cap: "max_tokens",
+        seed: "seed",
+        asks_for_stream_usage: true,
+        requires_parameters: false,
+        caches_prompt: false,
+        doubles_context: false,
+    };
     pub const OPENAI: Self = Self { cap: "max_completion_tokens", ..Self::CLASSIC };
+    pub const CAPS: [&str; 2] = [Self::CLASSIC.cap, Self::OPENAI.cap];
+
+    /// A caller who gives the cap among the provider's options knows its name.
+    pub fn with_cap_named_in(self, extra: &Map<String, Value>) -> Self {
+        let given = Self::CAPS.into_iter().find(|name| extra.get(*name).is_some_and(Value::is_u64));
+        Self { cap: given.unwrap_or(self.cap), ..self }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +87,8 @@ pub(crate) struct Call<'c> {
     pub messages: &'c [Message],
     /// How many of the request's messages `Options::opening` stands for.
     pub opening_turns: usize,
+    /// The Responses API's own form of this run's replies.
+    pub outputs: &'c [Output],
     pub previous_id: Option<&'c str>,
     pub format: Format<'c>,
     pub model: &'c str,
@@ -87,8 +112,15 @@ impl Call<'_> {
     fn turns(&self, turn: fn(&Message) -> Result<Value, String>) -> Result<Vec<Value>, String> {
         let is_whole = self.messages.len() == self.request.messages.len();
         let opening = self.options.opening.as_deref().filter(|_| is_whole);
-        let own = self.messages.iter().skip(opening.map_or(0, |_| self.opening_turns)).map(turn);
-        opening.unwrap_or_default().iter().cloned().map(Ok).chain(own).collect()
+        let first = self.request.messages.len() - self.messages.len();
+        let mut turns = opening.unwrap_or_default().to_vec();
+        for (place, message) in (first..).zip(self.messages).skip(opening.map_or(0, |_| self.opening_turns)) {
+            match self.outputs.iter().find(|output| output.place == place && output.text == message.content) {
+                Some(output) => turns.extend(output.items.iter().cloned()),
+                None => turns.push(turn(message)?),
+            }
+        }
+        Ok(turns)
     }
 }
 
@@ -101,11 +133,21 @@ pub(crate) struct Answer {
     pub is_stored: bool,
     /// The server says that no earlier response led up to it.
     pub follows_nothing: bool,
+    /// What stands for it when the history is sent again, if that is more than its text.
+    pub items: Vec<Value>,
+    pub warnings: Vec<String>,
 }
 
 impl Answer {
     pub fn new(text: impl Into<String>, finish: Finish, usage: Usage) -> Self {
-        Self { reply: Reply::new(text, finish, usage), hit_cap: false, is_stored: false, follows_nothing: false }
+        Self {
+            reply: Reply::new(text, finish, usage),
+            hit_cap: false,
+            is_stored: false,
+            follows_nothing: false,
+            items: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn capped(text: impl Into<String>, usage: Usage) -> Self {
@@ -122,9 +164,32 @@ impl Answer {
         }
     }
 
-    pub fn filtered() -> Self {
-        Self::new("", Finish::Filtered, Usage::default())
+    pub fn filtered(reason: &str) -> Self {
+        Self::new("", Finish::Filtered, Usage::default()).with_filter_reason(reason)
     }
+
+    fn with_filter_reason(mut self, reason: &str) -> Self {
+        if self.reply.finish == Finish::Filtered && !reason.is_empty() {
+            self.warnings.push(format!("the provider's content filter stopped the request: {reason}"));
+        }
+        self
+    }
+
+    /// A reply that the provider found invalid and sent back inside an error.
+    pub fn disowned(text: String) -> Self {
+        // Groq writes this in place of a reply that it has cut off.
+        if text.starts_with("max completion tokens reached") {
+            return Self::capped("", Usage::default());
+        }
+        Self::new(text, Finish::Complete, Usage::default())
+    }
+}
+
+/// What the request asked for, where that decides how its reply is read.
+#[derive(Clone, Copy)]
+pub(crate) struct Asked {
+    pub has_schema: bool,
+    pub cap: Option<u64>,
 }
 
 /// What a stream has brought so far.
@@ -137,10 +202,24 @@ pub(crate) struct Partial {
     pub tool_turn: Option<Value>,
     /// The whole body of an answer, where the gateway needs it.
     pub body: Option<Value>,
+    /// Unknown for a body that someone else asked for.
+    pub asked: Option<Asked>,
+    reasoning: String,
+    /// Whether some reasoning came in another field than Chat's `reasoning_content`.
+    has_other_reasoning: bool,
+    calls_tools: bool,
+    filter_reason: String,
     refusal: String,
     stop_reason: Option<String>,
     /// The output items whose text is not part of the answer.
     asides: HashSet<u64>,
+}
+
+impl Partial {
+    /// How much the model has been seen to write.
+    pub fn written_bytes(&self) -> usize {
+        self.text.len() + self.reasoning.len()
+    }
 }
 
 impl Api {
@@ -150,8 +229,12 @@ impl Api {
             Self::Chat => (chat::encode(call)?, chat::SCHEMA),
             Self::Anthropic => (anthropic::encode(call)?, anthropic::SCHEMA),
             Self::Gemini => (gemini::encode(call)?, gemini::SCHEMA),
+            Self::Ollama => (ollama::encode(call)?, ollama::SCHEMA),
         };
-        body::merge(&mut fields, &call.options.extra);
+        match self {
+            Self::Ollama => body::merge(&mut fields, &ollama::translate(&call.options.extra)),
+            _ => body::merge(&mut fields, &call.options.extra),
+        }
         // After the merge, since a cap among the caller's options may have been raised.
         if let Some(cap) = call.cap {
             body::set(&mut fields, &self.cap_path(call.dialect), cap.into());
@@ -161,33 +244,52 @@ impl Api {
     }
 
     /// Reads a finished body.
-    pub fn decode(self, body: &Value) -> Result<Answer, Failure> {
+    pub fn decode(self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
         match self {
             Self::Responses if body["status"].is_string() => responses::decode(body),
             _ if !body["error"].is_null() => Err(rejection::classify(None, body)),
             Self::Responses => responses::decode(body),
-            Self::Chat => chat::decode(body),
-            Self::Anthropic => anthropic::decode(body),
-            Self::Gemini => gemini::decode(body),
+            Self::Chat => chat::decode(partial, body),
+            Self::Anthropic => anthropic::decode(partial, body),
+            Self::Gemini => gemini::decode(partial, body),
+            // Some servers take any path for Chat Completions.
+            Self::Ollama if body["choices"].is_array() => chat::decode(partial, body),
+            Self::Ollama if body["done"].is_null() => Err(Failure::new(Cause::Route, "the answer is not Ollama's")),
+            Self::Ollama => ollama::decode(partial, body),
         }
     }
 
     /// Reads one event of a stream, and gives the answer if it is the last. `[DONE]` comes as a string.
     pub fn read_event(self, partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+        let is_error = [&event["type"], &event["object"]].iter().any(|kind| text_of(kind).ends_with("error"));
         match self {
-            _ if !event["error"].is_null() || event["type"] == "error" => Err(rejection::classify(None, event)),
+            _ if is_error || !event["error"].is_null() => Err(rejection::classify(None, event)),
+            _ if !self.knows(event) => skip_unknown(partial, event).map(|()| None),
             Self::Responses => responses::read_event(partial, event),
             Self::Chat => chat::read_event(partial, event),
             Self::Anthropic => anthropic::read_event(partial, event),
             Self::Gemini => gemini::read_event(partial, event),
+            Self::Ollama => ollama::read_event(partial, event),
         }
+    }
+
+    /// Whether an event has the shape of this API's. Those that name their type may add new ones at any time.
+    fn knows(self, event: &Value) -> bool {
+        let marks: &[&str] = match self {
+            Self::Responses | Self::Anthropic => &["type"],
+            Self::Chat if event == "[DONE]" => return true,
+            Self::Chat => &["choices", "usage", "object", "x_groq"],
+            Self::Gemini => &["candidates", "usageMetadata", "promptFeedback", "modelVersion"],
+            Self::Ollama => &["done"],
+        };
+        marks.iter().any(|name| event.get(name).is_some())
     }
 
     pub fn calls_tools(self, body: &Value) -> bool {
         match self {
             Self::Chat => chat::calls_tools(body),
             Self::Responses => responses::calls_tools(body),
-            Self::Anthropic | Self::Gemini => false,
+            Self::Anthropic | Self::Gemini | Self::Ollama => false,
         }
     }
 
@@ -197,11 +299,13 @@ impl Api {
             Self::Chat => vec![dialect.cap],
             Self::Anthropic => vec!["max_tokens"],
             Self::Gemini => vec!["generationConfig", "maxOutputTokens"],
+            Self::Ollama => vec!["options", "num_predict"],
         }
     }
 
     pub fn cap_in(self, extra: &Map<String, Value>, dialect: Dialect) -> Option<u64> {
-        body::get(extra, &self.cap_path(dialect))?.as_u64()
+        let own = body::get(extra, &self.cap_path(dialect)).and_then(Value::as_u64);
+        own.or_else(|| (self == Self::Ollama).then(|| Self::Chat.cap_in(extra, dialect)).flatten())
     }
 
     pub fn required_cap(self) -> Option<u64> {
@@ -211,7 +315,7 @@ impl Api {
     pub fn check_extra(self, extra: &Map<String, Value>) -> Result<(), SetupError> {
         let reserved = match self {
             Self::Responses => responses::RESERVED,
-            Self::Chat => chat::RESERVED,
+            Self::Chat | Self::Ollama => chat::RESERVED,
             Self::Anthropic => anthropic::RESERVED,
             Self::Gemini => gemini::RESERVED,
         };
@@ -233,31 +337,37 @@ impl Api {
             Self::Chat => chat::turn,
             Self::Anthropic => anthropic::turn,
             Self::Gemini => gemini::turn,
+            Self::Ollama => ollama::turn,
         };
         let mut laden = request.messages.iter().filter(|message| !message.attachments.is_empty());
         laden.try_for_each(|message| turn(message).map(drop))
     }
 }
 
-/// Reads a finished body of any of the four APIs.
+/// Reads a finished body of any of the APIs.
 pub fn read_reply(body: &Value) -> Result<Reply, String> {
     let has = |name| body.get(name).is_some();
+    let partial = &mut Partial::default();
     let answer = if has("choices") {
-        Api::Chat.decode(body)
+        Api::Chat.decode(partial, body)
     } else if has("candidates") || has("promptFeedback") {
-        Api::Gemini.decode(body)
+        Api::Gemini.decode(partial, body)
     } else if has("stop_reason") || body["type"] == "message" {
-        Api::Anthropic.decode(body)
+        Api::Anthropic.decode(partial, body)
     } else if body["output"].is_array() || body["object"] == "response" {
-        Api::Responses.decode(body)
+        Api::Responses.decode(partial, body)
+    } else if has("done") && body["message"].is_object() {
+        Api::Ollama.decode(partial, body)
     } else if !body["error"].is_null() {
         Err(rejection::classify(None, body))
     } else {
-        return Err("this is not a reply of the Responses, Chat Completions, Anthropic or Gemini API".to_owned());
+        return Err(
+            "this is not a reply of the Responses, Chat Completions, Anthropic, Gemini or Ollama API".to_owned()
+        );
     };
     match answer {
         Ok(answer) => Ok(answer.reply),
-        Err(Failure { cause: Cause::Filter, .. }) => Ok(Answer::filtered().reply),
+        Err(Failure { cause: Cause::Filter, message, .. }) => Ok(Answer::filtered(&message).reply),
         Err(failure) => Err(failure.message),
     }
 }
@@ -280,6 +390,7 @@ pub fn request_body(api: &str, request: &Request, model: &str) -> Result<String,
         request,
         messages: &request.messages,
         opening_turns: 0,
+        outputs: &[],
         previous_id: request.previous_response_id.as_deref(),
         format: Format::of(request, false),
         model,
@@ -296,6 +407,31 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// A piece of a reply. One that is not text cannot be left out, since the rest might still pass.
+fn piece(value: &Value) -> Result<&str, Failure> {
+    match value {
+        Value::Null | Value::String(_) => Ok(text_of(value)),
+        other => Err(Failure::transient(format!("a piece of the reply is not text: {other}"))),
+    }
+}
+
+/// Proxies add events of their own. One that comes in the middle of the text, or has a message, may stand for a loss.
+fn skip_unknown(partial: &Partial, event: &Value) -> Result<(), Failure> {
+    let is_keep_alive = event["type"] == "ping" || event.as_object().is_some_and(Map::is_empty);
+    let is_amid_text = !partial.text.is_empty() && partial.stop_reason.is_none();
+    let has_message = ["message", "detail", "code"].iter().any(|name| event.get(name).is_some());
+    if !is_keep_alive && (is_amid_text || has_message) {
+        return Err(Failure::transient(format!("the stream has an event that is no part of a reply: {event}")));
+    }
+    Ok(())
+}
+
+/// Some hosts leave reasoning out of the output's count, but not out of the total.
+fn usage_in(usage: &Value, input: &str, output: &str) -> Usage {
+    let input = tokens(usage, &[input]);
+    Usage::new(input, tokens(usage, &[output]).max(tokens(usage, &["total_tokens"]).saturating_sub(input)))
 }
 
 /// The sum of those counts that are present.

@@ -18,7 +18,34 @@ const FILTER_CODES: &[&str] = &[
 const QUOTA_CODES: &[&str] =
     &["insufficient_quota", "billing_", "credit_balance", "spend_limit", "usage_limit_exceeded"];
 const TRANSIENT_CODES: &[&str] = &["server_error", "api_error", "overloaded", "rate_limit", "timeout", "unavailable"];
-const CHAIN_WORDS: &[&str] = &["previous_response", "previous response", "zero data retention"];
+const CHAIN_WORDS: &[&str] =
+    &["previous_response", "previous response", "zero data retention", "encrypted_content", "encrypted content"];
+const CONTEXT_WORDS: &[&str] = &[
+    "context_length",
+    "context length",
+    "context window",
+    "context_size",
+    "context size",
+    "prompt is too long",
+    "input is too long",
+    "input token count",
+    "maximum prompt length",
+    "maximum model length",
+];
+/// These object to a field as such. An objection to its size or range is the caller's to settle.
+const FIELD_WORDS: &[&str] = &[
+    "unsupported",
+    "not support",
+    "deprecated",
+    "unknown",
+    "unrecognized",
+    "unexpected",
+    "not permitted",
+    "not allowed",
+    "extra_forbidden",
+];
+/// OpenRouter's, when none of a model's hosts takes a schema.
+const NO_HOST_WORDS: &str = "no endpoints found that can handle";
 /// Most servers have no code for a rejected format. A wrong guess costs a few unbilled requests and ends in the same
 /// error, so the net is wide.
 const FORMAT_WORDS: &[&str] = &[
@@ -68,8 +95,15 @@ pub fn classify(status: Option<u16>, body: &Value) -> Failure {
         400 if has(&codes, FILTER_CODES) => Cause::Filter,
         402 => Cause::Quota,
         _ if has(&codes, QUOTA_CODES) || is_daily_quota(error) => Cause::Quota,
+        400 | 422 if codes.contains("json_validate_failed") => {
+            Cause::InvalidReply(text_of(&error["failed_generation"]).to_owned())
+        }
+        // Before the format, because such a message may count the schema's tokens.
+        400 | 413 | 422 | 500 if has(&words, CONTEXT_WORDS) => Cause::Context,
         400 | 404 | 422 if has(&words, CHAIN_WORDS) => Cause::Chain,
         400 | 422 if has(&words, FORMAT_WORDS) => Cause::Format,
+        404 if words.contains(NO_HOST_WORDS) => Cause::Format,
+        400 | 422 if has(&words, FIELD_WORDS) => Cause::Field,
         // Old builds of llama.cpp, and Ollama, report a bad schema as their own fault.
         500 if has(&words, &["json schema", "grammar"]) => Cause::Format,
         408 | 409 | 429 | 500.. => Cause::Transient(retry_delay(error)),
@@ -77,15 +111,24 @@ pub fn classify(status: Option<u16>, body: &Value) -> Failure {
     };
     let details = ErrorDetails {
         status: status.or(in_body),
-        code: label.map(str::to_owned),
+        // OpenAI's SDKs know an overflow by this code, and most servers have none for it.
+        code: if cause == Cause::Context { Some("context_length_exceeded") } else { label }.map(str::to_owned),
         param: error["param"].as_str().map(str::to_owned),
         wait: retry_delay(error),
         is_quota: cause == Cause::Quota,
     };
     let source = status.map_or_else(|| "the provider reported an error".to_owned(), |status| format!("HTTP {status}"));
-    let label = label.map(|label| format!(" ({label})")).unwrap_or_default();
+    let categories = filter_categories(&error["innererror"]["content_filter_result"]);
+    let labels: Vec<&str> = label.into_iter().chain(categories).collect();
+    let label = if labels.is_empty() { String::new() } else { format!(" ({})", labels.join(", ")) };
     let message = format!("{source}{label}{}{said}", if said.is_empty() { "" } else { ": " });
     Failure { message, cause, details: Some(Box::new(details)) }
+}
+
+/// The categories, such as `hate`, for which Azure's filter stopped a text.
+pub fn filter_categories(results: &Value) -> impl Iterator<Item = &str> {
+    let results = results.as_object().into_iter().flatten();
+    results.filter(|(_, result)| result["filtered"] == true).map(|(category, _)| category.as_str())
 }
 
 /// A number of seconds. One too large to hold is still a long wait.

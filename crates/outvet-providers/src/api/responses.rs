@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::body::present;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, items, rejection, text_of, tokens, unfinished};
+use super::{Answer, Call, Format, Partial, items, rejection, text_of, unfinished, usage_in};
 use crate::Ending;
 use crate::error::{Cause, Failure};
 
@@ -62,7 +62,7 @@ fn is_answer(item: &Value) -> bool {
 }
 
 fn usage(body: &Value) -> Usage {
-    Usage::new(tokens(&body["usage"], &["input_tokens"]), tokens(&body["usage"], &["output_tokens"]))
+    usage_in(&body["usage"], "input_tokens", "output_tokens")
 }
 
 /// Calls that the provider runs by itself, such as a web search, wait for no output and so have no `call_id`.
@@ -79,7 +79,9 @@ pub fn decode(body: &Value) -> Result<Answer, Failure> {
     let (usage, reason) = (usage(body), body["incomplete_details"]["reason"].as_str());
     let mut answer = match (body["status"].as_str(), reason.map(Ending::of)) {
         _ if !body["error"].is_null() => match rejection::classify(None, body) {
-            Failure { cause: Cause::Filter, .. } => Answer::new(text, Finish::Filtered, usage),
+            Failure { cause: Cause::Filter, message, .. } => {
+                Answer::new(text, Finish::Filtered, usage).with_filter_reason(&message)
+            }
             failure => return Err(failure),
         },
         _ if parts("refusal").next().is_some() => Answer::new(
@@ -105,7 +107,21 @@ pub fn decode(body: &Value) -> Result<Answer, Failure> {
     answer.reply.response_id = body["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
     answer.is_stored = body["store"] != false;
     answer.follows_nothing = body.get("previous_response_id").is_some_and(Value::is_null);
+    answer.items = items_to_resend(body, &answer.reply.text);
     Ok(answer)
+}
+
+/// OpenAI wants a turn back with its `phase` and its reasoning. Reasoning that is not encrypted is only an id, which
+/// an unstored response cannot resolve, and a message's own id is refused without the reasoning that led to it.
+fn items_to_resend(body: &Value, text: &str) -> Vec<Value> {
+    let mut others = items(&body["output"]).filter(|item| item["type"] != "message").peekable();
+    if others.peek().is_some()
+        && others.all(|item| item["type"] == "reasoning" && item["encrypted_content"].is_string())
+    {
+        return items(&body["output"]).cloned().collect();
+    }
+    let phase = items(&body["output"]).filter(|item| is_answer(item)).find_map(|item| item["phase"].as_str());
+    Vec::from_iter(phase.map(|phase| json!({"role": "assistant", "content": text, "phase": phase})))
 }
 
 pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
@@ -115,6 +131,9 @@ pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>
             partial.asides.insert(index);
         }
         "response.output_text.delta" if !partial.asides.contains(&index) => partial.text += text_of(&event["delta"]),
+        "response.output_text.delta" | "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
+            partial.reasoning += text_of(&event["delta"]);
+        }
         "response.completed" | "response.incomplete" | "response.failed" => {
             partial.usage = usage(&event["response"]);
             return decode(&event["response"]).map(Some);

@@ -12,7 +12,7 @@ async fn no_request_starts_that_the_tokens_do_not_cover() {
     // Each reply takes 110 tokens.
     let played = play("chat", [Step::chat(BAD, "stop")], |options| options.token_budget = Some(300)).await;
     let played = played.ends(Outcome::Exhausted, 2);
-    assert_eq!(played.received[1].body["max_completion_tokens"], 80);
+    assert_eq!(played.received[1].body["max_tokens"], 80);
     assert!(played.result.into_value().unwrap_err().to_string().contains("budget of 300 tokens"));
 }
 
@@ -35,4 +35,14 @@ async fn the_fallback_takes_over_with_the_whole_history() {
         assert_eq!(played.received.iter().map(|request| &request.body["model"]).collect::<Vec<_>>(), ["m", "m", "big"]);
         assert!(played.received[2].text.contains("Go.") && played.result.warnings[0].contains(name));
     }
+}
+
+#[tokio::test]
+async fn a_budget_holds_by_estimate_when_the_server_reports_no_usage() {
+    let step = Step::chat(BAD, "stop").replacing(r#""usage":"#, r#""usage":null,"other":"#);
+    let played = play("chat", [step.clone()], |options| options.token_budget = Some(20)).await;
+    let result = played.ends(Outcome::Exhausted, 1).result;
+    assert!(result.warnings[0].contains("reports no usage") && result.usage.input_tokens > 20, "{result:?}");
+    let roomy = play("chat", [step], |options| options.token_budget = Some(100_000)).await;
+    assert_eq!(roomy.ends(Outcome::Exhausted, 3).result.warnings.len(), 1);
 }

@@ -94,3 +94,23 @@ async fn other_apis_refuse_an_id_before_asking() {
     }
     assert!(server.received().is_empty());
 }
+
+#[tokio::test]
+async fn a_turn_is_sent_again_with_its_phase_and_its_encrypted_reasoning() {
+    let unstored = |options: &mut outvet_providers::Options| options.extra = extra(json!({"store": false}));
+    let after = |reasoning: &str| response("a", BAD).replacing(r#""output":["#, &format!(r#""output":[{reasoning},"#));
+    let sealed = after(r#"{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2Vj"}"#);
+    let bare = after(r#"{"type": "reasoning", "id": "rs_1", "summary": []}"#);
+    for first in [response("a", BAD), bare] {
+        let played = play("responses", [first, response("b", GOOD)], unstored).await;
+        assert_eq!(
+            played.received[1].body["input"][1],
+            json!({"role": "assistant", "content": BAD, "phase": "final_answer"})
+        );
+    }
+    let refusal = Step::error("responses", 400, "The encrypted content could not be verified.");
+    let played = play("responses", [sealed, refusal, response("b", GOOD)], unstored).await.ends(Outcome::Completed, 3);
+    let input = &played.received[1].body["input"];
+    assert_eq!([&input[1]["encrypted_content"], &input[2]["phase"], &input[3]["id"]], ["c2Vj", "commentary", "msg_1"]);
+    assert_eq!(links(&played.received), [(None, 1), (None, 5), (None, 3)]);
+}

@@ -2,6 +2,7 @@
 
 use outvet::{Finish, Outcome};
 use outvet_providers::Ending;
+use outvet_testkit::Step;
 
 use crate::{GOOD, play, reply};
 
@@ -33,5 +34,15 @@ async fn compatible_hosts_may_use_their_own_words() {
                 .await
                 .ends(outcome, 1);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_whole_body_without_a_reason_is_checked_with_a_warning_unless_it_reached_the_cap() {
+    for reason in ["null", r#""""#] {
+        let step = Step::chat(GOOD, "stop").replacing(r#""stop""#, reason);
+        let played = play("chat", [step.clone()], |_| {}).await.ends(Outcome::Completed, 1);
+        assert!(played.result.warnings[0].contains("no finish reason"));
+        play("chat", [step], |options| options.max_output_tokens = Some(10)).await.ends(Outcome::Truncated, 1);
     }
 }

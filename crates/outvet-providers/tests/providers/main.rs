@@ -3,10 +3,13 @@
 mod budgets;
 mod chaining;
 mod conformance;
+mod dialects;
 mod endings;
+mod environment;
 mod faults;
 mod gateway;
 mod llama;
+mod ollama;
 mod requests;
 mod setup;
 mod stepping;

@@ -1,7 +1,7 @@
 //! What is sent, and where.
 
 use outvet::{Attachment, Contract, Finish, Message, Outcome, Profile, Usage};
-use outvet_providers::{SetupError, read_reply, request_body};
+use outvet_providers::{Encoder, Options, SetupError, read_reply, request_body};
 use outvet_testkit::{Scripted, Step};
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ async fn each_provider_has_its_path_and_header() {
         ("anthropic", "anthropic", "", None, "/v1/messages", "x-api-key"),
         ("anthropic", "anthropic", "/proxy/v1", None, "/proxy/v1/messages", "x-api-key"),
         ("gemini", "gemini", "", Some("v1"), "/v1/models/m:generateContent", "x-goog-api-key"),
-        ("ollama", "chat", "", None, "/v1/chat/completions", bearer),
+        ("ollama", "chat", "", None, "/api/chat", bearer),
         ("llama-cpp", "chat", "/v1", None, "/v1/chat/completions", bearer),
         ("groq", "chat", "/openai/v1", None, "/openai/v1/chat/completions", bearer),
     ] {
@@ -119,7 +119,7 @@ async fn an_attachment_that_an_api_cannot_carry_is_a_usage_error() {
 async fn a_client_of_ones_own_gets_the_same_bodies_and_replies() {
     for api in APIS {
         let server = Scripted::start([Step::reply(api, GOOD, "stop")]);
-        let client = client(api, &server.url, |_| {});
+        let client = client(api, &server.url, |options| options.extra = extra(json!({"cache_control": null})));
         assert!(client.run(&contract(), "Go.").await.unwrap().ok);
         let (_, run) = client.start(&contract(), "Go.").unwrap();
         assert_eq!(request_body(api, run.request().unwrap(), "m").unwrap(), server.received()[0].text);
@@ -131,4 +131,23 @@ async fn a_client_of_ones_own_gets_the_same_bodies_and_replies() {
         assert!(read(Step::error(api, 500, "Oops.")).unwrap_err().contains("Oops."));
     }
     assert!(read_reply(&json!({"sizes": []})).unwrap_err().contains("not a reply"));
+}
+
+#[test]
+fn a_client_of_ones_own_gets_the_profile_and_the_cap_of_its_address() {
+    for (address, profile, cap) in [
+        ("https://api.openai.com/v1", "openai", "max_completion_tokens"),
+        ("https://api.groq.com/openai/v1", "groq", "max_tokens"),
+        ("https://openrouter.ai/api/v1", "openai", "max_tokens"),
+        ("not an address", "openai", "max_completion_tokens"),
+    ] {
+        let mut options = Options::default();
+        (options.base_url, options.max_output_tokens, options.seed) = (Some(address.into()), Some(70), Some(7));
+        let encoder = Encoder::new("openai-chat", "m", options).unwrap();
+        let mut run = contract().for_provider(encoder.profile()).unwrap().start("Go.").unwrap();
+        run.handle_reply("No.");
+        let body: Value = serde_json::from_str(&encoder.body(run.request().unwrap()).unwrap()).unwrap();
+        assert_eq!((encoder.profile().name(), &body[cap], &body["seed"]), (profile, &json!(70), &json!(8)));
+        assert_eq!(body.get("provider"), None);
+    }
 }

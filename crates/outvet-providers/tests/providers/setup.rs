@@ -28,6 +28,10 @@ fn mistakes_are_named() {
     refuses("vllm:m", |options| options.base_url = Some(format!("ftp://u:{KEY}@127.0.0.1")), "http://");
     refuses("vllm:m", |options| options.api_key = Some(format!("{KEY}\nx")), "`authorization` header");
     refuses("vllm:m", |options| options.api_version = Some("1".into()), "no API versions");
+    let old = |options: &mut Options| {
+        (options.base_url, options.api_version) = (Some("http://127.0.0.1".into()), Some("2024-10-21".into()));
+    };
+    refuses("azure:m", old, "use `azure-chat:`");
     refuses("vllm:m", |options| options.temperature = Some(f64::NAN), "temperature");
     refuses("vllm:m", |options| (options.max_output_tokens, options.output_token_bound) = (Some(9), Some(8)), "bound");
 }
@@ -72,4 +76,5 @@ fn a_key_from_the_environment_serves_only_its_own_provider() {
     refuses("xai:m", |_| {}, "set XAI_API_KEY");
     refuses("azure:m", |_| {}, "AZURE_OPENAI_ENDPOINT");
     refuses("openai-chat:m", at("https://api.groq.com/openai/v1"), "set GROQ_API_KEY");
+    refuses("openai-chat:m", at("https://api.together.ai/v1"), "set TOGETHER_API_KEY");
 }

@@ -62,7 +62,7 @@ fn caps(received: &[Received], pointer: &str) -> Vec<Option<u64>> {
 
 #[tokio::test]
 async fn the_cap_doubles_up_to_the_bound() {
-    let pointers = ["/max_output_tokens", "/max_completion_tokens", "/max_tokens", "/generationConfig/maxOutputTokens"];
+    let pointers = ["/max_output_tokens", "/max_tokens", "/max_tokens", "/generationConfig/maxOutputTokens"];
     for (api, pointer) in APIS.into_iter().zip(pointers) {
         let cut = Step::reply(api, GOOD, "length");
         let within = |steps: Vec<Step>, bound| {

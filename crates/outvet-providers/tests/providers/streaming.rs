@@ -33,6 +33,9 @@ async fn a_hopeless_reply_is_dropped_without_waiting_for_its_end() {
         let aborted = &played.result.attempts[0];
         assert!(aborted.reply.len() < BAD.len() && BAD.starts_with(&aborted.reply), "{}", aborted.reply);
         assert_eq!(aborted.report.errors[0].path, "$.sizes[1]");
+        // The estimate covers the prompt, the thoughts and the text so far.
+        assert!(aborted.usage.input_tokens > 20 && aborted.usage.output_tokens >= 5, "{api}: {:?}", aborted.usage);
+        assert!(played.result.warnings[0].contains("estimate"));
         assert!(played.received[1].text.contains("sizes[1]"));
     }
 }
@@ -59,4 +62,42 @@ async fn a_display_is_told_to_discard_a_broken_stream_whose_tokens_still_count()
 async fn a_chat_stream_needs_its_finish_reason_too() {
     let step = Step::stream("chat", GOOD, "stop").replacing(r#""stop""#, "null");
     play("chat", [step], |options| (options.stream, options.retries) = (true, 0)).await.fails(1, "does not say");
+}
+
+/// A stream of a valid reply, with `foreign` in place of a piece that the reply is valid without.
+fn interrupted(api: &str, foreign: &str) -> Step {
+    let whole = Step::stream(api, r#"{"sizes": [1], "note": "a not ok"}"#, "stop");
+    let piece = whole.body().split_inclusive("\n\n").find(|event| event.contains(r#"" not ""#)).unwrap().to_owned();
+    whole.replacing(&piece, &format!("{foreign}\n\n"))
+}
+
+#[tokio::test]
+async fn an_error_in_place_of_a_piece_never_leaves_a_value() {
+    for api in APIS {
+        for foreign in [
+            "event: error\ndata: {\"message\":\"lost\"}",
+            "event: error\ndata: lost",
+            "event: error\ndata:",
+            "event: stream_error\ndata: {}",
+            "error: {\"message\":\"lost\"}",
+            "data: {\"message\":\"lost\"}",
+            "data: {\"object\":\"error\",\"choices\":[]}",
+            "data: {\"status\":503}",
+        ] {
+            let played =
+                play(api, [interrupted(api, foreign)], |options| (options.stream, options.retries) = (true, 0));
+            assert_eq!(played.await.result.outcome, Outcome::ProviderError, "{api}: {foreign}");
+        }
+    }
+    let number = interrupted("chat", r#"data: {"choices": [{"delta": {"content": 2}}]}"#);
+    play("chat", [number], |options| (options.stream, options.retries) = (true, 0)).await.fails(1, "not text");
+}
+
+#[tokio::test]
+async fn a_keep_alive_does_not_break_a_stream() {
+    for api in APIS {
+        for idle in [": working", "event: ping\ndata: {\"type\":\"ping\"}", "data: {}"] {
+            play(api, [interrupted(api, idle)], |options| options.stream = true).await.ends(Outcome::Completed, 1);
+        }
+    }
 }
