@@ -281,6 +281,7 @@ impl<T> Contract<T> {
                 unmatched.into_iter().for_each(|mark| {
                     findings.add(false, || subject.place(matcher.explain(mark, tape), mark.node, &[]))
                 });
+                self.untyped.iter().for_each(|step| step.run(&subject, &mut findings));
                 rules::run(&compiled.rules, bindings, &subject, &mut findings);
                 self.functions.iter().for_each(|rule| rule.run(&subject, &mut findings));
                 self.host.iter().for_each(|host| host.run(&subject, &mut findings));

@@ -3,6 +3,7 @@
 use super::Contract;
 use crate::json::Value;
 use crate::report::{Issue, Report};
+use crate::text::listed;
 
 pub(crate) struct Example {
     pub name: String,
@@ -30,20 +31,40 @@ pub struct ExampleResult {
 
 impl Example {
     fn failure(&self, report: &Report<()>) -> Option<String> {
-        let codes: indexmap::IndexSet<&str> = report.errors.iter().map(Issue::code).collect();
-        let found = crate::text::listed(&codes, 20);
-        let names = |issue: &Issue, name: &String| issue.kind == name || issue.rule.as_ref() == Some(name);
-        match &self.errors {
-            _ if report.valid && !self.valid => Some("expected an invalid reply, and it is valid".to_owned()),
-            _ if !report.valid && self.valid => Some(format!("expected a valid reply, and found: {found}")),
-            Some(expected) => {
-                let absent = expected.iter().filter(|name| !report.errors.iter().any(|issue| names(issue, name)));
-                Some(crate::text::listed(absent, 20))
-                    .filter(|absent| !absent.is_empty())
-                    .map(|absent| format!("expected {absent}, and found: {found}"))
-            }
-            None => None,
+        let codes: indexmap::IndexSet<String> = report.errors.iter().map(describe).collect();
+        let found = listed(&codes, 20);
+        if report.valid != self.valid {
+            return Some(match self.valid {
+                true => format!("expected a valid reply, and found: {found}"),
+                false => "expected an invalid reply, and it is valid".to_owned(),
+            });
         }
+        let Some(expected) = &self.errors else {
+            let only_crashed = !report.valid && report.errors.iter().all(is_crash);
+            return only_crashed.then(|| {
+                format!("the reply is invalid only through {found}; if that is meant, list its type under `errors`")
+            });
+        };
+        // A rule that could not be evaluated has not been shown to work, so its id alone does not name that.
+        let is_expected = |issue: &Issue| expected.iter().any(|name| name == issue.kind);
+        let is_named = |issue: &Issue, name: &String| {
+            issue.kind == name || (issue.rule.as_ref() == Some(name) && (!is_crash(issue) || is_expected(issue)))
+        };
+        let absent = expected.iter().filter(|name| !report.errors.iter().any(|issue| is_named(issue, name)));
+        let absent = listed(absent, 20);
+        (!absent.is_empty()).then(|| format!("expected {absent}, and found: {found}"))
+    }
+}
+
+/// Whether a rule gave no verdict.
+fn is_crash(issue: &Issue) -> bool {
+    issue.rule.is_some() && matches!(issue.kind, "rule_error" | "limit_exceeded")
+}
+
+fn describe(issue: &Issue) -> String {
+    match &issue.rule {
+        Some(rule) if is_crash(issue) => format!("{} in {rule}", issue.kind),
+        _ => issue.code().to_owned(),
     }
 }
 

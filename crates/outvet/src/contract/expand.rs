@@ -1,6 +1,8 @@
-//! Rewrites a contract's schema into the one that is compiled and shown: `x-keys` spelt out, and amounts before their prose.
+//! Rewrites a contract's schema into the one that is compiled and shown: `x-keys` spelt out, a `type` on the way to each
+//! vocabulary, and amounts before their prose.
 
 use super::mistake::{Mistakes, Spot};
+use super::untyped::{Position, implied_type};
 use super::vocabularies;
 use crate::error::Problem;
 use crate::json::path::Step;
@@ -10,7 +12,7 @@ use crate::schema::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS};
 use crate::vocabulary::Declared;
 
 pub(super) fn expand(schema: &Value, vocabularies: &[Declared], prose: &[Value], mistakes: &mut Mistakes) -> Value {
-    let mut expanded = expand_keys(schema, vocabularies, mistakes);
+    let mut expanded = expand_vocabularies(schema, Position::Root, vocabularies, mistakes);
     for check in prose {
         let steps = |key: &str| {
             path::parse(check[key].as_str()?).ok()?.into_iter().map(|(_, step)| step).collect::<Option<Vec<_>>>()
@@ -22,23 +24,35 @@ pub(super) fn expand(schema: &Value, vocabularies: &[Declared], prose: &[Value],
     expanded
 }
 
-fn expand_keys(schema: &Value, vocabularies: &[Declared], mistakes: &mut Mistakes) -> Value {
+fn expand_vocabularies(
+    schema: &Value,
+    position: Position,
+    vocabularies: &[Declared],
+    mistakes: &mut Mistakes,
+) -> Value {
+    let mut expand = |part, position| expand_vocabularies(part, position, vocabularies, mistakes);
     let keywords = match schema {
-        Value::Array(schemas) => {
-            return Value::Array(schemas.iter().map(|schema| expand_keys(schema, vocabularies, mistakes)).collect());
-        }
+        Value::Array(schemas) => return Value::Array(schemas.iter().map(|part| expand(part, position)).collect()),
         Value::Object(keywords) => keywords,
         other => return other.clone(),
     };
-    let mut expand = |schema| expand_keys(schema, vocabularies, mistakes);
-    let each = keywords.iter().map(|(keyword, value)| match value {
-        Value::Object(named) if HOLDS_NAMED_SCHEMAS.contains(&keyword) => (
-            keyword.to_owned(),
-            Map(named.iter().map(|(name, schema)| (name.to_owned(), expand(schema))).collect()).into(),
-        ),
-        _ => (keyword.to_owned(), if HOLDS_SCHEMAS.contains(&keyword) { expand(value) } else { value.clone() }),
-    });
-    let mut expanded = Map(each.collect());
+    let mut expanded = Map::default();
+    for (keyword, value) in keywords.iter() {
+        let below = position.under(keyword, schema);
+        let value = match value {
+            Value::Object(named) if HOLDS_NAMED_SCHEMAS.contains(&keyword) => {
+                Map(named.iter().map(|(name, part)| (name.to_owned(), expand(part, below))).collect()).into()
+            }
+            _ if HOLDS_SCHEMAS.contains(&keyword) => expand(value, below),
+            _ => value.clone(),
+        };
+        expanded.0.push((keyword.to_owned(), value));
+    }
+    if !vocabularies.is_empty()
+        && let Some(types) = implied_type(schema, position)
+    {
+        expanded.0.insert(0, ("type".to_owned(), types));
+    }
     let Some(named) = keywords.get("x-keys") else { return expanded.into() };
     expanded.remove("x-keys");
     let each_value =
@@ -56,6 +70,10 @@ fn expand_keys(schema: &Value, vocabularies: &[Declared], mistakes: &mut Mistake
     };
     let Some(place) = vocabularies::find(named, "x-keys", vocabularies, mistakes) else { return true.into() };
     let entries = &vocabularies[place].table.entries;
+    // Only a vocabulary that failed to load is empty. The rules about its keys are not at fault.
+    if entries.is_empty() {
+        return true.into();
+    }
     let properties = entries.iter().map(|entry| {
         let mut property = template.clone();
         let notes = [entry.name.as_str(), &entry.description, each_value["description"].as_str().unwrap_or_default()];

@@ -7,7 +7,7 @@ use super::example::Example;
 use super::mistake::{Mistakes, Spot};
 use super::params::Param;
 use super::source::Source;
-use super::{Compiled, expand, rule, vocabularies};
+use super::{Compiled, expand, rule, unchecked, vocabularies};
 use crate::Repairs;
 use crate::error::{Error, ErrorKind, Problem};
 use crate::expr::{Binder, Expr, Scope, Shape};
@@ -115,7 +115,7 @@ pub(super) fn compile(source: &Source, home: &Home) -> Result<Compiled, Error> {
     let fields = if is_contract { open(document, &mut mistakes) } else { Fields(&Value::Null) };
     let mut schema_file = None;
     let schema_document = match fields.get("schema") {
-        _ if !is_contract => bare_schema(document, &mut mistakes),
+        _ if !is_contract => unchecked::bare_schema(document, &mut mistakes),
         Some(named @ Value::String(file)) => match home.path(file).and_then(|path| Source::read(&path)) {
             Ok(file) => &*schema_file.insert(file).value,
             Err(problem) => {
@@ -125,6 +125,7 @@ pub(super) fn compile(source: &Source, home: &Home) -> Result<Compiled, Error> {
         },
         written => written.unwrap_or(&Value::Bool(true)),
     };
+    unchecked::refuse_misplaced_checks(schema_document, is_contract, &mut mistakes);
     let vocabularies = vocabularies::compile_all(fields, home, &mut mistakes);
     let options = Options { strict: is_contract, vocabularies: &vocabularies };
     // Mistakes are looked for in the schema as written, where they have lines.
@@ -138,6 +139,10 @@ pub(super) fn compile(source: &Source, home: &Home) -> Result<Compiled, Error> {
         }
     }
     let mut compiled = assemble(fields, schema, expanded, vocabularies, home, &mut mistakes);
+    vocabularies::explain_text_columns(&compiled.vocabularies, document, &mut mistakes);
+    if compiled.rules.is_empty() && compiled.prose.is_empty() {
+        unchecked::warn_if_vacuous(&compiled.schema, schema_document, &mut mistakes);
+    }
     let place = |list: &[(Spot, Problem)]| {
         let mut problems: Vec<Problem> = (list.iter())
             .map(|(spot, problem)| match problem.file {
@@ -172,24 +177,6 @@ fn open<'d>(document: &'d Value, mistakes: &mut Mistakes) -> Fields<'d> {
         return Fields(&Value::Null);
     }
     Fields::new(document, "contract", &KEYS, &["schema"], mistakes)
-}
-
-/// A file without the `outvet` key is a schema, unless it would accept anything by mistake.
-fn bare_schema<'d>(document: &'d Value, mistakes: &mut Mistakes) -> &'d Value {
-    let keys = || document.as_object().into_iter().flat_map(|members| members.keys());
-    let problem = match document {
-        Value::Null => Problem::new("the contract is empty").suggest("`outvet init` writes a starter"),
-        _ if keys().any(schema::constrains) => return document,
-        _ if keys().any(|key| near_miss(key, ["outvet", "schema", "rules"]).is_some() && key != "$schema") => {
-            Problem::new(
-                "this looks like a contract without its `outvet` key; read as a JSON Schema, it would accept anything",
-            )
-            .suggest("add `outvet: 1` as the first line")
-        }
-        _ => return document,
-    };
-    mistakes.error(Spot::value(document), problem);
-    &Value::Bool(true)
 }
 
 fn assemble(

@@ -44,6 +44,12 @@ impl Loader {
         self
     }
 
+    /// The value in a YAML or JSON file.
+    #[doc(hidden)]
+    pub fn document(path: &Path) -> Result<Value, Error> {
+        Source::read(path).map(|source| *source.value).map_err(Error::usage)
+    }
+
     /// As [`Contract::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Contract, Error> {
         let path = path.as_ref();

@@ -72,6 +72,10 @@ impl Mistakes {
         self.add(spot, problem, true);
     }
 
+    pub fn has_error_at(&self, value: &Value) -> bool {
+        self.errors.iter().any(|(spot, _)| ptr::eq(spot.value, value))
+    }
+
     /// Reads `value` with `reader`, or notes that it is not the `expected` kind of thing.
     pub fn expect<'v, T>(
         &mut self,

@@ -8,6 +8,8 @@ pub(crate) mod mistake;
 pub(crate) mod params;
 mod rule;
 pub(crate) mod source;
+mod unchecked;
+mod untyped;
 pub(crate) mod vocabularies;
 mod yaml;
 
@@ -38,6 +40,7 @@ use load::Home;
 use mistake::Mistakes;
 use params::{Bindings, Param};
 use source::Source;
+use untyped::UntypedStep;
 
 pub(crate) struct Compiled {
     pub name: String,
@@ -74,6 +77,8 @@ pub struct Contract<T = Value> {
     pub(crate) attempts: usize,
     pub(crate) instructions: Option<Arc<str>>,
     pub(crate) functions: Vec<Arc<FunctionRule>>,
+    /// Empty if the schema gives a type to every value on the paths of the rules.
+    pub(crate) untyped: Vec<UntypedStep>,
     pub(crate) host: Option<Arc<Host>>,
     pub(crate) wire: Option<Arc<Wire>>,
     /// It follows from `wire` and `bindings`, and is made again when either changes.
@@ -107,6 +112,7 @@ impl Contract {
             }
             bindings => bindings,
         };
+        let untyped = UntypedStep::of_contract(&compiled);
         let (repairs, attempts, compiled) = (compiled.repairs, compiled.attempts, Arc::new(compiled));
         Ok(Self {
             compiled,
@@ -116,6 +122,7 @@ impl Contract {
             attempts,
             instructions: None,
             functions: Vec::new(),
+            untyped,
             host: None,
             wire: None,
             narrowed: OnceLock::new(),
@@ -166,6 +173,7 @@ impl<T> Contract<T> {
             attempts: self.attempts,
             instructions: self.instructions.clone(),
             functions: self.functions.clone(),
+            untyped: self.untyped.clone(),
             host: self.host.clone(),
             wire: self.wire.clone(),
             narrowed: self.narrowed.clone(),
@@ -214,14 +222,17 @@ impl<T> Contract<T> {
         rule: impl Fn(&V) -> Result<(), Violation> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let mut contract = self.clone();
-        contract.functions.push(Arc::new(FunctionRule::new(id, self.selector(id, at)?, rule)));
+        let at = contract.add_rule_path(id, at)?;
+        contract.functions.push(Arc::new(FunctionRule::new(id, at, rule)));
         Ok(contract)
     }
 
-    pub(crate) fn selector(&self, rule: &str, at: &str) -> Result<Selector, Error> {
+    /// Compiles the path of a rule that is being added, and has a reply keep to the shape that the path goes through.
+    pub(crate) fn add_rule_path(&mut self, rule: &str, at: &str) -> Result<Selector, Error> {
         let mut mistakes = Mistakes::default();
-        let (selector, _) =
-            Selector::compile(&at.into(), "at", &Shape::Schema(&self.compiled.schema, vec![0]), &mut mistakes);
+        let root = Shape::Schema(&self.compiled.schema, vec![0]);
+        let (selector, _) = Selector::compile(&at.into(), "at", &root, &mut mistakes);
+        UntypedStep::collect(&selector, root, &mut self.untyped);
         match mistakes.errors.into_iter().next() {
             Some((_, problem)) => Err(Error::contract(Problem {
                 message: format!("in the path of the rule `{rule}`: {}", problem.message),

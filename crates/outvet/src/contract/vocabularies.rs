@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use super::load::{Fields, Home};
-use super::mistake::{Mistakes, Spot};
+use super::mistake::{Mistakes, Part, Spot};
 use crate::error::Problem;
 use crate::expr::Shape;
 use crate::json::Value;
 use crate::prose::{Currency, Prose};
 use crate::rules::Selector;
 use crate::schema::Types;
+use crate::text::shorten;
 use crate::vocabulary::{COLUMNS, Declared, Table, read_csv};
 
 /// Those that the contract declares, and then the others that the caller gave.
@@ -72,6 +73,10 @@ pub(crate) fn find(value: &Value, key: &str, vocabularies: &[Declared], mistakes
 /// What expressions see as `vocab`.
 pub(super) fn shape<'s>(vocabularies: &[Declared]) -> Shape<'s> {
     let each = vocabularies.iter().map(|Declared { name, table, .. }| {
+        // Only a vocabulary that failed to load is empty, and its columns are then unknown.
+        if table.entries.is_empty() {
+            return (name.clone(), Shape::ANY);
+        }
         let standard = COLUMNS.map(|column| {
             (column.to_owned(), Shape::Of(if column == "aliases" { Types::ARRAY } else { Types::STRING }))
         });
@@ -85,6 +90,40 @@ pub(super) fn shape<'s>(vocabularies: &[Declared]) -> Shape<'s> {
         )
     });
     Shape::Record("vocabulary", Rc::new(each.collect()))
+}
+
+/// One odd cell makes a whole column text. Where an expression then fails on that column, this names the cell.
+pub(super) fn explain_text_columns(vocabularies: &[Declared], document: &Value, mistakes: &mut Mistakes) {
+    let failed_on_text: Vec<(Spot, &str)> = (mistakes.errors.iter())
+        .filter(|(spot, problem)| matches!(spot.part, Part::Offset(_)) && problem.message.contains("a string"))
+        .filter_map(|(spot, _)| Some((*spot, spot.find(document)?.1.as_str()?)))
+        .collect();
+    for Declared { name, table, .. } in vocabularies {
+        for (place, column) in table.columns.iter().enumerate() {
+            let failed = failed_on_text.iter().find(|(_, expression)| expression.contains(column.as_str()));
+            if let Some((spot, _)) = failed
+                && let Some((entry, cell)) = odd_cell(table, place)
+            {
+                let message = format!(
+                    "the column `{column}` of `{name}` is read as text, because `{entry}` has `{}` there",
+                    shorten(cell, 80)
+                );
+                mistakes.error(
+                    *spot,
+                    Problem::new(message).suggest("write a number as in 1500.25, or leave the cell empty"),
+                );
+            }
+        }
+    }
+}
+
+/// The entry and the text of the cell that is least like a number, in a column of text that has numbers too.
+fn odd_cell(table: &Table, column: usize) -> Option<(&str, &str)> {
+    let cells = || table.entries.iter().filter_map(|entry| Some((&*entry.name, entry.others.get(column)?.as_str()?)));
+    let is_numeral = |cell: &str| cell.chars().all(|c| c.is_ascii_digit() || "-.,".contains(c));
+    cells().find(|(_, cell)| cell.starts_with(char::is_numeric))?;
+    let has_thousands = |cell: &str| cell.split(['.', ',']).skip(1).any(|digits| digits.len() == 3);
+    cells().find(|(_, cell)| !is_numeral(cell)).or_else(|| cells().find(|(_, cell)| has_thousands(cell)))
 }
 
 pub(super) fn prose(

@@ -32,6 +32,32 @@ impl Layout {
 }
 
 pub(super) fn parse(text: &str) -> Result<(Value, Layout), Problem> {
+    read_document(text).map_err(|problem| pasted_syntax(text, problem.line.unwrap_or_default()).unwrap_or(problem))
+}
+
+/// What a copy from a chat or a web page leaves in a text, and the parser has no words for. `line` is where it stopped.
+fn pasted_syntax(text: &str, line: usize) -> Option<Problem> {
+    let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
+    (1..=line).zip(text.lines()).find_map(|(number, written)| {
+        let indentation = &written[..written.len() - written.trim_start().len()];
+        let after_colon = written.split_once(':').map_or("", |(_, after)| after);
+        // The parser notices a line that has lost its colon only on the next.
+        let is_near = number + 1 >= line;
+        let problem = if written.starts_with("```") {
+            Problem::new("this line is a Markdown code fence").suggest("remove it")
+        } else if written.starts_with("//") {
+            Problem::new("neither JSON nor YAML has comments with `//`").suggest("remove it, or use `#` in YAML")
+        } else if is_near && (indentation.contains(is_odd_space) || after_colon.starts_with(is_odd_space)) {
+            Problem::new("this line has a no-break or full-width space, which YAML reads as text")
+                .suggest("type an ordinary space in its place")
+        } else {
+            return None;
+        };
+        Some(problem.at(number, 1))
+    })
+}
+
+fn read_document(text: &str) -> Result<(Value, Layout), Problem> {
     let mut reader = Reader { events: Parser::new_from_str(text), anchors: HashMap::default(), expanded: 0 };
     let mut document = None;
     loop {

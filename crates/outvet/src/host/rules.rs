@@ -206,11 +206,8 @@ fn write_json(tape: &Tape<'_>, node: NodeId, json: &mut Vec<u8>) {
 
 pub fn with_rule(contract: &Contract, id: &str, at: &str, is_type: bool) -> Result<Contract, Error> {
     let mut next = contract.clone();
-    Arc::make_mut(next.host.get_or_insert_default()).rules.push(Rule {
-        id: id.to_owned(),
-        at: contract.selector(id, at)?,
-        is_type,
-    });
+    let at = next.add_rule_path(id, at)?;
+    Arc::make_mut(next.host.get_or_insert_default()).rules.push(Rule { id: id.to_owned(), at, is_type });
     Ok(next)
 }
 

@@ -1,5 +1,7 @@
 //! A vocabulary from a CSV file, as spreadsheets save them.
 
+mod quotes;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ use crate::text::normalise;
 const LARGEST: u64 = 128 << 20;
 /// How many rows of titles and notes may stand above the header.
 const MOST_PREAMBLE: usize = 30;
+const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 
 pub(crate) fn read_csv(path: &Path, encoding: Option<&str>) -> Result<Arc<Table>, Problem> {
     let label = match encoding.unwrap_or("utf-8").to_lowercase().as_str() {
@@ -50,7 +53,7 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 fn standard_column(cell: &str) -> Option<&'static str> {
-    let name = normalise(cell);
+    let name = normalise(cell.trim_matches('"'));
     COLUMNS.into_iter().find(|known| *known == name || (*known == "aliases" && name == "alias"))
 }
 
@@ -65,14 +68,17 @@ fn find_header(text: &str) -> Option<(u8, StringRecord, usize)> {
 }
 
 fn parse(text: &str) -> Result<Arc<Table>, Problem> {
-    let (separator, header, preamble) = find_header(text).ok_or_else(|| {
+    let no_header = || {
         Problem::new("no header row has a `name` column")
             .suggest("start with a row such as `id,name,aliases,description`")
-    })?;
+    };
+    let (separator, header, preamble) = find_header(text).ok_or_else(no_header)?;
+    let start = |row: &StringRecord| row.position().map_or(0, |position| position.byte() as usize);
+    let text = &quotes::standardise(text, start(&header), separator.into())?;
+    let header = records(text, separator).nth(preamble).ok_or_else(no_header)?;
     // The reader's own count of lines is off after CRLF and blank rows.
     let at = |row: &StringRecord, problem: Problem| {
-        let start = row.position().map_or(0, |position| position.byte() as usize);
-        problem.at_offset(text, text.len() - text[start..].trim_start_matches(['\r', '\n']).len())
+        problem.at_offset(text, text.len() - text[start(row)..].trim_start_matches(['\r', '\n']).len())
     };
     let names: Vec<&str> = header.iter().map(|cell| standard_column(cell).unwrap_or(cell)).collect();
     let others: Vec<usize> =
@@ -86,18 +92,16 @@ fn parse(text: &str) -> Result<Arc<Table>, Problem> {
         .map_err(|problem| at(&header, problem))?;
     let [id, name, aliases, description] = COLUMNS.map(|known| names.iter().position(|name| *name == known));
     let mut table = Table { columns: others.iter().map(|&i| names[i].to_owned()).collect(), ..Table::default() };
-    let unpaired_quote = text.matches('"').count() % 2 == 1;
     let is_entry =
         |row: &StringRecord| row.iter().any(|cell| !cell.is_empty()) && *row != header && !row[0].starts_with("```");
     let rows = || records(text, separator).skip(preamble + 1).filter(is_entry);
+    let id = id.filter(|&id| rows().any(|row| row.get(id).is_some_and(|cell| !cell.is_empty())));
     // pandas writes a column of whole numbers as 1.0, 2.0; beside 1.1, the id is 1.0.
     let are_floats = id.is_some_and(|id| rows().all(|row| row.get(id).and_then(whole_part).is_some()));
     for row in rows() {
         let cell = |place: Option<usize>| place.and_then(|place| row.get(place)).unwrap_or_default();
-        let fault = if cell(name).contains(['\n', '\r'])
-            || (unpaired_quote && row.iter().any(|cell| cell.contains('\n')))
-        {
-            Some(Problem::new("a cell runs over several lines").suggest("look for a double quote that is not closed"))
+        let fault = if ends_on_inch_mark(cell(name), separator) {
+            Some(quotes::unclosed_quote())
         } else if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
             Some(
                 Problem::new("this row has more cells than the header")
@@ -107,9 +111,9 @@ fn parse(text: &str) -> Result<Arc<Table>, Problem> {
             (id.is_some() && cell(id).is_empty()).then(|| Problem::new("this entry has no id"))
         };
         let entry = Entry {
-            id: whole_part(cell(id)).filter(|_| are_floats).unwrap_or(cell(id)).to_owned(),
-            name: cell(name).to_owned(),
-            aliases: split_aliases(cell(aliases)),
+            id: on_one_line(whole_part(cell(id)).filter(|_| are_floats).unwrap_or(cell(id))),
+            name: on_one_line(cell(name)),
+            aliases: cell(aliases).split(LINE_BREAKS).flat_map(split_aliases).collect(),
             description: cell(description).replace("\r\n", "\n"),
             others: others.iter().map(|&i| cell(Some(i)).into()).collect(),
         };
@@ -117,6 +121,16 @@ fn parse(text: &str) -> Result<Arc<Table>, Problem> {
     }
     (0..others.len()).for_each(|column| read_as_numbers(&mut table, column, separator));
     table.finish()
+}
+
+/// Whether a name looks like rows that lie between a quote that was left open and the quote of `Pipe 2"`.
+fn ends_on_inch_mark(name: &str, separator: u8) -> bool {
+    name.contains(LINE_BREAKS) && name.contains(char::from(separator)) && name.ends_with(|c: char| c.is_ascii_digit())
+}
+
+/// A line break in a name only wraps it in its cell.
+fn on_one_line(cell: &str) -> String {
+    cell.split(LINE_BREAKS).map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn whole_part(cell: &str) -> Option<&str> {

@@ -1,7 +1,7 @@
 use outvet::{Contract, ErrorKind};
 use serde_json::json;
 
-use crate::{contract, findings, repository};
+use crate::{contract, errors, findings, repository};
 
 #[test]
 fn a_mistake_is_reported_at_load_with_its_line_and_a_did_you_mean() {
@@ -110,4 +110,145 @@ fn examples_pass_or_say_why_not() {
     .test_examples();
     assert!(results.iter().all(|result| !result.passed));
     assert_eq!(results[1].failure.as_deref(), Some("expected enum, and found: int_from_float"));
+}
+
+#[test]
+fn an_example_does_not_take_a_rule_that_crashed_for_one_that_failed() {
+    let results = contract(
+        "outvet: 1
+schema: {type: object, properties: {n: {type: integer}}}
+rules: [{id: pos, assert: self.n > 0}]
+examples:
+  - {reply: {}, valid: false, errors: [pos]}
+  - {reply: {}, valid: false}
+  - {reply: {}, valid: false, errors: [rule_error]}
+  - {reply: {}, valid: false, errors: [pos, rule_error]}
+  - {reply: {n: 0}, valid: false, errors: [pos]}",
+    )
+    .test_examples();
+    assert_eq!(results.iter().map(|result| result.passed).collect::<Vec<_>>(), [false, false, true, true, true]);
+    assert_eq!(results[0].failure.as_deref(), Some("expected pos, and found: rule_error in pos"));
+}
+
+#[test]
+fn a_rule_that_would_never_run_is_refused_at_its_line() {
+    for (text, line) in [
+        ("type: object\nrules:\n  - {id: r, assert: self.n > 0}", 2),
+        ("type: object\nrules: [self.n > 0]", 2),
+        ("type: object\nRules: {r: {assert: self.n > 0}}", 2),
+        ("type: object\nprose: [{id: p, text: $.a, amounts: $.b, names: v}]", 2),
+        ("outvet: 1\nschema:\n  type: object\n  rules:\n    - {id: r, assert: self.n > 0}", 4),
+        ("outvet: 1\nschema:\n  items:\n    rules:\n      - {id: r, assert: self.n > 0}", 4),
+        ("properties:\n  n:\n    assert: self > 0", 3),
+    ] {
+        let error = text.parse::<Contract>().expect_err(text);
+        let [problem] = error.problems() else { panic!("{error}") };
+        assert!(problem.line == Some(line) && problem.message.contains("never be checked"), "{error}");
+    }
+    for text in [
+        "{type: object, properties: {rules: {type: array}, assert: {type: string}}, default: {assert: x}}",
+        "{outvet: 1, schema: {enum: [{assert: x}], examples: [{assert: x}], x-rules: [{assert: x}]}}",
+    ] {
+        assert!(contract(text).warnings().is_empty(), "{text}");
+    }
+    assert!(contract("{type: object, repairs: off}").warnings()[0].message.contains("no effect"));
+}
+
+#[test]
+fn a_reply_of_another_shape_does_not_get_past_a_vocabulary() {
+    let with_schema =
+        |schema: &str| contract(&format!("{{outvet: 1, vocabularies: {{v: {{entries: [A]}}}}, schema: {schema}}}"));
+    let object = "properties: {c: {x-vocabulary: v}}";
+    let table: [(String, &[&str], &[&str]); 7] = [
+        (format!("{{{object}}}"), &[r#"{"c": "A"}"#, "{}"], &[r#"[{"c": "z"}]"#, r#""z""#, "null"]),
+        ("{items: {x-vocabulary: v}}".into(), &[r#"["A"]"#], &[r#"{"value": ["z"]}"#]),
+        ("{properties: {a: {x-keys: v}}}".into(), &[r#"{"a": {"A": 1}}"#], &[r#"[{"a": {"z": 1}}]"#]),
+        (format!("{{type: array, items: {{{object}}}}}"), &[r#"[{"c": "A"}, null]"#], &[r#"[[{"c": "z"}]]"#]),
+        (format!("{{anyOf: [{{{object}}}, {{type: number}}]}}"), &["1"], &[r#"[{"c": "z"}]"#]),
+        (format!("{{type: [object, number], allOf: [{{{object}}}]}}"), &["1"], &[r#"{"c": "z"}"#]),
+        (
+            format!("{{items: {{$ref: '#/$defs/o'}}, $defs: {{o: {{{object}}}}}}}"),
+            &[r#"[{"c": "A"}]"#],
+            &[r#"{"c": "z"}"#, r#"[[{"c": "z"}]]"#],
+        ),
+    ];
+    for (schema, valid, invalid) in table {
+        let contract = with_schema(&schema);
+        assert!(valid.iter().all(|reply| contract.check(reply).valid), "{schema}");
+        assert!(invalid.iter().all(|reply| !contract.check(reply).valid), "{schema}");
+    }
+    assert!(!with_schema("{not: {properties: {c: {$ref: '#/$defs/n'}}}, $defs: {n: {const: 1}}}").check("[]").valid);
+    assert!(with_schema("{properties: {n: {type: number}}}").check("[]").valid);
+}
+
+#[test]
+fn a_reply_of_another_shape_does_not_get_past_a_rule() {
+    let table: [(_, _, &[_], &[_]); 5] = [
+        (
+            "{properties: {n: {type: number}}}",
+            "$.n",
+            &["{}"],
+            &[(r#"[{"n": -1}]"#, "$ dict_type"), ("1", "$ dict_type")],
+        ),
+        ("{items: {type: object}}", "$[*].n", &[r#"[{"n": 1}]"#], &[(r#"{"all": [{"n": -1}]}"#, "$ list_type")]),
+        ("{type: object}", "$.a[0]", &[r#"{"a": null}"#], &[(r#"{"a": {"0": -1}}"#, "$.a list_type")]),
+        ("{anyOf: [{properties: {n: true}}, {const: none}]}", "$.n", &[r#""none""#], &[("[-1]", "$ dict_type")]),
+        ("{type: [object, array]}", "$.n", &["[-1]"], &[]),
+    ];
+    for (schema, at, valid, invalid) in table {
+        let written =
+            contract(&format!("{{outvet: 1, schema: {schema}, rules: [{{id: r, at: '{at}', assert: self > 0}}]}}"));
+        let function = contract(schema).with_rule("r", at, |_: &f64| Ok(())).unwrap();
+        for contract in [written, function] {
+            assert!(valid.iter().all(|reply| contract.check(reply).valid), "{schema}");
+            for (reply, error) in invalid {
+                assert_eq!(errors(&contract.check(reply)), [*error], "{schema}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_reply_of_another_shape_does_not_get_past_an_assertion() {
+    let contract = contract(
+        "outvet: 1
+schema: {properties: {tags: {items: {type: string}}, other: {items: true}, next: {$ref: '#'}}}
+rules: [{id: r, assert: \"!('bad' in self.tags) && !has(self.next)\"}]",
+    );
+    assert_eq!(errors(&contract.check(r#"{"tags": {"0": "bad"}}"#)), ["$.tags list_type"]);
+    assert!(contract.check(r#"{"tags": ["good"], "other": 1}"#).valid);
+}
+
+#[test]
+fn a_contract_that_accepts_anything_has_a_warning() {
+    let is_warned = |text| contract(text).warnings().iter().any(|warning| warning.message.contains("accept anything"));
+    for text in [
+        "invoice:\n  total: number",
+        r#"{"title": "Typo", "format": "pdf"}"#,
+        "{$defs: {a: {type: string}}}",
+        "{outvet: 1, schema: {total: number}}",
+    ] {
+        assert!(is_warned(text), "{text}");
+    }
+    for text in [
+        "true",
+        "required: [a]",
+        "not: {const: 1}",
+        "{$ref: '#/$defs/a', $defs: {a: {minimum: 1}}}",
+        "{outvet: 1, schema: {}, rules: [{id: r, assert: self != 1}]}",
+    ] {
+        assert!(!is_warned(text), "{text}");
+    }
+}
+
+#[test]
+fn what_pasting_leaves_in_a_contract_is_named() {
+    for (text, cause) in [
+        ("```yaml\ntype: object\n```", "line 1: this line is a Markdown code fence"),
+        ("// Exported\n{\"type\": \"object\"}", "line 1: neither JSON nor YAML has comments"),
+        ("outvet:\u{a0}1\nschema: true", "line 1: this line has a no-break"),
+    ] {
+        let error = text.parse::<Contract>().unwrap_err().to_string();
+        assert!(error.starts_with(cause), "{error}");
+    }
 }
