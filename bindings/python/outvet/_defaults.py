@@ -76,7 +76,10 @@ class Completed:
                 self._is_changed |= done.keys() != value.keys()
                 self.shortened += [path] * (len(done) < len(value))
         for field in fields:
-            if adds_a_value(field.schema) and lookup(value, field.path) is ABSENT:
+            if field.is_ignored and parts.get(field.key, ABSENT) is not ABSENT:
+                done[str(field.key)] = _as_json(_descend(place, field.path), parts[field.key])
+                self._is_changed = True
+            elif adds_a_value(field.schema) and lookup(value, field.path) is ABSENT:
                 default = _default(field.schema, _attribute(made, field.name))
                 if (written := _as_json(_descend(place, field.path), default)) is not None:
                     _put(done, field.path, written)

@@ -87,11 +87,9 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
         return []
     errors, _ = await recheck(relax, completed.text)
     filled = ", ".join(map(dumps, completed.filled))
-    advice = (
-        f"A field that is left out takes its default. Give a value for {filled}." if filled else "Do not pad strings."
-    )
+    advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
-    return [_repeat(error, advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+    return [_repeat(error, *advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
 
 
 def _repeat(error: Issue, *advice: str) -> Verdict:

@@ -96,7 +96,7 @@ def _has_one_reading(place: Place) -> bool:
     for field in (field for record in place.records for field in record.fields):
         paths = {*field.paths, (field.name,)}
         if place.shows(field):
-            if len(field.path) > 1 or field.key not in place.listed:
+            if field.is_ignored or len(field.path) > 1 or field.key not in place.listed:
                 return False
             paths.remove(field.path)
         if any(path[0] in place.listed for path in paths):

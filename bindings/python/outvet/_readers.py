@@ -82,6 +82,8 @@ class Field:
             "default" in self.schema or "default_factory" in self.schema
         )
         self.is_required = not self.has_default and field.get("required", record.schema.get("total", True))
+        # A dataclass ignores what the reply says of a field with `init=False`.
+        self.is_ignored = field.get("init") is False
         self._record = record
 
     @functools.cached_property

@@ -198,6 +198,8 @@ def test_what_else_a_type_fills_in_or_changes():
     trip = create_model("Trip", city=(Annotated[str, CITY], "unknown"))
     assert not Contract.from_model(trip, vocabularies=CITIES).check("{}").valid
     assert not Contract.from_model(Point, rules=[cap("$[1]")]).check("[1]").valid
+    fixed = dataclasses.make_dataclass("Fixed", [("n", int, dataclasses.field(init=False, default=500))])
+    assert not Contract.from_model(fixed, rules=[cap("$.n")]).check('{"n": 1}').valid
     padded = Annotated[str, pydantic.StringConstraints(strip_whitespace=True)]
     named = Contract.from_model(padded, rules=[{"id": "named", "assert": "size(self) > 0"}])
     assert (named.check('" "').valid, named.check('" a "').value) == (False, "a")
