@@ -109,18 +109,24 @@ pub fn refuse_in_use<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathB
 }
 
 /// Stops one byte past `limit`, which is enough to tell that there is too much.
-pub fn read_bytes(path: Option<&Path>, limit: usize) -> Result<(String, Vec<u8>), Failure> {
-    let (name, reader) = open(path)?;
+fn bytes_of(name: &str, reader: impl Read, limit: usize) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     reader
         .take((limit as u64).saturating_add(1))
         .read_to_end(&mut bytes)
         .map_err(Failure::io(format!("read {name}")))?;
+    Ok(bytes)
+}
+
+/// The name of the input, and up to one byte more than `limit` of it.
+pub fn read_bytes(path: Option<&Path>, limit: usize) -> Result<(String, Vec<u8>), Failure> {
+    let (name, reader) = open(path)?;
+    let bytes = bytes_of(&name, reader, limit)?;
     Ok((name, bytes))
 }
 
-pub fn read_text(path: Option<&Path>) -> Result<String, Failure> {
-    let (name, bytes) = read_bytes(path, LARGEST_TEXT)?;
+pub fn text_of(name: &str, reader: impl Read) -> Result<String, Failure> {
+    let bytes = bytes_of(name, reader, LARGEST_TEXT)?;
     if bytes.len() > LARGEST_TEXT {
         return Err(Failure::usage(format!("{name} is larger than the limit of {} MiB", LARGEST_TEXT >> 20)));
     }
@@ -129,8 +135,15 @@ pub fn read_text(path: Option<&Path>) -> Result<String, Failure> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+pub fn read_text(path: Option<&Path>) -> Result<String, Failure> {
+    let (name, reader) = open(path)?;
+    text_of(&name, reader)
+}
+
+pub fn json_of(name: &str, text: &str) -> Result<Value, Failure> {
+    text.parse().map_err(|error| Failure::usage(format!("{name} is not valid JSON: {error}")))
+}
+
 pub fn read_json(path: &Path) -> Result<Value, Failure> {
-    read_text(Some(path))?
-        .parse()
-        .map_err(|error| Failure::usage(format!("{} is not valid JSON: {error}", path.display())))
+    json_of(&path.display().to_string(), &read_text(Some(path))?)
 }

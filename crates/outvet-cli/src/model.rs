@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use outvet::Profile;
+use outvet::{Loader, Profile};
 use outvet_gateway::Upstream;
 use outvet_providers::{Client, Options, SetupError};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::output::{Exit, Failure, note};
@@ -63,6 +64,26 @@ pub struct ModelArguments {
     /// The time that a whole run may take
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_budget: Option<Duration>,
+}
+
+/// What changes a model's replies, beside its name.
+#[derive(Serialize)]
+pub struct Sampling {
+    /// A client's own address stands for it, which may come from a variable too.
+    #[serde(skip)]
+    pub base_url: Option<String>,
+    pub api_version: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub extra: Map<String, Value>,
+    /// As its file has it.
+    pub profile: Option<outvet::Value>,
+    pub max_output_tokens: Option<u64>,
+    pub output_token_bound: Option<u64>,
+    pub token_budget: Option<u64>,
+    pub time_budget: Option<Duration>,
+    pub temperature: Option<f64>,
+    pub stream: bool,
+    pub fallback_model: Option<String>,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -145,16 +166,26 @@ impl ModelArguments {
         }
     }
 
-    /// What changes a model's replies, beside its name.
-    pub fn sampling(&self) -> Result<String, Failure> {
-        let Options { base_url, api_version, mut headers, extra, profile, .. } = self.options()?;
+    pub fn sampling(&self) -> Result<Sampling, Failure> {
+        let Options { base_url, api_version, mut headers, extra, .. } = self.options()?;
         // A key that is renewed changes no reply.
         headers.retain(|(name, _)| {
             ["authorization", "key", "token"].iter().all(|word| !name.to_lowercase().contains(word))
         });
-        let caps = (self.max_output_tokens, self.output_token_bound, self.token_budget, self.time_budget);
-        let request = (base_url, api_version, headers, extra, profile);
-        Ok(format!("{:?}", (request, caps, self.temperature, self.stream, &self.fallback_model)))
+        Ok(Sampling {
+            base_url,
+            api_version,
+            headers,
+            extra,
+            profile: self.profile.as_deref().map(Loader::document).transpose()?,
+            max_output_tokens: self.max_output_tokens,
+            output_token_bound: self.output_token_bound,
+            token_budget: self.token_budget,
+            time_budget: self.time_budget,
+            temperature: self.temperature,
+            stream: self.stream,
+            fallback_model: self.fallback_model.clone(),
+        })
     }
 
     pub fn seed(&self) -> Option<u64> {

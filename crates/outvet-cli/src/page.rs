@@ -1,8 +1,12 @@
 //! Self-contained pages of figures, bars and tables. They have no script, and whatever is put in them is text.
 
 use std::fmt::Write;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write as _};
+use std::path::{Path, PathBuf};
 
-use crate::output::inert;
+use crate::input;
+use crate::output::{Failure, inert};
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -27,12 +31,33 @@ impl Bar {
 
 /// Rounded down, so that only all of them is 100%.
 pub fn percent(part: u64, whole: u64) -> String {
-    let tenths = u128::from(part) * 1000 / u128::from(whole.max(1));
+    let Some(tenths) = (u128::from(part) * 1000).checked_div(whole.into()) else { return "n/a".to_owned() };
     format!("{}.{}%", tenths / 10, tenths % 10)
 }
 
 fn escape(text: &str) -> String {
     inert(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// Opened before the work, so that a bad path shows at once. It keeps the earlier page until there is a new one.
+pub struct PageFile(File);
+
+impl PageFile {
+    pub fn open<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathBuf>) -> Result<Self, Failure> {
+        input::refuse_in_use(path, in_use)?;
+        let file = OpenOptions::new().write(true).create(true).truncate(false).open(path);
+        file.map(Self).map_err(Failure::io(format!("write {}", path.display())))
+    }
+
+    pub fn write(mut self, page: &str) -> Result<(), Failure> {
+        let mut replace = || -> io::Result<()> {
+            if self.0.metadata()?.is_file() {
+                self.0.set_len(0)?;
+            }
+            self.0.write_all(page.as_bytes())
+        };
+        replace().map_err(Failure::io("write the page"))
+    }
 }
 
 pub struct Page(String);
@@ -47,6 +72,11 @@ impl Page {
             title = escape(title),
             style = include_str!("page.css"),
         ))
+    }
+
+    /// What a reader has to know before trusting the figures.
+    pub fn warning(&mut self, text: &str) {
+        _ = writeln!(self.0, "<p class=\"warning\" role=\"alert\">{}</p>", escape(text));
     }
 
     pub fn heading(&mut self, text: &str) {

@@ -8,6 +8,7 @@ use std::vec;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::format::{LineFeeds, why_not_jsonl};
 use super::line::Unreadable;
 use crate::input;
 use crate::output::Failure;
@@ -77,6 +78,13 @@ impl Batches {
             batch.trouble =
                 Some(Unreadable::new(BROKEN_FILE, format!("the file cannot be read from here on: {error}")));
         }
+        if self.next_line == 1
+            && let Some(reason) = why_not_jsonl(&batch.text)
+        {
+            batch.text.clear();
+            batch.trouble = Some(Unreadable::new(BROKEN_FILE, reason));
+            self.reader = None;
+        }
         (batch.number, batch.file, batch.first_line) = (self.next_batch, self.file.clone(), self.next_line);
         self.next_batch += 1;
         self.next_line += memchr::memchr_iter(b'\n', &batch.text).count() as u64 + u64::from(batch.trouble.is_some());
@@ -90,7 +98,8 @@ impl Batches {
         let (mut file, mut magic) = (self.progress.wrap_read(file), Vec::new());
         file.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
         let (is_gzip, whole) = (magic == GZIP_MAGIC, Cursor::new(magic).chain(file));
-        Ok(BufReader::new(if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) }))
+        let text: Box<dyn Read + Send> = if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
+        Ok(BufReader::new(Box::new(LineFeeds::new(text))))
     }
 
     /// Keeps the reader unless its file has ended.

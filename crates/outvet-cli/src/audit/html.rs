@@ -11,6 +11,9 @@ pub fn page(contract: &str, summary: &Summary) -> String {
         Bar::new(label, lines as f64 / of.max(1) as f64, format!("{lines} ({})", percent(lines, *total)), tone)
     };
     let mut page = Page::new(&format!("Audit of {contract}"));
+    if let Some(warning) = summary.warning() {
+        page.warning(&warning);
+    }
     page.figures(&[
         ("valid", percent(*valid, *total)),
         ("lines", total.to_string()),

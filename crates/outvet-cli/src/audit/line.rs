@@ -8,6 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::batches::Batch;
+use super::ending::{self, Unfinished};
+use super::non_finite;
 use super::summary::{Place, Tally};
 
 /// Why a line has no reply to check.
@@ -28,7 +30,7 @@ impl Unreadable {
 struct Entry {
     id: Option<Value>,
     reply: String,
-    finish: Finish,
+    unfinished: Option<Unfinished>,
     terms: Terms,
     is_from_provider: bool,
 }
@@ -80,7 +82,7 @@ impl Auditor {
     pub(super) fn audit(&mut self, batch: &Batch, reports: &mut Vec<u8>) -> Tally {
         let (mut tally, mut line, mut start) = (Tally::default(), batch.first_line, 0);
         for end in memchr::memchr_iter(b'\n', &batch.text) {
-            let text = &batch.text[start..end];
+            let text = batch.text[start..end].trim_ascii();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
             if !text.is_empty() {
                 // The other threads wait for this batch, so even a bug must not end it.
@@ -125,22 +127,23 @@ impl Auditor {
     fn check(&mut self, line: &[u8]) -> Result<Report, Unreadable> {
         let line = simdutf8::basic::from_utf8(line)
             .map_err(|_| Unreadable::new("not_utf8", "the line is not UTF-8 text; save the file as UTF-8"))?;
-        let not_json = |error: Error| {
-            let reason =
-                error.problems().first().map(|problem| (problem.column.unwrap_or(1), problem.message.as_str()));
-            let (column, reason) = reason.unwrap_or_default();
-            Unreadable::new("not_json", format!("the line is not JSON, at column {column}: {reason}"))
-        };
-        host::parse(line, |view| self.entry.read(view, line, self.field.as_deref())).map_err(not_json)??;
+        self.entry.parse(line, self.field.as_deref())?;
         if self.bound.0 != self.entry.terms {
             self.bound = (self.entry.terms.clone(), self.bind(&self.entry.terms));
         }
         let (contract, reply) = (self.bound.1.as_ref().map_err(Unreadable::clone)?, &self.entry.reply);
-        Ok(match self.entry.finish {
-            Finish::Complete if self.writes_reports => contract.check(reply),
-            Finish::Complete => host::check_without_value(contract, reply),
-            finish => host::refuse_unfinished(contract, reply, finish),
-        })
+        let Some(Unfinished { finish, reason }) = &self.entry.unfinished else {
+            return Ok(if self.writes_reports {
+                contract.check(reply)
+            } else {
+                host::check_without_value(contract, reply)
+            });
+        };
+        let mut report = host::refuse_unfinished(contract, reply, *finish);
+        if let (Some(reason), Some(error)) = (reason, report.errors.first_mut()) {
+            error.message = format!("The log does not show that the reply is complete: {reason}.");
+        }
+        Ok(report)
     }
 
     fn bind(&self, terms: &Terms) -> Result<Contract, Unreadable> {
@@ -154,6 +157,24 @@ impl Auditor {
 }
 
 impl Entry {
+    fn parse(&mut self, line: &str, field: Option<&[String]>) -> Result<(), Unreadable> {
+        let error = match host::parse(line, |view| self.read(view, line, field)) {
+            Ok(outcome) => return outcome,
+            Err(error) => error,
+        };
+        let Some(with_nulls) = non_finite::as_null(line) else { return Err(not_json(line, &error)) };
+        host::parse(&with_nulls, |view| self.read(view, &with_nulls, field))
+            .map_err(|error| not_json(line, &error))??;
+        // Inside the reply they are the reply's fault, so there they are put back.
+        let (marked, mut again) = (non_finite::as_placeholders(line), Self::default());
+        if let Ok(Ok(())) = host::parse(&marked, |view| again.read(view, &marked, field))
+            && again.reply != self.reply
+        {
+            self.reply = non_finite::restore(&again.reply);
+        }
+        Ok(())
+    }
+
     fn read<'l>(&mut self, line: View<'l>, text: &str, field: Option<&[String]>) -> Result<(), Unreadable> {
         // If the whole line is the reply, none of its keys is about it.
         let is_bare = field.is_some_and(<[String]>::is_empty);
@@ -167,9 +188,10 @@ impl Entry {
             Some(Value::Object(params)) => params,
             Some(_) => return Err(Unreadable::new("params", "`params` must be an object of names and values")),
         };
-        self.finish = Finish::Complete;
+        self.unfinished = None;
+        let is_message_text = field.and_then(<[String]>::last).is_some_and(|step| step == "content" || step == "text");
         let mut enter = |holder: View<'l>, step: &str| {
-            self.finish = finish_of(holder).unwrap_or(self.finish);
+            self.unfinished = ending::of(holder, is_message_text).or(self.unfinished.take());
             holder.get(step)
         };
         let found = match field {
@@ -211,28 +233,24 @@ impl Entry {
         }
         let reply = outvet_providers::read_reply(body)
             .map_err(|reason| if is_known { failed(&reason) } else { no_reply(view, "reply") })?;
-        (self.reply, self.finish, self.is_from_provider) = (reply.text, reply.finish, true);
+        if reply.finish != Finish::Complete {
+            self.unfinished = Some(Unfinished { finish: reply.finish, reason: None });
+        }
+        self.reply = reply.text;
+        self.is_from_provider = true;
         Ok(())
     }
 }
 
-/// What an object on the way to the reply says of how it ended, in any provider's words, if that is not well.
-fn finish_of(holder: View<'_>) -> Option<Finish> {
-    let said = ["finish_reason", "finishReason", "stop_reason", "status"]
-        .into_iter()
-        .filter_map(|name| Some((name, holder.get(name)?.as_str()?)));
-    said.into_iter().find_map(|(name, reason)| match reason.to_ascii_lowercase().as_str() {
-        "incomplete" => Some(Finish::Truncated),
-        _ if name == "status" => None,
-        "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded" | "error" => {
-            Some(Finish::Truncated)
+fn not_json(line: &str, error: &Error) -> Unreadable {
+    let problem = error.problems().first().map(|problem| (problem.column.unwrap_or(1), problem.message.as_str()));
+    let message = match problem.unwrap_or_default() {
+        _ if line.ends_with("},") => {
+            "the line is not JSON, since it ends with a comma; JSONL has none there".to_owned()
         }
-        "content_filter" | "safety" | "recitation" | "blocklist" | "prohibited_content" | "spii" => {
-            Some(Finish::Filtered)
-        }
-        "refusal" => Some(Finish::Refused),
-        _ => None,
-    })
+        (column, reason) => format!("the line is not JSON, at column {column}: {reason}"),
+    };
+    Unreadable::new("not_json", message)
 }
 
 fn no_reply(line: View<'_>, field: &str) -> Unreadable {

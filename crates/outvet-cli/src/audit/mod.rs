@@ -1,11 +1,14 @@
 //! Checks files of logged replies on every core, in order, in memory that does not grow with the files.
 
 mod batches;
+mod ending;
+mod format;
 mod html;
 mod line;
+mod non_finite;
 mod summary;
 
-pub use batches::{BROKEN_FILE, Batches};
+pub use batches::Batches;
 pub use html::page;
 pub use line::Auditor;
 pub use summary::{Group, Summary};

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use outvet::{Issue, Report, Stage, Value, host};
 use serde::Serialize;
 
+use super::batches::BROKEN_FILE;
 use super::line::Unreadable;
 
 /// Replies choose some paths, so beyond this many groups the new ones are counted under [`OTHER_PATHS`].
@@ -145,6 +146,18 @@ impl Summary {
             ("Warnings", &self.warnings),
             ("Repairs", &self.repairs),
         ]
+    }
+
+    /// Why the figures are not those of the whole input.
+    pub fn warning(&self) -> Option<String> {
+        let broken = self.unreadable_lines.iter().find(|group| group.kind == BROKEN_FILE);
+        let (warning, cause) = match broken {
+            _ if self.unreadable == self.total => ("No line could be read.", broken.or(self.unreadable_lines.first())),
+            Some(_) => ("A file could not be read to its end, so this summary is not complete.", broken),
+            None => return None,
+        };
+        let example = cause.and_then(|group| group.examples.first());
+        Some(example.map_or_else(|| format!("{warning} The input is empty."), |example| format!("{warning} {example}")))
     }
 
     fn counts(&mut self) -> [&mut u64; 7] {

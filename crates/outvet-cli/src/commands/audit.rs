@@ -1,7 +1,6 @@
 //! `outvet audit`.
 
 use std::fmt::Write as _;
-use std::io::{BufWriter, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
 
@@ -9,7 +8,7 @@ use super::Checking;
 use crate::audit::{self, Auditor, Batches, Group, Summary};
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
-use crate::page::percent;
+use crate::page::{PageFile, percent};
 
 /// The terminal shows this many rows of each ranking. `--json` and `--html` have them all.
 const ROWS: usize = 12;
@@ -60,16 +59,14 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     let longest_line = contract.limits().reply_bytes.saturating_mul(2).saturating_add(1 << 20);
     let batches = Batches::open(&arguments.files, longest_line)?;
     let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file);
-    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
+    let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
     let mut out =
         arguments.out.as_ref().map(|path| input::create(path, inputs().chain(&arguments.html))).transpose()?;
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = arguments.threads.map_or(cores, |threads| threads.get().into());
     let summary = audit::run(&auditor, batches, threads, out.as_mut()).map_err(Failure::io("write the reports"))?;
     if let Some(file) = html {
-        let mut file = BufWriter::new(file);
-        let written = file.write_all(audit::page(contract.name(), &summary).as_bytes()).and_then(|()| file.flush());
-        written.map_err(Failure::io("write the page"))?;
+        file.write(&audit::page(contract.name(), &summary))?;
     }
     if output.json {
         output.print_json(&summary)?;
@@ -79,8 +76,9 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if summary.batch_lines > 0 && summary.valid == 0 && summary.stages.schema > 0 && arguments.from.is_none() {
         note("If the batch was sent a wire schema from `outvet schema --for PROVIDER`, add --from PROVIDER.");
     }
-    if summary.unreadable_lines.iter().any(|group| group.kind == audit::BROKEN_FILE) {
-        note("A file could not be read to its end, so this summary is not complete.");
+    // An empty input is under any rate, which is the answer that --fail-under asks for.
+    if let Some(warning) = summary.warning().filter(|_| summary.total > 0 || arguments.fail_under.is_none()) {
+        note(warning);
         return Ok(Exit::Usage);
     }
     let missed = arguments.fail_under.filter(|least| summary.total == 0 || summary.valid_rate < *least);

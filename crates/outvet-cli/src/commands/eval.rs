@@ -1,7 +1,6 @@
 //! `outvet eval`.
 
 use std::fmt::Write as _;
-use std::io::Write;
 use std::num::NonZero;
 use std::path::PathBuf;
 
@@ -9,10 +8,11 @@ use outvet::host::{self, Strategy};
 use serde::Serialize;
 
 use super::Checking;
-use crate::eval::{self, Arm, Journal, Plan, Summary};
+use crate::eval::{self, Arm, Journal, Keys, OldKeys, Plan, Record, Summary};
 use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, note};
+use crate::page::PageFile;
 
 /// A run's attempts take the seeds after its own.
 const SEED_STEP: u64 = 1000;
@@ -74,30 +74,41 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         });
         arms.extend(each);
     }
-    let html = arguments.html.as_ref().map(|path| input::create(path, inputs().chain(&arguments.out))).transpose()?;
+    let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
     let (first, count, attempts) = (arguments.model.seed(), arguments.seeds.get(), host::attempts(&contract));
     let seed = |number: u16| {
         (first.is_some() || count > 1).then(|| first.unwrap_or(1).wrapping_add(SEED_STEP * u64::from(number)))
     };
-    let setting =
-        format!("{:?}", (host::portable(&contract), attempts, &arguments.checking, arguments.model.sampling()?));
-    let plan = Plan { arms: &arms, prompts: &prompts, seeds: (0..count).map(seed).collect(), setting };
+    let sampling = arguments.model.sampling()?;
+    let plan = Plan {
+        arms: &arms,
+        prompts: &prompts,
+        seeds: (0..count).map(seed).collect(),
+        keys: Keys::new(&contract, &arguments.checking, &sampling),
+        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling),
+    };
     let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
     let results: Vec<_> =
         arms.iter().zip(&records).map(|(arm, records)| Summary::new(arm, records, &prompts, attempts)).collect();
-    if let Some(mut file) = html {
-        file.write_all(eval::page(contract.name(), &results).as_bytes()).map_err(Failure::io("write the page"))?;
+    let warning = provider_failures(&records);
+    if let Some(file) = html {
+        file.write(&eval::page(contract.name(), &results, warning.as_deref()))?;
     }
     if output.json {
         output.print_json(&Results { contract: contract.name(), prompts: prompts.len(), results: &results })?;
     } else {
         output.print(results.iter().map(describe).collect::<Vec<_>>().join("\n").trim_end())?;
     }
-    let mut failed = records.iter().flatten().filter(|record| record.is_provider_error());
-    let Some(first) = failed.next() else { return Ok(Exit::Valid) };
-    let (count, reason) = (failed.count() + 1, first.error.as_deref().unwrap_or_default());
-    note(format!("The provider failed in {count} runs, which the figures leave out and --out makes again: {reason}"));
+    let Some(warning) = warning else { return Ok(Exit::Valid) };
+    note(warning);
     Ok(Exit::Provider)
+}
+
+fn provider_failures(records: &[Vec<Record>]) -> Option<String> {
+    let mut failed = records.iter().flatten().filter(|record| record.is_provider_error());
+    let reason = failed.next()?.error.as_deref().unwrap_or_default();
+    let count = failed.count() + 1;
+    Some(format!("The provider failed in {count} runs, which the figures leave out and --out makes again: {reason}"))
 }
 
 fn describe(summary: &Summary) -> String {

@@ -8,24 +8,44 @@ pub mod schema;
 pub mod serve;
 pub mod test;
 
+use std::str::FromStr;
+
 use outvet::{Contract, Repairs};
+use serde::Serialize;
+
+/// The value of `--repairs`, with the words that it was given in.
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
+pub struct RepairsFlag {
+    pub text: String,
+    #[serde(skip)]
+    repairs: Repairs,
+}
+
+impl FromStr for RepairsFlag {
+    type Err = outvet::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self { text: text.to_owned(), repairs: text.parse()? })
+    }
+}
 
 /// The flags that change how replies are checked.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Serialize, clap::Args)]
 #[command(next_help_heading = "Checking")]
 pub struct Checking {
     /// off, strict, safe or lenient, or repairs separated by commas [default: the contract's]
     #[arg(long, value_name = "PRESET")]
-    repairs: Option<Repairs>,
+    pub repairs: Option<RepairsFlag>,
     /// The size of the largest reply [default: 32 MiB]
     #[arg(long, value_name = "BYTES")]
-    max_reply_bytes: Option<usize>,
+    pub max_reply_bytes: Option<usize>,
     /// The deepest nesting [default: 128]
     #[arg(long, value_name = "LEVELS")]
-    max_depth: Option<usize>,
+    pub max_depth: Option<usize>,
     /// The cost limit of the schema and the rules [default: 20000000]
     #[arg(long, value_name = "STEPS")]
-    max_cost: Option<u64>,
+    pub max_cost: Option<u64>,
 }
 
 impl Checking {
@@ -35,6 +55,6 @@ impl Checking {
         limits.depth = self.max_depth.unwrap_or(limits.depth);
         limits.cost = self.max_cost.unwrap_or(limits.cost);
         let contract = contract.with_limits(limits);
-        self.repairs.map_or_else(|| contract.clone(), |repairs| contract.with_repairs(repairs))
+        self.repairs.as_ref().map_or_else(|| contract.clone(), |flag| contract.with_repairs(flag.repairs))
     }
 }

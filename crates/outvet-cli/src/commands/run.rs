@@ -9,10 +9,11 @@ use outvet::{Attachment, Message, Outcome, Provisional, Usage};
 use outvet_providers::Event;
 
 use super::Checking;
+use crate::conversation::ConversationFile;
+use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, inert, note};
-use crate::{conversation, diagnostics};
 
 const LARGEST_ATTACHMENT: usize = 50 << 20;
 
@@ -79,10 +80,10 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         contract = contract.with_attempts(attempts.get());
     }
     let prompt = read_prompt(arguments.prompt.as_deref())?;
-    let file = arguments.conversation.as_deref();
-    let mut conversation = file.map(conversation::read).transpose()?.unwrap_or_default();
     let mut turn = Message::user(prompt);
     turn.attachments = arguments.attach.iter().map(|place| read_attachment(place)).collect::<Result<_, _>>()?;
+    let file = arguments.conversation.as_deref().map(ConversationFile::open).transpose()?;
+    let mut conversation = file.as_ref().map(ConversationFile::read).transpose()?.unwrap_or_default();
     conversation.messages.push(turn);
     conversation.previous_response_id = arguments.previous_response_id.clone().or(conversation.previous_response_id);
     // Whatever is wrong with the request shows before a model is loaded.
@@ -101,7 +102,7 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if let Some(id) = result.response_id.as_ref().filter(|_| result.ok) {
         note(format!("response id: {id}"));
     }
-    let saved = file.filter(|_| result.ok).map(|file| conversation::write(file, &result.conversation));
+    let saved = file.filter(|_| result.ok).map(|file| file.save(&result.conversation));
     match result.into_value() {
         Ok(value) if !output.json => output.print(format_args!("{value:#}"))?,
         Ok(_) => {}

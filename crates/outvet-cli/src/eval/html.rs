@@ -4,22 +4,30 @@ use super::Summary;
 use super::summary::Share;
 use crate::page::{Bar, Page, Tone};
 
-pub fn page(contract: &str, results: &[Summary]) -> String {
+pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> String {
     let mut page = Page::new(&format!("Evaluation of {contract}"));
+    if let Some(warning) = warning {
+        page.warning(warning);
+    }
     let names: Vec<String> = results.iter().map(Summary::name).collect();
     let facts: Vec<_> = results.iter().map(Summary::facts).collect();
     let rows = facts.first().into_iter().flatten().enumerate().map(|(row, (label, _))| {
         [(*label).to_owned()].into_iter().chain(facts.iter().map(|own| own[row].1.clone())).collect()
     });
     page.table(&["With 95% intervals"].into_iter().chain(names.iter().map(String::as_str)).collect::<Vec<_>>(), rows);
-    let bar = |label: String, share: &Share| Bar::new(label, share.rate, share.to_string(), Tone::Good);
+    let bar = |label: String, share: &Share, arm: &Summary| match arm.left_out {
+        0 => Bar::new(label, share.rate, share.to_string(), Tone::Good),
+        runs => Bar::new(label, share.rate, format!("{share}, {runs} left out"), Tone::Plain),
+    };
     page.heading("Valid, by attempt");
     page.bars(results.iter().flat_map(|arm| {
-        (1..).zip(&arm.valid_by_attempt).map(|(attempt, share)| bar(format!("{}, within {attempt}", arm.name()), share))
+        (1..)
+            .zip(&arm.valid_by_attempt)
+            .map(|(attempt, share)| bar(format!("{}, within {attempt}", arm.name()), share, arm))
     }));
     if results.iter().any(|arm| arm.expected_values.is_some()) {
         page.heading("Expected values right");
-        page.bars(results.iter().filter_map(|arm| Some(bar(arm.name(), arm.expected_values.as_ref()?))));
+        page.bars(results.iter().filter_map(|arm| Some(bar(arm.name(), arm.expected_values.as_ref()?, arm))));
     }
     costs(&mut page, "Tokens per valid value", results, |arm| arm.tokens_per_valid, 0);
     costs(&mut page, "Seconds per valid value", results, |arm| arm.seconds_per_valid, 2);

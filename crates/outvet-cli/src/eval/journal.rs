@@ -35,6 +35,9 @@ pub struct Record {
     pub usage: Usage,
     pub seconds: f64,
     pub attempts: Vec<Tried>,
+    /// Absent where the key is one of [`OldKeys`](super::OldKeys).
+    #[serde(default)]
+    key_version: Option<u8>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,7 +73,13 @@ impl Record {
             usage: result.usage,
             seconds: taken.as_millis() as f64 / 1000.0,
             attempts: attempts.collect(),
+            key_version: Some(2),
         }
+    }
+
+    /// The prompt may have had another id when the run was made.
+    pub fn for_prompt(self, prompt: &Prompt) -> Self {
+        Self { id: prompt.id.clone(), ..self }
     }
 
     pub fn is_provider_error(&self) -> bool {
@@ -82,6 +91,8 @@ impl Record {
 pub struct Journal {
     file: Option<File>,
     done: HashMap<String, Record>,
+    /// The runs whose keys have no version.
+    old: HashMap<String, Record>,
 }
 
 impl Journal {
@@ -113,11 +124,17 @@ impl Journal {
             }
             whole += std::mem::take(&mut line).len() as u64;
         }
-        Ok(Self { file: Some(file), done })
+        let (old, done) = done.into_iter().partition(|(_, record)| record.key_version.is_none());
+        Ok(Self { file: Some(file), done, old })
     }
 
     pub fn find(&self, key: &str) -> Option<&Record> {
         self.done.get(key)
+    }
+
+    /// It is taken out, since a prompt that is listed twice has the same keys both times.
+    pub fn take_old(&mut self, mut keys: impl Iterator<Item = String>) -> Option<Record> {
+        if self.old.is_empty() { None } else { keys.find_map(|key| self.old.remove(&key)) }
     }
 
     pub fn append(&mut self, record: &Record) -> Result<(), Failure> {

@@ -2,15 +2,18 @@
 
 mod html;
 mod journal;
+mod key;
+mod old_key;
 mod prompts;
 mod summary;
 
 pub use html::page;
 pub use journal::{Journal, Record};
+pub use key::Keys;
+pub use old_key::OldKeys;
 pub use prompts::{Prompt, read as read_prompts};
 pub use summary::Summary;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
@@ -31,25 +34,22 @@ pub struct Plan<'p> {
     pub arms: &'p [Arm],
     pub prompts: &'p [Prompt],
     pub seeds: Vec<Option<u64>>,
-    /// Whatever else a run's result depends on.
-    pub setting: String,
+    pub keys: Keys,
+    pub old_keys: Option<OldKeys>,
 }
 
 impl Plan<'_> {
     /// For each arm, a record for each prompt and seed.
     pub async fn run(&self, journal: &mut Journal, concurrency: usize) -> Result<Vec<Vec<Record>>, Failure> {
         let (mut records, mut waiting) = (vec![Vec::new(); self.arms.len()], Vec::new());
-        let mut setting = DefaultHasher::new();
-        self.setting.hash(&mut setting);
         for (place, arm) in self.arms.iter().enumerate() {
             for (prompt, &seed) in
                 self.prompts.iter().flat_map(|prompt| self.seeds.iter().map(move |seed| (prompt, seed)))
             {
-                let mut key = setting.clone();
-                (&arm.model, arm.strategy.to_string(), &prompt.id, &prompt.text, &prompt.params, seed).hash(&mut key);
-                let key = format!("{:016x}", key.finish());
-                match journal.find(&key) {
-                    Some(record) => records[place].push(record.clone()),
+                let key = self.keys.of_run(arm, prompt, seed);
+                let old_keys = self.old_keys.iter().flat_map(|keys| keys.of_run(arm, prompt, seed));
+                match journal.find(&key).cloned().or_else(|| journal.take_old(old_keys)) {
+                    Some(record) => records[place].push(record.for_prompt(prompt)),
                     None => {
                         waiting.push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) })
                     }

@@ -1,6 +1,6 @@
 //! Reads the prompts, and compares values with what they expect.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use outvet::{Contract, Map, Value};
@@ -12,6 +12,9 @@ const KEYS: [&str; 4] = ["prompt", "params", "expected", "id"];
 
 pub struct Prompt {
     pub id: String,
+    pub line: usize,
+    /// How many prompts before it have the same text and parameters.
+    pub repeat: usize,
     pub text: String,
     /// As JSON. The contract has them already.
     pub params: String,
@@ -21,33 +24,70 @@ pub struct Prompt {
 
 /// Every line is checked before any model is asked. A line's own `params` go over those given here.
 pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt>, Failure> {
-    let (text, mut prompts, mut ids) = (input::read_text(Some(path))?, Vec::new(), HashSet::new());
-    let lines = || {
-        (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim)).filter(|(_, line)| !line.is_empty())
-    };
+    let text = input::read_text(Some(path))?;
+    let all_lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    let lines: Vec<(usize, &str)> = (1..).zip(all_lines).filter(|(_, line)| !line.is_empty()).collect();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    if extension == "csv" || extension == "tsv" {
-        return Err(Failure::usage(format!(
-            "{} is a table; give JSONL, or text with a prompt on each line",
-            path.display()
-        )));
+    let refuse = |number: usize, reason: &str| Failure::usage(format!("{}:{number}: {reason}", path.display()));
+    if let Some((number, reason)) = other_format(&extension, &lines) {
+        return Err(refuse(number, reason));
     }
-    let opens_json =
-        |line: &str| line.starts_with(['{', '[']) && line.trim_start_matches(['{', '[', ' ']).starts_with('"');
-    let is_json = extension.contains("json") || lines().any(|(_, line)| opens_json(line));
-    for (number, line) in lines() {
+    let is_json = extension.contains("json") || lines.iter().any(|(_, line)| opens_json(line));
+    let (mut prompts, mut ids, mut repeats) = (Vec::new(), HashSet::new(), HashMap::new());
+    for (number, line) in lines {
         let given =
             if is_json { line.parse().map_err(|error| format!("it is not JSON: {error}")) } else { Ok(line.into()) };
-        let prompt = given.and_then(|given| Prompt::new(given, number, contract, params.clone())).and_then(|prompt| {
-            if ids.insert(prompt.id.clone()) {
-                Ok(prompt)
-            } else {
-                Err(format!("the id `{}` is used twice", prompt.id))
-            }
-        });
-        prompts.push(prompt.map_err(|reason| Failure::usage(format!("{}:{number}: {reason}", path.display())))?);
+        let prompt = given.and_then(|given| Prompt::new(given, number, contract, params.clone()));
+        let mut prompt = prompt.map_err(|reason| refuse(number, &reason))?;
+        if !ids.insert(prompt.id.clone()) {
+            return Err(refuse(number, &format!("the id `{}` is used twice", prompt.id)));
+        }
+        let earlier = repeats.entry((prompt.text.clone(), prompt.params.clone())).or_insert(0);
+        prompt.repeat = *earlier;
+        *earlier += 1;
+        prompts.push(prompt);
     }
     if prompts.is_empty() { Err(Failure::usage(format!("{} has no prompts", path.display()))) } else { Ok(prompts) }
+}
+
+/// Also as Python prints it.
+fn opens_json(line: &str) -> bool {
+    line.starts_with(['{', '[']) && line.trim_start_matches(['{', '[', ' ']).starts_with(['"', '\''])
+}
+
+/// The line that shows a file to be in a format whose syntax would be sent as prompts, and what to do about it.
+fn other_format(extension: &str, lines: &[(usize, &str)]) -> Option<(usize, &'static str)> {
+    const TABLE: &str = "this is a table; give JSONL, or text with a prompt on each line";
+    const MARKUP: &str = "this is YAML or other markup; give JSONL, or text with a prompt on each line";
+    const ARRAY: &str = "this is one JSON array, not JSONL; `jq -c '.[]'` writes a prompt on each line";
+    const INDENTED: &str = "this is JSON over several lines, not JSONL; `jq -c .` writes a record on each line";
+    let &(first_number, first) = lines.first()?;
+    let is_only_brackets = |line: &str| line.contains(['[', '{']) && line.chars().all(|c| "[]{}, ".contains(c));
+    let cells = || first.split([',', ';', '\t']).map(|cell| cell.trim_matches(['"', ' ']));
+    let is_header = cells().any(|cell| cell.eq_ignore_ascii_case("prompt")) && cells().all(|cell| !cell.contains(' '));
+    let opens_array = first.starts_with('[') && (opens_json(first) || is_only_brackets(first));
+    let whole_file = match extension {
+        _ if first.matches('\0').count() > 1 => Some("this is not UTF-8 text; save it as UTF-8"),
+        "csv" | "tsv" => Some(TABLE),
+        "yaml" | "yml" | "toml" | "xml" => Some(MARKUP),
+        _ if opens_array => Some(ARRAY),
+        _ if is_only_brackets(first) && lines.get(1).is_some_and(|(_, next)| next.starts_with('"')) => Some(INDENTED),
+        _ if lines.iter().any(|(_, line)| opens_json(line)) => None,
+        _ if is_header => Some(TABLE),
+        _ => None,
+    };
+    if whole_file.is_some() || opens_json(first) {
+        return whole_file.map(|reason| (first_number, reason));
+    }
+    lines.iter().find_map(|&(number, line)| {
+        let is_yaml = line == "---" || line == "prompts:" || line.starts_with("- prompt:");
+        match line {
+            _ if is_yaml => Some((number, MARKUP)),
+            _ if line.starts_with("```") => Some((number, "this line is a Markdown code fence; remove it")),
+            _ if is_only_brackets(line) => Some((number, INDENTED)),
+            _ => None,
+        }
+    })
 }
 
 impl Prompt {
@@ -68,7 +108,7 @@ impl Prompt {
         };
         let contract = contract.with_params(params.clone()).and_then(|bound| bound.prompt().map(|_| bound));
         let (contract, expected) = (contract.map_err(|error| error.to_string())?, given.get("expected").cloned());
-        Ok(Self { id, text, params: Value::Object(params).to_string(), contract, expected })
+        Ok(Self { id, line, repeat: 0, text, params: Value::Object(params).to_string(), contract, expected })
     }
 }
 

@@ -41,6 +41,9 @@ impl Share {
 
 impl fmt::Display for Share {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.of == 0 {
+            return out.write_str("n/a");
+        }
         let [low, high] = self.interval.map(|end| 100.0 * end);
         write!(out, "{} ({} of {}; {low:.0} to {high:.0}%)", percent(self.count, self.of), self.count, self.of)
     }
@@ -79,6 +82,9 @@ pub struct Summary {
     pub tokens_per_valid: Option<f64>,
     pub seconds_per_valid: Option<f64>,
     pub persistent_errors: Vec<Persistent>,
+    /// The runs in which the provider failed.
+    #[serde(skip)]
+    pub left_out: usize,
 }
 
 impl Summary {
@@ -110,6 +116,7 @@ impl Summary {
             tokens_per_valid: per_valid(usage.input_tokens as f64 + usage.output_tokens as f64),
             seconds_per_valid: per_valid(runs.iter().map(|run| run.seconds).sum()),
             persistent_errors: persistent(&runs),
+            left_out: records.len() - runs.len(),
             valid,
         }
     }

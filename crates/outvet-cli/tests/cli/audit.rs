@@ -163,3 +163,101 @@ fn paths_that_replies_choose_are_bounded() {
     let failures = audit(FINDINGS, log, &[]).0["failures"].take();
     assert_eq!((failures.as_array().unwrap().len(), &failures[0]["count"]), (1001, &json!(500)));
 }
+
+#[test]
+fn a_file_that_is_not_jsonl_fails_with_the_cause() {
+    let record = json!({"reply": GOOD});
+    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let table: [(Vec<u8>, &str); 9] = [
+        (format!("{:#}", json!([record, record])).into(), "one JSON array"),
+        (format!("\u{feff}[\r\n{record},\r\n{record}\r\n]").into(), "one JSON array"),
+        (format!("[{record},\n{record},\n{record}\n]").into(), "one JSON array"),
+        (gzip(format!("[{record}\n,{record}\n]").as_bytes()), "one JSON array"),
+        (format!("[{record},{record}]").into(), "jq -c '.[]'"),
+        (format!("{record:#}\n{record:#}").into(), "JSON over several lines"),
+        (utf16(format!("\u{feff}{record}\r\n{record}\r\n")), "UTF-16"),
+        (b"{\"text\": \"[]\"}\n".into(), "--field"),
+        (b"\n".into(), "empty"),
+    ];
+    for (log, cause) in table {
+        let finished = outvet(&["audit", FINDINGS, "-", "--json"], log).exits(2).says("No line could be read");
+        assert!(finished.stderr.contains(cause), "{cause}: {}", finished.stderr);
+        assert_eq!(finished.json()["valid"], 0);
+    }
+    let scratch = Scratch::new();
+    let (good, array) = (scratch.write("a", logged(GOOD)), scratch.write("b", format!("[\n{record}\n]")));
+    let finished = outvet(&["audit", FINDINGS, &array, &good, "--json"], "").exits(2).says("one JSON array");
+    assert_eq!(counts(&finished.json()), [2, 1, 0, 1]);
+    assert_eq!(first_errors(&audit(FINDINGS, format!("{{\n{record}\n"), &[]).1), ["not_json", "ok"]);
+}
+
+#[test]
+fn line_ends_make_no_difference() {
+    let log = format!("{}\n\u{feff}{}", logged(GOOD), logged(BAD)).repeat(1000);
+    let clean = audit(FINDINGS, &log, &[]);
+    assert_eq!(counts(&clean.0), [2000, 1000, 1000, 0]);
+    for end in ["\r", "\r\n"] {
+        assert_eq!(audit(FINDINGS, log.replace('\n', end), &[]), clean);
+    }
+}
+
+#[test]
+fn a_number_that_is_not_finite_is_a_fault_only_inside_the_reply() {
+    let titled = GOOD.replace("Typo", r#"\"NaN\" \\"#);
+    let response = Step::chat(GOOD, "stop").body().replacen('{', r#"{"logprob": -Infinity, "#, 1);
+    let log = [
+        format!(r#"{{"cost": NaN, "reply": {titled:?}, "scores": [Infinity, -Infinity]}}"#),
+        format!(r#"{{"reply": {titled}, "cost": NaN}}"#),
+        response,
+        format!(r#"{{"reply": {}, "cost": NaN}}"#, GOOD.replace("0.9", "NaN")),
+        format!(r#"{{"reply": {}}}"#, GOOD.replace("0.9", "-Infinity")),
+        r#"{"reply": NaN}"#.to_owned(),
+        format!(r#"{{"reply": {GOOD}, "cost": NaNa}}"#),
+    ];
+    let (_, reports) = audit(FINDINGS, log.join("\n"), &[]);
+    let as_text = outvet(&["check", FINDINGS, "--json"], GOOD.replace("0.9", "NaN")).json();
+    let fault = as_text["errors"][0]["type"].as_str().unwrap();
+    assert_eq!(first_errors(&reports), ["ok", "ok", "ok", fault, fault, "no_reply", "not_json"]);
+    assert_eq!([&reports[0]["value"][0]["title"], &reports[1]["value"][0]["title"]], [r#""NaN" \"#; 2]);
+}
+
+#[test]
+fn only_a_finish_reason_that_is_known_to_be_complete_passes() {
+    let table = [
+        (json!({"finish_reason": "STOP"}), "ok"),
+        (json!({"finish_reason": "complete"}), "ok"),
+        (json!({"finish_reason": null, "stop_reason": "end_turn"}), "ok"),
+        (json!({"finish_reason": "tool_calls"}), "ok"),
+        (json!({"finish_reason": "stop", "stop_reason": "</s>"}), "ok"),
+        (json!({"status": "reviewed", "finish": "12:30"}), "ok"),
+        (json!({"finish_reason": "stop", "stop_reason": "max_tokens"}), "truncated"),
+        (json!({"finish_reason": "insufficient_system_resource"}), "truncated"),
+        (json!({"finish_reason": "truncated"}), "truncated"),
+        (json!({"finish_reason": "never_heard_of"}), "truncated"),
+        (json!({"finishReason": 2}), "truncated"),
+        (json!({"finishReason": "CONTINUATION"}), "truncated"),
+        (json!({"finishReason": "MODEL_ARMOR"}), "filtered"),
+        (json!({"stop_reason": "schema_enforcement_failed"}), "truncated"),
+        (json!({"stopReason": "max_tokens"}), "truncated"),
+        (json!({"done_reason": "length"}), "truncated"),
+        (json!({"model": "m", "done": false}), "truncated"),
+        (json!({"status": "incomplete"}), "truncated"),
+        (json!({"object": "response", "status": "in_progress"}), "truncated"),
+    ];
+    let line = |(said, _): &(Value, &str)| format!("{{\"reply\": {GOOD}, {}\n", &said.to_string()[1..]);
+    let (_, reports) = audit(FINDINGS, table.iter().map(line).collect::<String>(), &[]);
+    assert_eq!(first_errors(&reports), table.map(|(_, expected)| expected));
+    assert!(reports[9]["errors"][0]["message"].as_str().unwrap().contains("never_heard_of"));
+}
+
+#[test]
+fn the_page_of_an_incomplete_audit_says_so_above_its_figures() {
+    let (scratch, whole) = (Scratch::new(), gzip(logged(GOOD).repeat(1000).as_bytes()));
+    let page = scratch.write("page.html", "x".repeat(100_000));
+    outvet(&["audit", FINDINGS, "-", "--html", &page], &whole[..whole.len() - 6]).exits(2);
+    let text = std::fs::read_to_string(&page).unwrap();
+    assert!(text.find("not complete").unwrap() < text.find("<dl>").unwrap());
+    outvet(&["audit", FINDINGS, "-", "--html", &page], &whole).exits(0);
+    let text = std::fs::read_to_string(&page).unwrap();
+    assert!(!text.contains("not complete") && text.ends_with("</html>\n"));
+}

@@ -73,3 +73,9 @@ fn an_example_goes_to_wire_shape_and_is_checked_from_it() {
         .says("hinted    $[*].confidence  maximum: 1");
     outvet(&["schema", FINDINGS, "--for", "antropic"], "").exits(2).says("did you mean `anthropic`?");
 }
+
+#[test]
+fn a_contract_that_accepts_anything_is_warned_of() {
+    let scratch = Scratch::new();
+    outvet(&["check", &scratch.write("c.yaml", "invoice:\n  total: number\n")], "1").exits(0).says("accept anything");
+}

@@ -73,3 +73,59 @@ fn a_bad_line_is_named_before_any_model_is_asked() {
         outvet(&["eval", FINDINGS, "-"], format!("{{\"prompt\": \"x\"}}\n{line}")).exits(2).says("-:2: ").says(words);
     }
 }
+
+#[test]
+fn the_syntax_of_another_format_is_never_sent_as_prompts() {
+    let (server, scratch) = (Scripted::start(replies([GOOD])), Scratch::new());
+    let indented = format!("{:#}", json!([{"prompt": "a"}, {"prompt": "b"}]));
+    let flags = ["--model", "openai-chat:m", "--base-url", &server.url];
+    let eval = |name, text| outvet(&[&["eval", FINDINGS, &scratch.write(name, text)], &flags[..]].concat(), "");
+    for (name, text, cause) in [
+        ("p.txt", indented.as_str(), "one JSON array"),
+        ("p.json", indented.as_str(), "one JSON array"),
+        ("p.txt", "[\n  \"a\",\n  \"b\",\n]", "one JSON array"),
+        ("p.txt", "[\"a\", \"b\"]", "one JSON array"),
+        ("p.txt", "{\n  \"prompt\": \"a\"\n}", "several lines"),
+        ("p.txt", "// Prompts\n[\n\"a\"\n]", "several lines"),
+        ("p.txt", "{'prompt': 'a'}", "not JSON"),
+        ("p.yaml", "- a\n- b", "YAML"),
+        ("p.txt", "- id: 1\n- prompt: b", "YAML"),
+        ("p.txt", "id,prompt\n1,a", "a table"),
+        ("p.txt", "```\na\n```", "code fence"),
+        ("p.txt", "a\0b\0\n\0", "UTF-8"),
+    ] {
+        eval(name, text).exits(2).says(cause);
+    }
+    assert!(server.received().is_empty());
+    eval("p.txt", "Be brief, prompt, and clear.\r[Draft] Two\r- Three\r{x} is four\r???").exits(0).says("(5 of 5");
+}
+
+#[test]
+fn the_page_says_which_runs_its_figures_leave_out() {
+    let (scratch, refusal) = (Scratch::new(), Step::error("chat", 400, "<b>No such model</b>"));
+    let page = |steps: Vec<Step>| {
+        eval(&Scripted::start(steps), &["--html", &scratch.path("page.html")]).exits(3);
+        std::fs::read_to_string(scratch.path("page.html")).unwrap()
+    };
+    let some = page(vec![Step::chat(GOOD, "stop"), refusal.clone()]);
+    assert!(some.find("failed in 2 runs").unwrap() < some.find("<table>").unwrap());
+    assert!(some.contains("2 left out") && !some.contains("<b>"));
+    let all = page(vec![refusal]);
+    assert!(all.contains("n/a, 3 left out") && !all.contains("0 of 0") && !all.contains(">0.0%"));
+}
+
+#[test]
+fn the_earlier_page_stays_until_there_is_a_new_one() {
+    let (scratch, server) = (Scratch::new(), Scripted::start([Step::silence()]));
+    let (page, prompts) = (scratch.write("page.html", "Earlier"), scratch.write("p.txt", "One"));
+    let flags = ["--model", "openai-chat:m", "--base-url", &server.url, "--html", &page];
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_outvet"));
+    command.args(["eval", FINDINGS, &prompts]).args(flags).current_dir(outvet_testkit::repository(""));
+    let mut running = command.spawn().unwrap();
+    while server.received().is_empty() && running.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    running.kill().unwrap();
+    running.wait().unwrap();
+    assert_eq!((server.received().len(), std::fs::read_to_string(page).unwrap().as_str()), (1, "Earlier"));
+}

@@ -3,7 +3,9 @@
 mod audit;
 mod chain;
 mod check;
+mod conversation;
 mod eval;
+mod journal;
 mod real_models;
 mod run;
 
@@ -47,13 +49,18 @@ impl Finished {
 const KEY: &str = "sk-test-0123456789abcdef";
 
 fn outvet(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Finished {
+    outvet_with(&[], arguments, stdin)
+}
+
+fn outvet_with(variables: &[(&str, &str)], arguments: &[&str], stdin: impl AsRef<[u8]>) -> Finished {
     let mut command = Command::new(env!("CARGO_BIN_EXE_outvet"));
     command
         .args(arguments)
         .current_dir(repository(""))
         .env_remove("OUTVET_MODEL")
         .env("OPENAI_API_KEY", KEY)
-        .env("NO_COLOR", "1");
+        .env("NO_COLOR", "1")
+        .envs(variables.iter().copied());
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that fails early never reads it.
     _ = child.stdin.take().unwrap().write_all(stdin.as_ref());

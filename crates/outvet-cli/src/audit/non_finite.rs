@@ -1,0 +1,38 @@
+//! `NaN` and `Infinity`, which Python writes into logs although JSON has neither.
+
+const WORDS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
+/// `line` with each of them as `null`, if it has any.
+pub fn as_null(line: &str) -> Option<String> {
+    Some(replace(line, |_| "null".to_owned())).filter(|replaced| replaced != line)
+}
+
+/// `line` with each of them as a string that [`restore`] knows.
+pub fn as_placeholders(line: &str) -> String {
+    replace(line, placeholder)
+}
+
+pub fn restore(json: &str) -> String {
+    WORDS.iter().fold(json.to_owned(), |json, word| json.replace(&placeholder(word), word))
+}
+
+fn placeholder(word: &str) -> String {
+    format!(r#""\u0000{word}""#)
+}
+
+fn replace(line: &str, substitute: impl Fn(&str) -> String) -> String {
+    let mut replaced = String::with_capacity(line.len());
+    let (mut rest, mut is_in_string, mut is_escaped) = (line, false, false);
+    while let Some(c) = rest.chars().next() {
+        if !is_in_string && let Some(word) = WORDS.into_iter().find(|word| rest.starts_with(word)) {
+            replaced += &substitute(word);
+            rest = &rest[word.len()..];
+            continue;
+        }
+        is_in_string ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        replaced.push(c);
+        rest = &rest[c.len_utf8()..];
+    }
+    replaced
+}

@@ -1,0 +1,55 @@
+//! The key under which the journal keeps a run: a hash of all that the run depends on.
+
+use outvet::{Contract, host};
+use serde_json::{Value, json};
+use siphasher::sip::SipHasher13;
+
+use super::{Arm, Prompt};
+use crate::commands::Checking;
+use crate::model::Sampling;
+
+/// A hash of the setting, which all the runs of an evaluation share.
+pub struct Keys(String);
+
+impl Keys {
+    pub fn new(contract: &Contract, checking: &Checking, sampling: &Sampling) -> Self {
+        let (source, vocabularies) = host::portable(contract);
+        // As text, which keeps every digit.
+        let vocabularies: Vec<_> =
+            vocabularies.into_iter().map(|(name, rows)| (name, outvet::Value::Array(rows).to_string())).collect();
+        Self(digest(json!({
+            "contract": source,
+            "vocabularies": vocabularies,
+            "attempts": host::attempts(contract),
+            "checking": without_nulls(json!(checking)),
+            "sampling": without_nulls(json!(sampling)),
+        })))
+    }
+
+    /// A prompt is known by its content and not by its id, which may be the number of its line.
+    pub fn of_run(&self, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> String {
+        digest(json!({
+            "setting": self.0,
+            "model": arm.model,
+            "servers": arm.client.addresses(),
+            "strategy": arm.strategy.to_string(),
+            "prompt": prompt.text,
+            "params": prompt.params,
+            "repeat": prompt.repeat,
+            "seed": seed,
+        }))
+    }
+}
+
+/// A flag that is added to outvet must not change the key of a run that does not use it.
+fn without_nulls(mut flags: Value) -> Value {
+    if let Some(flags) = flags.as_object_mut() {
+        flags.retain(|_, value| !value.is_null());
+    }
+    flags
+}
+
+/// A change to the algorithm, or to the JSON, makes every paid run happen again.
+fn digest(json: Value) -> String {
+    format!("{:016x}", SipHasher13::new().hash(json.to_string().as_bytes()))
+}
