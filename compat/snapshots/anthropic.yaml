@@ -43,6 +43,7 @@ requests:
           summary: {type: string}
         required: [goal, priority, amounts, summary]
         additionalProperties: false
+  cache_control: {type: ephemeral}
   max_tokens: 8192
 - model: m
   system: |-
@@ -107,6 +108,7 @@ requests:
           summary: {type: string}
         required: [goal, priority, amounts, summary]
         additionalProperties: false
+  cache_control: {type: ephemeral}
   max_tokens: 8192
 - model: m
   system: |-
@@ -191,6 +193,7 @@ requests:
           summary: {type: string}
         required: [goal, priority, amounts, summary]
         additionalProperties: false
+  cache_control: {type: ephemeral}
   max_tokens: 8192
 value:
   goal: Retention
