@@ -18,6 +18,16 @@ fn name(number: usize) -> String {
     format!("{} {} {}", word(0), word(3), word(6))
 }
 
+/// The name with its last letter but one typed twice.
+fn misspelt(number: usize) -> String {
+    let name = name(number);
+    format!("{}{}", &name[..name.len() - 1], &name[name.len() - 2..])
+}
+
+fn unknown(number: usize) -> String {
+    name(number) + " of nowhere at all"
+}
+
 fn milliseconds<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let started = Instant::now();
     let result = work();
@@ -34,8 +44,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (time, contract) = milliseconds(|| Contract::load(&file));
     let contract = contract?;
     println!("load {ROWS} rows: {time:.0} ms");
-    for (what, suffix) in [("a misspelt name", "x"), ("an unknown name, with suggestions", " of nowhere at all")] {
-        let replies = (0..LOOKUPS).map(|row| format!("\"{}{suffix}\"", name(row * 400)));
+    for (what, written) in [("a misspelt name", misspelt as fn(_) -> _), ("an unknown name, with suggestions", unknown)]
+    {
+        let replies = (0..LOOKUPS).map(|row| format!("\"{}\"", written(row * 400)));
         let (time, matched) = milliseconds(|| replies.filter(|reply| contract.check(reply).valid).count());
         println!("{what}: {:.2} ms ({matched} of {LOOKUPS} matched)", time / LOOKUPS as f64);
     }
