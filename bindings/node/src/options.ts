@@ -56,6 +56,8 @@ export function verify(options: object, kinds: Record<string, string>, what = "o
   if (kindOf(options) !== "object") throw new TypeError(`the ${what}s must be an object`);
   for (const [name, value] of Object.entries(options)) {
     const wanted = Object.hasOwn(kinds, name) ? kinds[name] : undefined;
+    // The SDKs' name, which the list below would turn into `retries`.
+    if (name === "maxRetries" && kinds === RUN) throw new TypeError("unknown option `maxRetries`; did you mean `attempts`?");
     if (!wanted) throw new TypeError(`unknown ${what} \`${name}\`; use ${Object.keys(kinds).join(", ")}`);
     if (value !== undefined && !wanted.includes(kindOf(value))) {
       throw new TypeError(`the ${what} \`${name}\` must be of type ${wanted}, not ${kindOf(value)}`);

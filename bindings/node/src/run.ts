@@ -1,6 +1,6 @@
 // Follows a run that the addon drives, and does the steps that need JavaScript.
 
-import { type Question, answerOf, ownClient } from "./client.js";
+import { type OwnClient, type Question, ownClient, requireReply } from "./client.js";
 import { type Ending, type Failure, ProviderError, RunError, fromFailure, guarded, reasonOf } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import type { Compiled } from "./native.js";
@@ -47,18 +47,18 @@ export async function* follow<T, Input>(
   let thrown: ErrorOptions | undefined;
   let attempts = 0;
 
-  async function ask(call: () => unknown): Promise<object> {
+  async function ask(own: OwnClient, question: Question): Promise<object> {
     let reply;
     thrown = undefined;
     try {
-      reply = await call();
+      reply = await own.ask(question);
     } catch (cause) {
       thrown = { cause };
       const status = (cause as { status?: unknown } | undefined)?.status;
       const isHttp = typeof status === "number" && Number.isInteger(status) && status >= 100 && status < 600;
-      return { error: { message: reasonOf(cause), status: isHttp ? status : undefined } };
+      return { error: { message: reasonOf(cause), status: isHttp ? status : undefined, secrets: own.secrets() } };
     }
-    return answerOf(reply);
+    return { returned: { value: requireReply(reply), secrets: own.secrets() } };
   }
 
   try {
@@ -70,7 +70,7 @@ export async function* follow<T, Input>(
       switch (step.type) {
         case "request":
           // Parsed again without BigInt, which no SDK can send. The schema in it is only a hint.
-          if (client) answer(stringify(await abortable(ask(client.prepare(JSON.parse(text) as Question)), signal)));
+          if (client) answer(stringify(await abortable(ask(client, JSON.parse(text) as Question), signal)));
           break;
         case "judge":
           round = new Round(rules, context);

@@ -3,7 +3,7 @@ import { test } from "node:test";
 
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
-import { Contract, type ModelRequest, ProviderError, UsageError } from "outvet";
+import { Contract, type ModelRequest, ProviderError } from "outvet";
 
 import { BAD, FINDINGS, GOOD, send, serve, stall } from "./support.mjs";
 
@@ -45,15 +45,19 @@ test("a schema that the SDK's server rejects is sent again in a weaker form", as
   assert.deepEqual([result.attempts.length, result.warnings?.length], [1, 1]);
 });
 
-test("an option that would be ignored, or would undo the request, is refused", async (t) => {
-  const { origin, requests } = await serve(t, GOOD);
-  const extras = [{ stream: true }, { input: [] }, { text: { format: { type: "text" } } }];
-  for (const wrong of [{ temperature: 0 }, { model: "" }, { model: "anthropic:m" }, ...extras.map((extra) => ({ extra }))]) {
-    await assert.rejects(findings.run("x", { client: openai(origin), model: "m", ...wrong }), UsageError);
-  }
+test("an object that is no SDK is refused", async () => {
   await assert.rejects(findings.run("x", { client: {} as never, model: "m" }), TypeError);
-  await findings.run("x", { client: openai(origin), model: "m", extra: { text: { verbosity: "low" } } });
-  assert.deepEqual(requests.map(({ body }) => Object.keys(body.text as object)), [["format", "verbosity"]]);
+});
+
+test("the SDKs' name for retries leads to attempts", async () => {
+  await assert.rejects(findings.run("x", { maxRetries: 3 } as never), /did you mean `attempts`/);
+});
+
+test("an SDK is given the timeout", async () => {
+  const timeouts: unknown[] = [];
+  const create = (_: unknown, options: { timeout?: number }) => timeouts.push(options.timeout) && GOOD;
+  await findings.run("x", { client: { responses: { create } }, model: "m", timeoutMs: 1500 });
+  assert.deepEqual(timeouts, [1500]);
 });
 
 test("any function is a model", async () => {

@@ -61,11 +61,23 @@ class RunOptions(TypedDict, total=False):
     time_budget: float | None
 
 
+# What instructor and the SDKs call these options. By spelling alone, `max_retries` would lead to `retries`.
+_NAMES_ELSEWHERE = {
+    "max_retries": "attempts",
+    "context": "params",
+    "validation_context": "params",
+    "max_tokens": "max_output_tokens",
+    "max_completion_tokens": "max_output_tokens",
+    "extra_body": "extra",
+    "extra_headers": "headers",
+}
+
+
 def accept(given: Mapping[str, Any], kind: type) -> dict[str, Any]:
     """Those that are set. An unknown name is the TypeError that it would be in a signature."""
     for name in given.keys() - kind.__annotations__.keys():
         import difflib
 
-        near = difflib.get_close_matches(name, kind.__annotations__, 1)
+        near = difflib.get_close_matches(_NAMES_ELSEWHERE.get(name, name), kind.__annotations__, 1)
         raise TypeError(f"unexpected keyword argument {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
     return {name: value for name, value in given.items() if value is not None}

@@ -73,9 +73,10 @@ class Run:
             raise
         except Exception as error:
             self._cause, status = error, getattr(error, "status_code", None)
-            message = self._client.hide(f"{type(error).__name__}: {error}").encode(errors="replace").decode()
-            return {"error": {"message": message, "status": status if status in range(100, 600) else None}}
-        return _clients.answer(returned)
+            message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+            status = status if status in range(100, 600) else None
+            return {"error": {"message": message, "status": status, "secrets": self._client.secrets()}}
+        return {"returned": {"value": _clients.as_json(returned), "secrets": self._client.secrets()}}
 
     def _attempt(self, attempt: dict[str, Any]) -> Attempt:
         fields = attempt["report"]

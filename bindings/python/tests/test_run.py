@@ -108,6 +108,14 @@ def test_a_function_as_the_client() -> None:
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"), [("max_retries", "attempts"), ("context", "params"), ("retrys", "retries")]
+)
+def test_an_unknown_option_leads_to_the_one_that_was_meant(written: str, meant: str) -> None:
+    with pytest.raises(TypeError, match=f"did you mean '{meant}'"):
+        TYPED.run("?", **{written: 3})
+
+
 def test_a_blocking_client_leaves_the_event_loop_free() -> None:
     released = threading.Event()
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use outvet::host::{self, Verdict};
-use outvet::{Attempt, Contract, Conversation, Profile, Provisional, Reply, Request, Run, RunResult, Value};
-use outvet_providers::{Event, is_format_rejection, read_reply, request_body};
+use outvet::{Attempt, Contract, Conversation, Provisional, Reply, Request, Run, RunResult, Value};
+use outvet_providers::{Event, is_format_rejection};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -13,6 +13,7 @@ use tokio::task::AbortHandle;
 
 use crate::handle::{self, Site};
 use crate::options::RunOptions;
+use crate::own_client::{OwnClient, SdkCall, read_returned, without_secrets};
 use crate::process::{self, Process};
 use crate::{Failure, Handle, from_json, to_json};
 
@@ -20,11 +21,11 @@ use crate::{Failure, Handle, from_json, to_json};
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Step<'s> {
-    /// Call the model, with `body` if it is an SDK. Answer `{"reply": {text, finish?, usage?}}`,
-    /// `{"body": the API's own reply}` or `{"error": {message, status?}}`.
+    /// Call the model: a function with `request`, or an SDK as `sdk` says. Answer `{"returned": {value, secrets}}` or
+    /// `{"error": {message, status?, secrets}}`, where `secrets` are the keys and headers that the client sent.
     Request {
         request: &'s Request,
-        body: Option<Value>,
+        sdk: Option<SdkCall>,
     },
     /// Answer `{"verdicts": …}`, as for [`Handle::judged`].
     Judge {
@@ -62,9 +63,8 @@ enum Step<'s> {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Answer {
-    Reply(Reply),
-    Body(serde_json::Value),
-    Error { message: String, status: Option<u16> },
+    Returned { value: serde_json::Value, secrets: Vec<String> },
+    Error { message: String, status: Option<u16>, secrets: Vec<String> },
     Verdicts(Vec<Vec<Verdict>>),
 }
 
@@ -153,8 +153,9 @@ impl Line {
 
     async fn drive(&mut self, contract: Contract, process: &'static Process) -> Result<RunResult, Failure> {
         let conversation = std::mem::take(&mut self.options.conversation);
-        if let Some(api) = self.options.client.clone() {
-            return self.drive_own_client(&api, &contract, conversation).await;
+        if let Some(description) = &self.options.client {
+            let client = OwnClient::new(description, &self.options)?;
+            return self.drive_own_client(&client, &contract, conversation).await;
         }
         let model =
             self.options.model.clone().or_else(|| std::env::var("OUTVET_MODEL").ok()).filter(|model| !model.is_empty());
@@ -204,34 +205,24 @@ impl Line {
 
     async fn drive_own_client(
         &mut self,
-        api: &str,
+        client: &OwnClient,
         contract: &Contract,
         conversation: Conversation,
     ) -> Result<RunResult, Failure> {
-        let usual = match api {
-            "function" => None,
-            "responses" | "chat" => Some("openai"),
-            vendor => Some(vendor),
-        };
-        let profile = self.options.profile.as_deref().or(usual).map(handle::profile).transpose()?;
-        let shown = |profile: Profile| {
-            if usual.is_none() || self.options.schema_in_prompt { profile.with_schema_in_prompt() } else { profile }
-        };
-        let lowered = profile.map(|profile| contract.for_provider(&shown(profile))).transpose()?;
+        let lowered = client.profile().map(|profile| contract.for_provider(profile)).transpose()?;
         let mut run = lowered.as_ref().unwrap_or(contract).start(conversation)?;
         while let Some(request) = run.request() {
-            let body = usual
-                .map(|_| request_body(api, request, self.options.model.as_deref().unwrap_or_default()))
-                .transpose()?;
-            self.say(&Step::Request { request, body: body.map(|body| body.parse()).transpose()? });
+            self.say(&Step::Request { request, sdk: client.sdk_call(request)? });
             let reply = match self.hear.recv().await {
-                Some(Answer::Reply(reply)) => Ok(reply),
-                Some(Answer::Body(body)) => read_reply(&body),
-                Some(Answer::Error { message, status }) => {
+                Some(Answer::Returned { value, secrets }) => {
+                    read_returned(value)?.map_err(|message| without_secrets(&message, &secrets))
+                }
+                Some(Answer::Error { message, status, secrets }) => {
+                    let message = without_secrets(&message, &secrets);
                     if status.is_some_and(|status| is_format_rejection(status, &message)) && run.step_down(&message) {
                         continue;
                     }
-                    Err(message)
+                    Err(client.explain(message, status))
                 }
                 _ => return Err(out_of_turn()),
             };

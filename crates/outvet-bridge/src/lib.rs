@@ -3,6 +3,7 @@
 mod handle;
 mod job;
 mod options;
+mod own_client;
 mod process;
 
 pub use handle::{Handle, in_parallel};

@@ -9,6 +9,7 @@ use outvet::Conversation;
 use outvet_providers::Options;
 use serde::Deserialize;
 
+use crate::own_client::Description;
 use crate::{Failure, handle};
 
 #[derive(Default, Deserialize)]
@@ -17,10 +18,8 @@ pub(crate) struct RunOptions {
     pub conversation: Conversation,
     /// `PROVIDER:NAME`; or with `client`, the name for that client.
     pub model: Option<String>,
-    /// The host calls the model: `function`, or an SDK of `responses`, `chat`, `anthropic` or `gemini`.
-    pub client: Option<String>,
-    /// The host's client has an address of its own, so the server may not show the schema to the model.
-    pub schema_in_prompt: bool,
+    /// The host calls the model. `base_url` is then its SDK's address.
+    pub client: Option<Description>,
     /// The host is told of each attempt as it is checked.
     pub report_attempts: bool,
     pub profile: Option<String>,

@@ -37,7 +37,7 @@ mod session;
 mod stream;
 
 #[doc(hidden)]
-pub use api::{is_format_rejection, read_reply, request_body};
+pub use api::{is_format_rejection, read_reply};
 pub use client::Client;
 #[doc(hidden)]
 pub use ending::Ending;

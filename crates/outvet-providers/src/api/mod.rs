@@ -377,30 +377,6 @@ pub fn is_format_rejection(status: u16, message: &str) -> bool {
     rejection::classify(Some(status), &message.into()).cause == Cause::Format
 }
 
-/// The JSON that asks `model` for `request`. `api` is `responses`, `chat`, `anthropic` or `gemini`.
-pub fn request_body(api: &str, request: &Request, model: &str) -> Result<String, SetupError> {
-    let api = match api {
-        "responses" => Api::Responses,
-        "chat" => Api::Chat,
-        "anthropic" => Api::Anthropic,
-        "gemini" => Api::Gemini,
-        _ => return Err(SetupError::Usage(format!("unknown API `{api}`; use responses, chat, anthropic or gemini"))),
-    };
-    let call = Call {
-        request,
-        messages: &request.messages,
-        opening_turns: 0,
-        outputs: &[],
-        previous_id: request.previous_response_id.as_deref(),
-        format: Format::of(request, false),
-        model,
-        cap: api.required_cap(),
-        options: &Options::default(),
-        dialect: Dialect::OPENAI,
-    };
-    api.check_request(request).and_then(|()| api.encode(&call)).map_err(SetupError::Usage)
-}
-
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

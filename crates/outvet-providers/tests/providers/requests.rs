@@ -1,7 +1,7 @@
 //! What is sent, and where.
 
 use outvet::{Attachment, Contract, Finish, Message, Outcome, Profile, Usage};
-use outvet_providers::{Encoder, Options, SetupError, read_reply, request_body};
+use outvet_providers::{Encoder, Options, SetupError, read_reply};
 use outvet_testkit::{Scripted, Step};
 use serde_json::{Value, json};
 
@@ -117,12 +117,13 @@ async fn an_attachment_that_an_api_cannot_carry_is_a_usage_error() {
 
 #[tokio::test]
 async fn a_client_of_ones_own_gets_the_same_bodies_and_replies() {
-    for api in APIS {
+    for (api, provider) in APIS.into_iter().zip(["openai", "openai-chat", "anthropic", "gemini"]) {
         let server = Scripted::start([Step::reply(api, GOOD, "stop")]);
         let client = client(api, &server.url, |options| options.extra = extra(json!({"cache_control": null})));
         assert!(client.run(&contract(), "Go.").await.unwrap().ok);
         let (_, run) = client.start(&contract(), "Go.").unwrap();
-        assert_eq!(request_body(api, run.request().unwrap(), "m").unwrap(), server.received()[0].text);
+        let encoder = Encoder::new(provider, "m", Options::default()).unwrap();
+        assert_eq!(encoder.body(run.request().unwrap()).unwrap(), server.received()[0].text);
 
         let read = |step: Step| read_reply(&serde_json::from_str::<Value>(step.body()).unwrap());
         let reply = read(Step::reply(api, GOOD, "length")).unwrap();
