@@ -125,3 +125,14 @@ fn a_run_tells_its_warnings() {
     assert!(events[0]["warning"].as_str().unwrap().contains("Unsupported schema."), "{events:?}");
     assert_eq!((&events[1]["checked"]["report"]["valid"], events.len()), (&json!(true), 3));
 }
+
+#[test]
+fn the_table_forbids_other_keys_only_where_a_check_does() {
+    let gateway = start([]);
+    for closing in ["", "additionalProperties: true", "additionalProperties: false", "unevaluatedProperties: false"] {
+        let contract = format!("type: object\nproperties: {{score: {{type: integer}}}}\n{closing}");
+        let inspected = inspect(&gateway, &contract, r#"{"score": 1, "other": 2}"#);
+        let is_listed = inspected["enforcement"].to_string().contains("no other keys");
+        assert_eq!(inspected["checked"]["report"]["valid"], !is_listed, "{closing}");
+    }
+}
