@@ -1,5 +1,6 @@
 //! One file for each API, with encoding and decoding as pure functions.
 
+mod answer;
 mod anthropic;
 mod body;
 mod chat;
@@ -9,14 +10,13 @@ pub(crate) mod part;
 pub(crate) mod rejection;
 mod responses;
 
-use std::collections::HashSet;
-
-use outvet::{Finish, Message, Reply, Request, Usage};
+use outvet::{Message, Reply, Request, Usage};
 use serde_json::{Map, Value};
 
 use crate::chain::Output;
 use crate::error::{Cause, Failure};
-use crate::{Ending, Options, SetupError};
+use crate::{Options, SetupError};
+pub(crate) use answer::{Answer, Asked, Partial};
 
 pub(crate) const NO_CHAINING: &str =
     "a previous response id works only with the Responses API (`openai:` or `azure:`); pass the earlier messages";
@@ -121,104 +121,6 @@ impl Call<'_> {
             }
         }
         Ok(turns)
-    }
-}
-
-/// A reply, with what decides the next request.
-pub(crate) struct Answer {
-    pub reply: Reply,
-    /// It was cut off in a way that a larger cap may cure.
-    pub hit_cap: bool,
-    /// Its id can stand for the conversation so far.
-    pub is_stored: bool,
-    /// The server says that no earlier response led up to it.
-    pub follows_nothing: bool,
-    /// What stands for it when the history is sent again, if that is more than its text.
-    pub items: Vec<Value>,
-    pub warnings: Vec<String>,
-}
-
-impl Answer {
-    pub fn new(text: impl Into<String>, finish: Finish, usage: Usage) -> Self {
-        Self {
-            reply: Reply::new(text, finish, usage),
-            hit_cap: false,
-            is_stored: false,
-            follows_nothing: false,
-            items: Vec::new(),
-            warnings: Vec::new(),
-        }
-    }
-
-    pub fn capped(text: impl Into<String>, usage: Usage) -> Self {
-        Self { hit_cap: true, ..Self::new(text, Finish::Truncated, usage) }
-    }
-
-    /// An ending that is not known to be a whole answer is never checked.
-    fn ended(reason: Option<&str>, text: &str, usage: Usage) -> Result<Self, Failure> {
-        let ending = reason.map_or(Ending::Unknown, Ending::of);
-        match ending.finish() {
-            Some(finish) => Ok(Self { hit_cap: ending == Ending::Capped, ..Self::new(text, finish, usage) }),
-            None if ending == Ending::Failed => Err(Failure::transient(unfinished(reason).message)),
-            None => Err(unfinished(reason)),
-        }
-    }
-
-    pub fn filtered(reason: &str) -> Self {
-        Self::new("", Finish::Filtered, Usage::default()).with_filter_reason(reason)
-    }
-
-    fn with_filter_reason(mut self, reason: &str) -> Self {
-        if self.reply.finish == Finish::Filtered && !reason.is_empty() {
-            self.warnings.push(format!("the provider's content filter stopped the request: {reason}"));
-        }
-        self
-    }
-
-    /// A reply that the provider found invalid and sent back inside an error.
-    pub fn disowned(text: String) -> Self {
-        // Groq writes this in place of a reply that it has cut off.
-        if text.starts_with("max completion tokens reached") {
-            return Self::capped("", Usage::default());
-        }
-        Self::new(text, Finish::Complete, Usage::default())
-    }
-}
-
-/// What the request asked for, where that decides how its reply is read.
-#[derive(Clone, Copy)]
-pub(crate) struct Asked {
-    pub has_schema: bool,
-    pub cap: Option<u64>,
-}
-
-/// What a stream has brought so far.
-#[derive(Default)]
-pub(crate) struct Partial {
-    /// It only grows.
-    pub text: String,
-    pub usage: Usage,
-    /// The whole body of a turn that calls tools, which is no answer.
-    pub tool_turn: Option<Value>,
-    /// The whole body of an answer, where the gateway needs it.
-    pub body: Option<Value>,
-    /// Unknown for a body that someone else asked for.
-    pub asked: Option<Asked>,
-    reasoning: String,
-    /// Whether some reasoning came in another field than Chat's `reasoning_content`.
-    has_other_reasoning: bool,
-    calls_tools: bool,
-    filter_reason: String,
-    refusal: String,
-    stop_reason: Option<String>,
-    /// The output items whose text is not part of the answer.
-    asides: HashSet<u64>,
-}
-
-impl Partial {
-    /// How much the model has been seen to write.
-    pub fn written_bytes(&self) -> usize {
-        self.text.len() + self.reasoning.len()
     }
 }
 
