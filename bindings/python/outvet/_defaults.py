@@ -30,6 +30,8 @@ class Completed:
         self.filled: dict[str, None] = {}
         # The lists and dicts of which the type keeps only a part.
         self.shortened: list[Path] = []
+        # The keys that are lost because the type picked a member of a union that does not read them.
+        self.dropped: list[Path] = []
         self._is_changed = False
         value = self._value(root, loads_digits(text), instance, ())
         self.text = dumps(value) if self._is_changed else None
@@ -63,7 +65,11 @@ class Completed:
         return items
 
     def _object(self, place: Place, value: dict[str, Any], made: Any, path: Path) -> dict[str, Any]:
-        record = _record_of(place, made) or next(iter(place.records), None)
+        record = _record_of(place, made)
+        if place.is_union:
+            self.dropped += [(*path, key) for key in _unread_keys(place, record, value, made)]
+        if not record and not _is_plain_dict(place, made):
+            record = next(iter(place.records), None)
         fields = [field for field in record.fields if place.shows(field)] if record else []
         if record:
             parts = {field.key: _attribute(made, field.name) for field in fields if len(field.path) == 1}
@@ -74,14 +80,13 @@ class Completed:
             if reader.changes_keys and not record:
                 done = {reader.key(key): part for key, part in done.items()}
                 self._is_changed |= done.keys() != value.keys()
-                self.shortened += [path] * (len(done) < len(value))
         for field in fields:
             if field.is_ignored and parts.get(field.key, ABSENT) is not ABSENT:
-                done[str(field.key)] = _as_json(_descend(place, field.path), parts[field.key])
+                done[str(field.key)] = _as_json(place.descend(field.path), parts[field.key])
                 self._is_changed = True
             elif adds_a_value(field.schema) and lookup(value, field.path) is ABSENT:
                 default = _default(field.schema, _attribute(made, field.name))
-                if (written := _as_json(_descend(place, field.path), default)) is not None:
+                if (written := _as_json(place.descend(field.path), default)) is not None:
                     _put(done, field.path, written)
                     self._fill(str(field.key))
         return done
@@ -93,6 +98,24 @@ class Completed:
 
 def _record_of(place: Place, made: Any) -> Reader | None:
     return next((record for record in place.records if record.cls is type(made)), None)
+
+
+def _is_plain_dict(place: Place, made: Any) -> bool:
+    """Whether a union's dict, and none of its records, has read an object."""
+    has_dict = any(reader.takes_any_key and not reader.is_record for reader in place.readers)
+    return isinstance(made, Mapping) and has_dict and all(record.kind != "typed-dict" for record in place.records)
+
+
+def _unread_keys(union: Place, record: Reader | None, value: dict[str, Any], made: Any) -> list[str]:
+    if record:
+        read = {path[0] for field in record.fields for path in field.paths}
+        return [] if record.keeps_extras else [key for key in value if key not in read]
+    # A TypedDict leaves no class to tell it by.
+    fields = [field for each in union.records if each.kind == "typed-dict" for field in each.fields]
+    if not fields or not isinstance(made, Mapping) or (union.key_parsers and len(made) == len(value)):
+        return []
+    read = {path[0] for field in fields if field.name in made for path in field.paths}
+    return [key for key in value if key not in read and key not in made]
 
 
 def _attribute(made: Any, name: str) -> Any:
@@ -117,7 +140,7 @@ def _as_json(place: Place, made: Any) -> Any:
         members: dict[str, Any] = {}
         for field in filter(place.shows, record.fields):
             part = _attribute(made, field.name)
-            written = None if part is ABSENT else _as_json(_descend(place, field.path), part)
+            written = None if part is ABSENT else _as_json(place.descend(field.path), part)
             if written is not None or field.is_required:
                 _put(members, field.path, written)
         return members
@@ -129,12 +152,6 @@ def _as_json(place: Place, made: Any) -> Any:
         return None if made is None else Digits(dumps(made))
     except (TypeError, ValueError):
         return None
-
-
-def _descend(place: Place, path: Path) -> Place:
-    for step in path:
-        place = place.member(step) if isinstance(step, str) else place.item(max(step, 0))
-    return place
 
 
 def _put(container: Any, path: Path, value: Any) -> None:

@@ -24,10 +24,20 @@ class Input:
         self.warnings: list[Verdict] = []
         # The type will read it otherwise than the contract did, so the contract has to check this text too.
         self.needs_check = False
+        # A member of a union that the type may pick does not list all of an object's keys.
+        self.is_contested = False
+        self._dicts: list[tuple[Place, list[str], Path]] = []
         self._has_raw_validators, self._quotes_decimals = has_raw_validators, quotes_decimals
         self._is_changed = False
         value = self._value(root, loads_digits(text), ())
         self.text = dumps(value) if self._is_changed else text
+
+    def refuse_lost_keys(self, context: Any) -> None:
+        """Two spellings of one UUID, number or date would leave a dict with only the last entry."""
+        for place, keys, path in self._dicts:
+            for key in dict.fromkeys(key for reader in place.key_parsers for key in reader.lost_keys(keys, context)):
+                message = f"The key {dumps(key)} means the same as a later key, so its entry would be lost."
+                self._refuse((*path, key), message, "Give each key once.")
 
     def _value(self, place: Place, value: Any, path: Path) -> Any:
         if isinstance(value, Digits):
@@ -66,7 +76,10 @@ class Input:
         self._is_changed |= bool(renamed) or len(kept) < len(value)
         # A member of a union passes the schema by ignoring another's keys, and the type may pick that other.
         is_contested = any(key not in schema.get("properties", kept) for schema in place.objects for key in kept)
-        self.needs_check |= bool(renamed) or (place.is_union and is_contested)
+        self.is_contested |= place.is_union and is_contested
+        self.needs_check |= bool(renamed) or self.is_contested
+        if place.key_parsers and len(kept) > 1:
+            self._dicts.append((place, list(kept), path))
         return kept
 
     def _second_names(self, place: Place, value: dict[str, Any], path: Path) -> dict[str, str]:
@@ -122,7 +135,7 @@ class Input:
 
 
 def _can_rename(place: Place, field: Field, found: list[Path]) -> bool:
-    """The schema has already refused a reply that lacks a required key."""
+    """A required key has been renamed before the check, or the schema has refused the reply."""
     is_one_key = len(found) == len(found[0]) == len(field.path) == 1
     return is_one_key and not field.is_required and not place.is_union and found[0][0] not in place.listed
 

@@ -62,7 +62,12 @@ class Judge:
         return self._instance if self._model else json
 
     async def check(self, handle: Handle, reply: str) -> Report[Any]:
-        judged = handle.judged(await self.verdicts(handle.sites(reply)))
+        sites = handle.sites(reply)
+        # The schema misses a required field that has a second name.
+        if self._model and not all(is_sound for _, _, is_sound in sites):
+            if (renamed := self._model.with_schemas_keys(reply)) != reply:
+                reply, sites = renamed, handle.sites(renamed)
+        judged = handle.judged(await self.verdicts(sites))
         return judged.check_as(reply, self._instance) if self._model else judged.check(reply)
 
     async def verdicts(self, sites: list[Site]) -> str:

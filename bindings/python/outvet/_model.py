@@ -17,11 +17,12 @@ from ._lazy import USE_A_RULE, Finisher, is_async
 from ._model_schema import TypeSchema
 from ._native import Handle
 from ._ordinary import OrdinaryReplies
-from ._places import ABSENT, Places, lookup
+from ._places import ABSENT, Place, Places, lookup
 from ._readers import Path, is_pydantics, running_parts
 from ._records import Issue
 from ._rules import Verdict
 from ._schemas import Schema, close, relax
+from ._second_names import with_schemas_keys
 
 # Checks JSON by the contract, with its schema rewritten. It gives the errors, and the JSON as it was repaired.
 Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[list[Issue], str]]]
@@ -39,6 +40,7 @@ class Model:
         authors = [part for part in parts if _runs_authors_code(part)]
         _refuse_async(self.name, authors)
         self._may_be_lazy = bool(authors) or any(part["type"] == "generator" for part in parts)
+        self._has_aliases = any("validation_alias" in part for part in parts)
         self._has_raw_validators = any(map(_sees_raw_input, authors))
         # Whether the contract has rules or vocabularies, which then apply to the defaults too.
         self.has_rules = True
@@ -54,12 +56,20 @@ class Model:
             if errors:
                 return None, [_repeat(error) for error in errors]
             given = read(text)
+        if recheck:
+            given.refuse_lost_keys(context)
         if given.errors:
             return None, given.errors
         instance, faults = self._build(given.text, context)
-        if self.has_rules and recheck and not faults:
-            faults = await _check_completed(Completed(self._root, text, instance), recheck)
+        if (self.has_rules or given.is_contested) and recheck and not faults:
+            completed = Completed(self._root, text, instance)
+            faults = [_dropped(path) for path in completed.dropped if given.is_contested]
+            if self.has_rules and not faults:
+                faults = await _check_completed(completed, recheck)
         return instance, faults + first.warnings
+
+    def with_schemas_keys(self, reply: str) -> str:
+        return with_schemas_keys(self._root, reply) if self._has_aliases else reply
 
     @functools.cached_property
     def _ordinary(self) -> Handle:
@@ -71,12 +81,12 @@ class Model:
         try:
             instance = self._adapter.validate_json(text, context=context)
         except ValidationError as error:
-            return None, _verdicts([((), error)], text)
+            return None, _verdicts([((), error)], text, self._root)
         if not self._may_be_lazy:
             return instance, []
         finisher = Finisher()
         instance = finisher.finish(instance)
-        return instance, _verdicts(finisher.failures, text) if finisher.failures else []
+        return instance, _verdicts(finisher.failures, text, self._root) if finisher.failures else []
 
 
 async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
@@ -90,6 +100,11 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
     advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
     return [_repeat(error, *advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+
+
+def _dropped(path: Path) -> Verdict:
+    message = f"The key {dumps(path[-1])} would be lost: this object is read as a kind that has no such field."
+    return {"message": message, "suggestions": ["Use only the fields of one kind of object."], "path": list(path)}
 
 
 def _repeat(error: Issue, *advice: str) -> Verdict:
@@ -137,7 +152,7 @@ def _name_of(given: Any) -> str:
     return "value" if isinstance(given, TypeAdapter) else "_".join(re.findall(r"\w+(?![\w.])", repr(given)))
 
 
-def _verdicts(failures: list[tuple[Path, Exception]], text: str) -> list[Verdict]:
+def _verdicts(failures: list[tuple[Path, Exception]], text: str, root: Place) -> list[Verdict]:
     shape = loads_digits(text)
     verdicts = []
     for path, error in failures:
@@ -145,8 +160,25 @@ def _verdicts(failures: list[tuple[Path, Exception]], text: str) -> list[Verdict
         if isinstance(error, ValidationError):
             faults = error.errors(include_url=False, include_input=False, include_context=False)
         for fault in faults or [{"loc": (), "type": "value_error", "msg": str(error)}]:
-            verdicts.append(_verdict(fault, (*path, *fault["loc"]), shape))
+            verdict = _verdict(fault, (*path, *fault["loc"]), shape)
+            is_untagged = fault["type"] == "union_tag_not_found"
+            verdicts.append(_name_every_tag(verdict, root.descend(verdict["path"])) if is_untagged else verdict)
     return verdicts
+
+
+def _name_every_tag(verdict: Verdict, union: Place) -> Verdict:
+    """The schema's advice for a missing tag names only the first member's."""
+    members = [{field.key: field.tags for field in record.fields if field.tags} for record in union.records]
+    keys = [key for key in (members[0] if members else ()) if all(key in member for member in members)]
+    if len(keys) != 1:
+        return verdict
+    key, tags = keys[0], dict.fromkeys(dumps(tag) for member in members for tag in member[keys[0]])
+    return {
+        "message": f"The required field {dumps(key)} is missing.",
+        "suggestions": [f"Add {dumps(key)} with one of {', '.join(tags)}."],
+        "path": [*verdict["path"], key],
+        "rewords": "missing",
+    }
 
 
 def _verdict(fault: Any, location: Path, value: Any) -> Verdict:

@@ -110,6 +110,15 @@ class _Generator(GenerateJsonSchema):
         is_nullable = schema["schema"]["type"] in ("any", "none") or {"type": "null"} in made.get("anyOf", ())
         return made | {"x-absent-as-null": True} if is_nullable and schema.get("default", ...) is None else made
 
+    def union_schema(self, schema: Any) -> Schema:
+        """The type writes `null` for a `None` that `SkipJsonSchema` hides."""
+        made = super().union_schema(schema)
+        choices = [choice[0] if isinstance(choice, tuple) else choice for choice in schema["choices"]]
+        members = made["anyOf"] if made.keys() == {"anyOf"} else [made]
+        if any(choice["type"] in ("none", "nullable") for choice in choices) and {"type": "null"} not in members:
+            return {"anyOf": [*members, {"type": "null"}]} if made else made
+        return made
+
     def tagged_union_schema(self, schema: Any) -> Schema:
         made = super().tagged_union_schema(schema)
         # A function may pick among members that overlap.
@@ -191,13 +200,8 @@ def _require_tag(union: Schema, root: Schema) -> None:
     """Pydantic picks a member by the tag, so it must be there even if each member has a default for it."""
     key = union["discriminator"].get("propertyName") if isinstance(union.get("discriminator"), dict) else None
     members = [member for member in branches(union, root) if key in member.get("properties", ())] if key else []
-    if all(key in member.get("required", ()) for member in members):
-        return
-    union["required"] = [key]
-    tags = [tag for member in members for tag in branches(member["properties"][key], root)]
-    if all("enum" in tag or "const" in tag for tag in tags):
-        values = [value for tag in tags for value in tag.get("enum", [tag.get("const")])]
-        union["properties"] = {key: {"enum": list(dict.fromkeys(values))}}
+    if not all(key in member.get("required", ()) for member in members):
+        union["required"] = [key]
 
 
 def _describe(schema: Schema) -> None:

@@ -26,8 +26,8 @@ class OrdinaryReplies:
             self.schema["$defs"][self._names[place]] = self._container(place)
 
     def _refer(self, place: Place) -> Any:
-        may_lose_items = any(omits_faulty_items(reader) or reader.changes_keys for reader in place.readers)
-        if place.kinds & {"decimal", "json"} or (self._has_rules and may_lose_items):
+        may_lose_items = any(map(omits_faulty_items, place.readers))
+        if place.kinds & {"decimal", "json"} or place.key_parsers or (self._has_rules and may_lose_items):
             return {"type": "null"}
         if not place.objects and not place.arrays:
             return {"not": {"type": "string", "pattern": _PADDED}} if self._has_rules and place.strips else True

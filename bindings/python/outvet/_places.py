@@ -52,6 +52,10 @@ class Place:
         self.listed = dict.fromkeys(key for schema in self.objects for key in schema.get("properties", ()))
         self.is_open = any(map(takes_any_key, self.objects))
         self.is_union = len(self.objects) > 1 or sum(each.is_record or each.takes_any_key for each in readers) > 1
+        # The dicts here that could read two keys as one. The schema allows some kinds of key only one spelling.
+        self.key_parsers = [
+            reader for reader in readers if reader.parses_keys and (self.is_union or not reader.has_spelt_keys)
+        ]
         lengths = [len(reader.positions) for reader in readers] + [len(s.get("prefixItems", ())) for s in self.arrays]
         self.positions = max(lengths, default=0)
         self._keys = {*self.listed, *(field.key for record in self.records for field in record.fields)}
@@ -74,6 +78,12 @@ class Place:
             self._items[index] = self._places.of(readers, [_item_schema(schema, index) for schema in self.arrays])
         return self._items[index]
 
+    def descend(self, path: Path) -> Place:
+        place = self
+        for step in path:
+            place = place.member(step) if isinstance(step, str) else place.item(max(step, 0))
+        return place
+
     @functools.cached_property
     def content(self) -> Place:
         """That of the JSON inside a string, for Pydantic's `Json`."""
@@ -91,7 +101,7 @@ class Place:
         """Without the members of a union that an object's tags or missing keys rule out."""
         if not self.is_union:
             return self
-        records = [record for record in self.records if _fits_record(value, record)] or self.records
+        records = [record for record in self.records if fits_record(value, record)] or self.records
         objects = [schema for schema in self.objects if _fits_schema(value, schema)] or self.objects
         return self._places.of(records + [reader for reader in self.readers if not reader.is_record], objects)
 
@@ -112,11 +122,12 @@ def _is_among(value: Any, tags: list[Any] | None) -> bool:
     return tags is None or value is ABSENT or (number(value) if isinstance(value, Digits) else value) in tags
 
 
-def _fits_record(value: dict[str, Any], record: Reader) -> bool:
+def fits_record(value: dict[str, Any], record: Reader) -> bool:
     for field in record.fields:
         if field.is_required and not any(path[0] in value for path in field.paths):
             return False
-        if field.path == field.paths[0] and not _is_among(value.get(field.key, ABSENT), field.tags):  # type: ignore[arg-type]
+        read = next((part for path in field.paths if (part := lookup(value, path)) is not ABSENT), ABSENT)
+        if len(field.path) == 1 and not _is_among(read, field.tags):
             return False
     return True
 

@@ -7,6 +7,10 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pydantic_core import SchemaValidator, ValidationError
+
+from ._json import dumps
+
 CoreSchema = Mapping[str, Any]
 Config = Mapping[str, Any]
 Path = tuple[str | int, ...]
@@ -141,6 +145,34 @@ class Reader:
     def changes_keys(self) -> bool:
         return any(reader.strips or reader.changes_case for reader in self._key_readers)
 
+    @property
+    def parses_keys(self) -> bool:
+        return self.changes_keys or self.schema.get("keys_schema", _ANY)["type"] not in ("str", "any")
+
+    @property
+    def has_spelt_keys(self) -> bool:
+        return self.schema.get("keys_schema", _ANY)["type"] in ("int", "bool")
+
+    def lost_keys(self, keys: list[str], context: Any) -> list[str]:
+        """Those of a dict's keys that a later one replaces, once the type has parsed them."""
+        text = dumps({key: index for index, key in enumerate(keys)})
+        for validator in self._key_validators:
+            try:
+                kept = set(validator.validate_json(text, context=context).values())
+            except ValidationError:
+                # The type reports that itself.
+                return []
+            except Exception:
+                # The author's validator needs the rest of its model, so the keys are parsed without it.
+                continue
+            return [key for index, key in enumerate(keys) if index not in kept]
+        return []
+
+    @functools.cached_property
+    def _key_validators(self) -> list[SchemaValidator]:
+        schemas = [self.schema["keys_schema"], *(reader.schema for reader in self._key_readers)]
+        return [self._readers.validator({"type": "dict", "keys_schema": keys}, self.config) for keys in schemas]
+
     @functools.cached_property
     def _key_readers(self) -> list[Reader]:
         return self.below(self.schema.get("keys_schema", _ANY))
@@ -174,7 +206,12 @@ class Readers:
 
     def __init__(self, root: CoreSchema) -> None:
         self._definitions = {part["ref"]: part for part in running_parts(root) if "ref" in part}
+        self._shared = root.get("definitions", [])
         self._made: dict[tuple[int, int], Reader] = {}
+
+    def validator(self, schema: CoreSchema, config: Config) -> SchemaValidator:
+        whole = {"type": "definitions", "schema": schema, "definitions": self._shared}
+        return SchemaValidator(whole, dict(config))  # type: ignore[arg-type]
 
     def of(self, schema: CoreSchema, config: Config, cls: type | None = None) -> list[Reader]:
         kind, config = schema["type"], schema.get("config", config)

@@ -47,7 +47,7 @@ def branches(schema: Any, root: Schema) -> list[Schema]:
     inner = [branch for keyword in _ALTERNATIVES for branch in schema.get(keyword, ())]
     if "$ref" in schema:
         inner.append(target(schema, root))
-    own = [schema] if not inner or ("properties" in schema and "discriminator" not in schema) else []
+    own = [schema] if not inner or "properties" in schema else []
     return own + [found for branch in inner for found in branches(branch, root)]
 
 

@@ -6,6 +6,7 @@ import datetime
 import functools
 import json
 import pickle
+import uuid
 from collections.abc import Generator, Iterable
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple
@@ -87,6 +88,73 @@ def test_a_second_name_is_held_to_the_vocabulary():
     contract = Contract.from_model(trip, vocabularies=CITIES)
     assert not contract.check('{"to_city": "Atlantis"}').valid
     assert contract.check('{"to_city": "nyc"}').value.to_city == "New York"
+
+
+@pytest.mark.parametrize("extra", ["ignore", "allow", "forbid"])
+def test_a_required_field_may_have_its_second_name(extra):
+    config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra=extra)
+    bus, train = (
+        create_model(
+            tag, __config__=config, leg_kind=(Literal[tag], ...), to_city=(Annotated[str, CITY], ...), the_fare=int
+        )
+        for tag in ("bus", "train")
+    )
+    trip = create_model(
+        "Trip", __config__=config, all_legs=list[Annotated[bus | train, Field(discriminator="leg_kind")]]
+    )
+    contract = Contract.from_model(trip, rules=[cap("$.allLegs[*].theFare")], vocabularies=CITIES)
+    value = trip(all_legs=[train(leg_kind="train", to_city="New York", the_fare=50)])
+    written = value.model_dump_json()
+    assert contract.check(written).value == value
+    repaired = contract.check("```json\n" + written.replace("New York", "nyc") + "\n```")
+    assert (repaired.value, len(repaired.repairs)) == (value, 2)
+    assert faults(contract.check(written.replace("50", "500"))) == ["$.allLegs[0].theFare cap"]
+    for bad in [
+        written.replace("New York", "Atlantis"),
+        written.replace("50", '500,"theFare":50'),
+        written.replace("50", '500,"the_fare":50'),
+        written + written.replace("50", "60"),
+    ]:
+        assert not contract.check(bad).valid, bad
+
+
+def test_a_name_that_the_type_does_not_read_is_no_second_name():
+    strict = create_model("Strict", n=(int, Field(alias="N")))
+    assert [issue.type for issue in Contract.from_model(strict).check('{"n": 1}').errors] == ["missing"]
+
+
+ID = "a" * 8 + "-aaaa-4aaa-aaaa-" + "a" * 12
+
+
+@pytest.mark.parametrize(
+    ("key", "first", "same", "other"),
+    [
+        (uuid.UUID, ID, ID.upper(), ID.replace("a", "b")),
+        (float, "1", "1.0", "2"),
+        (Decimal, "1", "1.0", "2"),
+        (int | float, "1", "1.0", "2"),
+        (datetime.datetime, "2026-04-01T09:00:00Z", "2026-04-01T10:00:00+01:00", "2026-04-01T10:00:00Z"),
+        (Annotated[str, pydantic.StringConstraints(strip_whitespace=True)], "a", " a", "b"),
+        (Annotated[str, pydantic.StringConstraints(to_lower=True)], "a", "A", "b"),
+        (Annotated[str, AfterValidator(lambda key: key.title())], "a", "A", "b"),
+    ],
+)
+def test_two_keys_that_become_one_are_refused(key, first, same, other):
+    contract = Contract.from_model(list[dict[key, int]])
+    assert "would be lost" in contract.check(json.dumps([{first: 1, same: 2}])).feedback
+    assert list(contract.check(json.dumps([{first: 1, other: 2}])).value[0].values()) == [1, 2]
+
+
+@pytest.mark.parametrize("record", [Price, PriceClass, PriceDict])
+@pytest.mark.parametrize("mode", ["smart", "left_to_right"])
+def test_a_member_of_a_union_does_not_drop_what_a_dict_would_keep(record, mode):
+    kind = list[Annotated[record | dict[str, int], Field(union_mode=mode)]]
+    contract = Contract.from_model(kind)
+    for members in [{"other": 1}, {"unitPrice": 1, "other": 2}]:
+        reply = json.dumps([members])
+        is_kept = pydantic.TypeAdapter(kind).validate_json(reply) == [members]
+        assert contract.check(reply).value == ([members] if is_kept else None)
+    assert contract.check('[{"unitPrice": 1}]').valid
 
 
 def test_no_other_path_reaches_a_field():

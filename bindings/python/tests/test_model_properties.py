@@ -40,6 +40,9 @@ TEXTS = [
     (datetime.date, ["2026-04-01"]),
     (pydantic.HttpUrl, ["https://example.org/Köln", "http://a.example/x|y?q=[1]"]),
     (Decimal, [1.25]),
+    (pydantic.NaiveDatetime, ["2026-04-01T09:00:00", "2026-04-01T09:00:00.5"]),
+    (datetime.time, ["09:00:00", "09:00:00Z"]),
+    (bool | SkipJsonSchema[None], [True, None]),
 ]
 
 
@@ -66,6 +69,12 @@ def container(rng, depth):
     amounts = [f"[*]{path}" for path in inner.amounts]
     if rng.random() < 0.25:
         return Kind(dict[Level, inner.annotation], lambda wild: {"1": inner.write(wild)}, amounts)
+    if rng.random() < 0.2:
+
+        def write(wild):
+            return {key: inner.write(wild) for key in ("1.5", "1.50" if wild and rng.random() < 0.5 else "2.5")}
+
+        return Kind(dict[float, inner.annotation], write, amounts)
     outer = rng.choice([list, Iterable, Iterable, Sequence])
     return Kind(outer[inner.annotation], lambda wild: [inner.write(wild) for _ in range(rng.randrange(3))], amounts)
 
@@ -139,6 +148,14 @@ def leaves(value):
     return [value]
 
 
+def float_dicts(value):
+    if isinstance(value, pydantic.BaseModel) or dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return [value] * (1.5 in value) + float_dicts(list(value.values()))
+    return [found for part in value for found in float_dicts(part)] if isinstance(value, list) else []
+
+
 def generate(seed):
     rng = random.Random(seed)
     kind = record(rng, 3)
@@ -168,6 +185,7 @@ def test_a_value_that_comes_out_satisfies_the_rules_and_the_type():
                 pass
             if report.valid:
                 accepted += 1
+                assert all(len(entries) == 2 for entries in float_dicts(report.value)), (seed, reply)
                 found = leaves(report.value)
                 assert "? ? ?" not in found, (seed, reply)
                 assert all(n <= LIMIT and n != UNLUCKY for n in found if type(n) is int), (seed, reply)
@@ -175,7 +193,8 @@ def test_a_value_that_comes_out_satisfies_the_rules_and_the_type():
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
-def test_what_the_type_takes_and_what_it_writes_are_accepted():
+@pytest.mark.parametrize("by_alias", [True, False])
+def test_what_the_type_takes_and_what_it_writes_are_accepted(by_alias):
     rewritten = 0
     for seed in SEEDS:
         kind, adapter, contract = generate(seed)
@@ -183,9 +202,9 @@ def test_what_the_type_takes_and_what_it_writes_are_accepted():
             reply = json.dumps(kind.write(False))
             expected, report = leaves(adapter.validate_json(reply)), contract.check(reply)
             assert report.valid and leaves(report.value) == expected, (seed, reply, report)
-            written = adapter.dump_json(adapter.validate_json(reply), by_alias=True).decode()
+            written = adapter.dump_json(adapter.validate_json(reply), by_alias=by_alias).decode()
             try:
-                reads_it_back = leaves(adapter.validate_json(written)) == expected
+                reads_it_back = leaves(adapter.validate_json(written, extra=None if by_alias else "forbid")) == expected
             except pydantic.ValidationError:
                 reads_it_back = False
             # A type cannot write a field where its `AliasPath` reads it.
@@ -193,4 +212,17 @@ def test_what_the_type_takes_and_what_it_writes_are_accepted():
                 rewritten += 1
                 report = Contract.from_model(kind.annotation).check(written)
                 assert report.valid and leaves(report.value) == expected, (seed, written, report)
-    assert rewritten > 100
+    assert rewritten > 50
+
+
+def test_a_record_beside_a_dict_loses_no_key():
+    outcomes = set()
+    for seed in SEEDS:
+        kind = record(random.Random(seed), 1)
+        contract = Contract.from_model(kind.annotation | dict[str, Any])
+        for members in [{"note": "kept"}, kind.write(False) | {"note": "kept"}]:
+            report = contract.check(json.dumps(members))
+            outcomes.add(report.valid)
+            if report.valid:
+                assert "kept" in leaves(getattr(report.value, "model_extra", None) or report.value), (seed, members)
+    assert outcomes == {True, False}

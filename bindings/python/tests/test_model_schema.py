@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import pydantic
 import pytest
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, HttpUrl, StringConstraints, create_model
-from pydantic.json_schema import WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 
 import outvet
 from outvet import Contract
@@ -125,6 +125,27 @@ def test_a_tag_with_a_default_is_required(server):
     [error] = Contract.from_model(pet).check('{"n": 1}').errors
     assert error.path == "$.kind" and '"cat"' in error.suggestions[0] and '"dog"' in error.suggestions[0]
     assert Contract.from_model(cat).check('{"n": 1}').valid
+    for tag in ("bird", 1, None):
+        [error] = Contract.from_model(list[pet]).check(json.dumps([{"kind": tag, "n": 1}])).errors
+        assert error.path == "$[0].kind"
+
+
+@pytest.mark.parametrize("kind", [int, int | str, list[int], Level])
+def test_a_hidden_none_is_accepted(kind):
+    nullable = kind | SkipJsonSchema[None]
+    model = create_model("M", optional=(nullable, None), items=(list[nullable], ...))
+    value = model(items=[None])
+    assert Contract.from_model(model).check(value.model_dump_json()).value == value
+    assert not Contract.from_model(model).check('{"items": [{}]}').valid
+
+
+def test_only_a_plain_or_aware_datetime_needs_an_offset():
+    moment = datetime.datetime(2026, 4, 1, 9, 0, 0, 500)
+    for kind, value in [(pydantic.NaiveDatetime, moment), (datetime.time, moment.time())]:
+        assert Contract.from_model(kind).check(json.dumps(value.isoformat())).value == value
+    assert not Contract.from_model(pydantic.NaiveDatetime).check('"2026-04-01T09:00:00Z"').valid
+    for kind in (datetime.datetime, pydantic.AwareDatetime):
+        assert "UTC offset" in Contract.from_model(kind).check(json.dumps(moment.isoformat())).feedback
 
 
 @pytest.mark.parametrize("kind", [str, int, list[str]])
