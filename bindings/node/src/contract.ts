@@ -4,10 +4,11 @@ import { guarded } from "./errors.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, native } from "./native.js";
 import { CHECK, kindOf, settingsOf, verify } from "./options.js";
+import { recheck, withoutBounds } from "./recheck.js";
 import { toReport } from "./results.js";
-import { type HostRule, Round, type Site, sortRules } from "./rules.js";
+import { type HostRule, Round, type Site, type TypeRule, isTypeRule, sortRules } from "./rules.js";
 import { follow } from "./run.js";
-import { jsonSchemaOf, validatorOf } from "./schema.js";
+import { hostTypeOf } from "./schema.js";
 import { abortable } from "./signal.js";
 import type {
   CheckOptions,
@@ -42,8 +43,10 @@ export class Contract<T = Json, Input = T> {
   readonly warnings: readonly Problem[];
   readonly #compiled: Compiled;
   readonly #rules: readonly HostRule[];
+  /** Gives what checks a value after the schema's defaults and clean-up have changed it. */
+  #forSettled: (() => Compiled) | undefined;
 
-  private constructor(origin: object, options: ContractOptions<Input>, ownRules: HostRule[] = []) {
+  private constructor(origin: object, options: ContractOptions<Input>, ownRules: TypeRule[] = []) {
     verify(options, LOADING);
     const [expressions, functions] = sortRules(options.rules);
     const [source, added] = [stringify({ ...origin, vocabularies: options.vocabularies }), stringify(expressions)];
@@ -53,7 +56,7 @@ export class Contract<T = Json, Input = T> {
     this.#rules = [...ownRules, ...functions];
     for (const rule of this.#rules) {
       const [id, at] = [requireText(rule.id, "a rule's id"), requireText(rule.at ?? "$", "a rule's path")];
-      guarded(() => compiled.addFunction(id, at, ownRules.includes(rule)));
+      guarded(() => compiled.addFunction(id, at, isTypeRule(rule)));
     }
     this.name = compiled.name();
     this.warnings = parse(compiled.warnings());
@@ -84,9 +87,19 @@ export class Contract<T = Json, Input = T> {
     const tables = Object.entries(vocabularies).map(
       ([name, table]) => [name, Array.isArray(table) ? { entries: table } : table] as const,
     );
-    const contract = { outvet: 1, ...keys, vocabularies: Object.fromEntries(tables), schema: jsonSchemaOf(schema) };
-    const validation = { id: "schema", at: "$", validate: validatorOf(schema) } as const;
-    return new Contract({ text: stringify(contract) }, { rules }, [validation]);
+    const type = hostTypeOf(schema);
+    const textWith = (jsonSchema: object) =>
+      stringify({ outvet: 1, ...keys, vocabularies: Object.fromEntries(tables), schema: jsonSchema });
+    const typeRule = { id: "schema", at: "$", type } as const;
+    const contract = new Contract<Output, Input>({ text: textWith(type.jsonSchema) }, { rules }, [typeRule]);
+    if (type.settle && (rules?.length || tables.length > 0 || keys.prose)) {
+      // Many schemas never change a value, so this is compiled on first use.
+      const origin = { text: textWith(withoutBounds(type.jsonSchema)) };
+      const sameRules = rules?.slice();
+      let compiled: Compiled | undefined;
+      contract.#forSettled = () => (compiled ??= new Contract(origin, { rules: sameRules }).#compiled);
+    }
+    return contract;
   }
 
   /** As {@link Contract.fromSchema}, for Zod 4.2 and later. */
@@ -108,7 +121,7 @@ export class Contract<T = Json, Input = T> {
     const [settings, signal] = [settingsOf(options, CHECK_ASYNC), options?.signal];
     signal?.throwIfAborted();
     if (this.#rules.length === 0) return this.#check(reply, settings, options);
-    const round = new Round<T>(this.#rules, { params: { ...options?.params }, signal });
+    const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal });
     const verdicts = await abortable(round.judgeAsync(this.#sites(reply, settings)), signal);
     return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
   }
@@ -131,7 +144,7 @@ export class Contract<T = Json, Input = T> {
 
   /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
   async run(prompt: string | readonly Message[], options: RunOptions = {}): Promise<RunResult<T>> {
-    const events = follow<T, Input>(this.#compiled, this.#rules, prompt, options, false);
+    const events = follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, false);
     for (;;) {
       const event = await events.next();
       if (event.done) return event.value;
@@ -143,13 +156,13 @@ export class Contract<T = Json, Input = T> {
     prompt: string | readonly Message[],
     options: RunOptions = {},
   ): AsyncGenerator<StreamEvent<T, Input>, void> {
-    const result = yield* follow<T, Input>(this.#compiled, this.#rules, prompt, options, true);
+    const result = yield* follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, true);
     yield { type: "done", result };
   }
 
   #check(reply: string, settings: string | undefined, options: CheckOptions | undefined): Report<T> {
     if (this.#rules.length > 0) {
-      const round = new Round<T>(this.#rules, { params: { ...options?.params }, signal: undefined });
+      const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal: undefined });
       const verdicts = round.judge(this.#sites(reply, settings));
       return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
     }
@@ -157,6 +170,13 @@ export class Contract<T = Json, Input = T> {
     const buffer = reply.length * 3 <= scratch.length ? scratch : Buffer.from(reply);
     const length = buffer === scratch ? scratch.write(reply) : buffer.length;
     return toReport(reply, guarded(() => this.#compiled.check(buffer, length, settings)), asIs<T>);
+  }
+
+  #rulesFor(options: CheckOptions | undefined): readonly HostRule[] {
+    const forSettled = this.#forSettled;
+    if (!forSettled) return this.#rules;
+    const start = (settled: Json) => recheck(forSettled(), settled, options);
+    return this.#rules.map((rule) => (isTypeRule(rule) ? { ...rule, recheck: start } : rule));
   }
 
   #sites(reply: string, settings: string | undefined): Site[] {

@@ -37,20 +37,56 @@ function isLostInJson(value: unknown): boolean {
   return typeof value === "function" || typeof value === "symbol";
 }
 
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** The lists and objects of each parsed text that had a number with more digits than a float keeps. */
+const rounded = new WeakSet<object>();
+
+/** Whether `parse` rounded a number in the text that this part came from. */
+export function hasRoundedNumber(part: object): boolean {
+  return rounded.has(part);
+}
+
 /** Parses JSON that the addon wrote. */
 export function parse<T>(text: string): T {
-  if (!/\d{16}|\d[eE]/.test(text)) return JSON.parse(text) as T;
+  if (!/[\d.]{16}|\d[eE]/.test(text)) return JSON.parse(text) as T;
   const integers: bigint[] = [];
   const budget = { zeros: MOST_ZEROS };
   let isInString = false;
+  let isRounded = false;
   const marked = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
     if (token === '"') isInString = !isInString;
-    const integer = isInString || token === '"' ? undefined : wideInteger(token, budget);
-    return integer === undefined ? token : `"${MARK}${integers.push(integer) - 1}"`;
+    if (isInString || token === '"') return token;
+    const integer = wideInteger(token, budget);
+    if (integer !== undefined) return `"${MARK}${integers.push(integer) - 1}"`;
+    isRounded ||= !floatHolds(token);
+    return token;
   });
-  const revive = (_: string, value: unknown) =>
-    typeof value === "string" && value.startsWith(MARK) && !value.isWellFormed() ? integers[+value.slice(1)] : value;
-  return JSON.parse(marked, integers.length > 0 ? revive : undefined) as T;
+  const revive = (_: string, value: unknown) => {
+    if (isRounded && typeof value === "object" && value !== null) rounded.add(value);
+    return typeof value === "string" && value.startsWith(MARK) && !value.isWellFormed() ? integers[+value.slice(1)] : value;
+  };
+  return JSON.parse(marked, integers.length > 0 || isRounded ? revive : undefined) as T;
+}
+
+/** Whether the nearest float, in its shortest form, is the number that was written. */
+function floatHolds(written: string): boolean {
+  const shortest = String(Number(written));
+  if (shortest === written) return true;
+  const [digits, exponent] = decimal(written);
+  const [itsDigits, itsExponent] = decimal(shortest);
+  return !/\d/.test(digits) || (digits === itsDigits && exponent === itsExponent);
+}
+
+/** The integer that a whole float's shortest form stands for. */
+export function exactInteger(float: number): bigint {
+  if (Number.isSafeInteger(float)) return BigInt(float);
+  const [digits, exponent] = decimal(String(float));
+  return BigInt(digits) * 10n ** BigInt(exponent);
 }
 
 /** The number as a BigInt, if it is an integer that a float would not do for. */
@@ -59,10 +95,7 @@ function wideInteger(written: string, budget: { zeros: number }): bigint | undef
   if (Math.abs(float) <= Number.MAX_SAFE_INTEGER) return undefined;
   if (!/[.eE]/.test(written)) return BigInt(written);
   const [digits, exponent] = decimal(written);
-  if (Number.isFinite(float)) {
-    const [shortest, itsExponent] = decimal(String(float));
-    if (exponent < 0 || (digits === shortest && exponent === itsExponent)) return undefined;
-  }
+  if (Number.isFinite(float) && (exponent < 0 || floatHolds(written))) return undefined;
   budget.zeros -= exponent;
   if (exponent < 0 || budget.zeros < 0) throw new RangeError(`the number ${written.slice(0, 40)} is too large to hold`);
   return BigInt(digits) * 10n ** BigInt(exponent);

@@ -1,13 +1,23 @@
 // Runs the rules that are JavaScript on the values that the addon picks, and gives it their verdicts.
 
 import { OutvetError, RuleError, UsageError } from "./errors.js";
-import { stringify } from "./json.js";
+import { hasRoundedNumber, stringify } from "./json.js";
 import { kindOf, verify } from "./options.js";
 import type { Finish } from "./results.js";
-import { type SchemaIssue, type Validate, type Validation, isZodWaiting } from "./schema.js";
+import type { Fault, HostType, Validation } from "./schema.js";
 import type { ExpressionRule, FunctionRule, Json, Rule, RuleContext, Violation } from "./types.js";
+import { type Eventually, MustWait, isPromise, isWaiting, whenReady } from "./waiting.js";
 
-export type HostRule = FunctionRule | { id: string; at: "$"; validate: Validate };
+/** The caller's own schema. It is the first of a contract's rules, so its site is the first too. */
+export interface TypeRule {
+  id: string;
+  at: "$";
+  type: HostType;
+  /** Starts the check of the value as the type has changed it. It is absent if no rule could mind a change. */
+  recheck?: (settled: Json) => Recheck;
+}
+
+export type HostRule = FunctionRule | TypeRule;
 
 export interface Site {
   rule: number;
@@ -16,11 +26,10 @@ export interface Site {
   sound: boolean;
 }
 
-interface Fault {
-  message: string;
-  suggestions?: readonly string[];
-  path?: readonly (string | number)[];
-  warning?: boolean;
+export interface Recheck {
+  sites: Site[];
+  /** What is wrong with the changed value, given the faults at each site. */
+  conclude(faults: Fault[][]): Fault[];
 }
 
 const FUNCTION_RULE = { id: "string", at: "string", level: "string", check: "function" };
@@ -57,33 +66,28 @@ export class Round<T> {
 
   /** The verdicts, as JSON. */
   judge(sites: Site[]): string {
-    const faults = sites.map((site) => {
-      try {
-        const answer = this.#ask(site, false);
-        if (!isPromise(answer)) return this.#read(site, answer);
-        // Nobody will wait for it, and an unhandled rejection would end the process.
-        answer.then(undefined, () => undefined);
-      } catch (cause) {
-        if (!isZodWaiting(cause)) return this.#excuse(site, cause);
-      }
-      throw new UsageError(`the rule \`${this.#rule(site).id}\` is async; use checkAsync`);
-    });
-    return stringify(faults);
+    const faults = sites.map((site) => this.#faultsNow(site));
+    const recheck = this.#recheck(sites, faults, false) as Recheck | undefined;
+    if (recheck) {
+      const isNew = this.#newSince(sites);
+      faults[0] = recheck.conclude(recheck.sites.map((site) => (isNew(site) ? this.#faultsNow(site) : [])));
+    }
+    return verdictsOf(faults);
   }
 
   async judgeAsync(sites: Site[]): Promise<string> {
-    const faults = sites.map(async (site) => {
-      try {
-        return this.#read(site, await this.#ask(site, true));
-      } catch (cause) {
-        return this.#excuse(site, cause);
-      }
-    });
-    return stringify(await Promise.all(faults));
+    const faults = await Promise.all(sites.map((site) => this.#faultsLater(site)));
+    const recheck = await this.#recheck(sites, faults, true);
+    if (recheck) {
+      const isNew = this.#newSince(sites);
+      const found = recheck.sites.map(async (site) => (isNew(site) ? this.#faultsLater(site) : []));
+      faults[0] = recheck.conclude(await Promise.all(found));
+    }
+    return verdictsOf(faults);
   }
 
   readonly finish: Finish<T> = (json) => {
-    if (!this.rules.some((rule) => "validate" in rule)) return json as T;
+    if (!this.rules.some(isTypeRule)) return json as T;
     if (!this.#validated) throw new OutvetError("internal error: the schema did not pass the value");
     return this.#validated.value as T;
   };
@@ -92,21 +96,37 @@ export class Round<T> {
     return this.rules[site.rule] as HostRule;
   }
 
-  #ask(site: Site, canWait: boolean): unknown {
-    const rule = this.#rule(site);
-    return "validate" in rule ? rule.validate(site.value, canWait) : rule.check(site.value, this.context);
+  #faultsNow(site: Site): Fault[] {
+    try {
+      const faults = this.#ask(site, false);
+      if (isPromise(faults)) throw new MustWait(faults);
+      return faults;
+    } catch (cause) {
+      if (isWaiting(cause)) throw new UsageError(`the rule \`${this.#rule(site).id}\` is async; use checkAsync`);
+      return this.#excuse(site, cause);
+    }
   }
 
-  #read(site: Site, answer: unknown): Fault[] {
-    const rule = this.#rule(site);
-    if (!("validate" in rule)) return [answer].flat().flatMap((verdict) => faultsOf(verdict, rule));
-    const validation = answer as Validation;
-    if (validation.issues) {
-      return validation.issues.length > 0 ? Array.from(validation.issues, faultOf) : [{ message: brokenRule(rule) }];
+  async #faultsLater(site: Site): Promise<Fault[]> {
+    try {
+      return await this.#ask(site, true);
+    } catch (cause) {
+      return this.#excuse(site, cause);
     }
-    if (!("value" in validation)) throw new TypeError("it gave neither a value nor issues");
-    if (site.sound) this.#validated = validation;
-    return [];
+  }
+
+  #ask(site: Site, canWait: boolean): Eventually<Fault[]> {
+    const rule = this.#rule(site);
+    if (!isTypeRule(rule)) {
+      const answer = rule.check(site.value, this.context);
+      return whenReady<unknown, Fault[]>(answer, (ready) => [ready].flat().flatMap((verdict) => faultsOf(verdict, rule)));
+    }
+    const unknownKeys = rule.type.unknownKeys(site.value);
+    if (unknownKeys.length > 0) return unknownKeys;
+    return whenReady(rule.type.validate(site.value, canWait), (validation) => {
+      if (site.sound && validation.faults.length === 0) this.#validated = validation;
+      return validation.faults;
+    });
   }
 
   /** A refinement may trip over a value that has failed already, and then the model needs the feedback all the same. */
@@ -114,10 +134,31 @@ export class Round<T> {
     if (site.sound) throw new RuleError(this.#rule(site).id, cause);
     return [];
   }
+
+  /** The check of the value as the type has changed it, if it has, and if JavaScript has found no fault so far. */
+  #recheck([site]: Site[], faults: Fault[][], canWait: boolean): Eventually<Recheck | undefined> {
+    const [rule] = this.rules;
+    if (!site || !rule || !isTypeRule(rule) || !rule.recheck || !rule.type.settle) return undefined;
+    if (!this.#validated || faults.some((found) => found.some((fault) => !fault.warning))) return undefined;
+    return whenReady(rule.type.settle(site.value, this.#validated.value, canWait), (settled) =>
+      settled !== site.value || hasRoundedNumber(site) ? rule.recheck?.(settled) : undefined,
+    );
+  }
+
+  /** Tells the sites that a function rule has yet to see. */
+  #newSince(judged: Site[]): (site: Site) => boolean {
+    const keyOf = (site: Site) => stringify([site.rule, site.value]);
+    const seen = new Set(judged.slice(1).map(keyOf));
+    return (site) => !seen.has(keyOf(site));
+  }
 }
 
-function isPromise(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+export function isTypeRule(rule: HostRule): rule is TypeRule {
+  return !("check" in rule);
+}
+
+function verdictsOf(faults: Fault[][]): string {
+  return faults.every((found) => found.length === 0) ? JSON.stringify(faults) : stringify(faults);
 }
 
 function brokenRule({ id }: HostRule): string {
@@ -135,9 +176,4 @@ function faultsOf(verdict: unknown, rule: FunctionRule): Fault[] {
   }
   verify(verdict, VIOLATION, "violation key");
   return [{ message, suggestions: [suggestions].flat(), path: [field].flat(), warning }];
-}
-
-function faultOf({ message, path = [] }: SchemaIssue): Fault {
-  const keys = Array.from(path, (step) => (typeof step === "object" ? step.key : step));
-  return { message, path: keys.map((key) => (typeof key === "number" ? key : String(key))) };
 }

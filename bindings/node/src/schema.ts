@@ -1,54 +1,79 @@
 // Standard Schemas: the JSON Schema of their input, and their own validation.
 
 import { ContractError, reasonOf } from "./errors.js";
-import type { StandardSchema } from "./types.js";
+import type { JsonSchema } from "./keywords.js";
+import type { Json, StandardSchema } from "./types.js";
+import { unknownKeyFinder } from "./unknown-keys.js";
+import { type Eventually, whenReady } from "./waiting.js";
+import { isZod, zodType } from "./zod/index.js";
 
-export interface SchemaIssue {
+/** One thing that is wrong, as the addon takes it. */
+export interface Fault {
   message: string;
-  path?: readonly (PropertyKey | { key: PropertyKey })[];
+  suggestions?: readonly string[];
+  path?: readonly (string | number)[];
+  /** The path as a report has it, in place of `path`. */
+  at?: string;
+  warning?: boolean;
+  /** The type of a JSON Schema error at the same path, whose wording this replaces. */
+  rewords?: string;
+  /** The id to report it under, if that is not the id of the rule that found it. */
+  rule?: string;
+  /** It is reported only if nothing else is wrong, since it might repeat that. */
+  last_resort?: boolean;
 }
 
+/** The value counts only if there is no fault. */
 export interface Validation {
   value?: unknown;
-  issues?: readonly SchemaIssue[];
+  faults: Fault[];
 }
 
-export type Validate = (value: unknown, canWait: boolean) => Validation | PromiseLike<Validation>;
-
-type ZodResult = { success: true; data: unknown } | { success: false; error: { issues: SchemaIssue[] } };
-
-interface Zod {
-  safeParse(value: unknown): ZodResult;
-  safeParseAsync(value: unknown): Promise<ZodResult>;
+/** The caller's own schema, which gives the contract its JSON Schema and builds its values. */
+export interface HostType {
+  jsonSchema: JsonSchema;
+  unknownKeys(json: Json): Fault[];
+  validate(json: Json, canWait: boolean): Eventually<Validation>;
+  /** The JSON after the type's defaults and clean-up, given its `output`. With no change, it is `json` itself. */
+  settle?(json: Json, output: unknown, canWait: boolean): Eventually<Json>;
 }
 
-export function jsonSchemaOf(schema: StandardSchema): object {
+interface StandardResult {
+  value?: unknown;
+  issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+}
+
+export function hostTypeOf(schema: StandardSchema): HostType {
   const standard = (schema as Partial<StandardSchema> | undefined)?.["~standard"];
   if (typeof standard?.validate !== "function" || typeof standard.jsonSchema?.input !== "function") {
     throw new TypeError("the schema must be a Standard Schema that can give JSON Schema, as in Zod 4.2 and later");
   }
+  const convert = (libraryOptions?: Record<string, unknown>) => {
+    try {
+      return standard.jsonSchema.input({ target: "draft-2020-12", libraryOptions }) as JsonSchema;
+    } catch (cause) {
+      const message = `the schema has no JSON Schema form: ${reasonOf(cause)}`;
+      throw new ContractError(message, [{ message }], { cause });
+    }
+  };
+  if (standard.vendor === "zod" && isZod(schema)) return zodType(schema, convert);
   // Valibot would refuse a schema with a refinement. It loses nothing by leaving it out, since `validate` runs it.
-  const libraryOptions = standard.vendor === "valibot" ? { errorMode: "ignore" } : undefined;
-  try {
-    return standard.jsonSchema.input({ target: "draft-2020-12", libraryOptions });
-  } catch (cause) {
-    const message = `the schema has no JSON Schema form: ${reasonOf(cause)}`;
-    throw new ContractError(message, [{ message }], { cause });
-  }
+  const jsonSchema = convert(standard.vendor === "valibot" ? { errorMode: "ignore" } : undefined);
+  return {
+    jsonSchema,
+    unknownKeys: unknownKeyFinder(jsonSchema),
+    validate: (json) => whenReady(standard.validate(json) as Eventually<StandardResult>, validationOf),
+  };
 }
 
-export function validatorOf(schema: StandardSchema): Validate {
-  const standard = schema["~standard"];
-  if (standard.vendor !== "zod" || !("safeParseAsync" in schema)) {
-    return (value) => standard.validate(value) as Validation | PromiseLike<Validation>;
+function validationOf(result: StandardResult): Validation {
+  if (!result.issues) {
+    if (!("value" in result)) throw new TypeError("it gave neither a value nor issues");
+    return { value: result.value, faults: [] };
   }
-  // Zod's `validate` starts an async refinement twice, and leaves the first one's rejection unhandled.
-  const zod = schema as unknown as Zod;
-  const read = (result: ZodResult) => (result.success ? { value: result.data } : { issues: result.error.issues });
-  return (value, canWait) => (canWait ? zod.safeParseAsync(value).then(read) : read(zod.safeParse(value)));
-}
-
-/** Whether Zod threw because it met a promise in a synchronous parse. */
-export function isZodWaiting(thrown: unknown): boolean {
-  return thrown instanceof Error && thrown.constructor.name === "$ZodAsyncError";
+  const faults = Array.from(result.issues, ({ message, path = [] }) => {
+    const keys = Array.from(path, (step) => (typeof step === "object" ? step.key : step));
+    return { message, path: keys.map((key) => (typeof key === "number" ? key : String(key))) };
+  });
+  return { faults: faults.length > 0 ? faults : [{ message: "This value breaks the rule `schema`." }] };
 }

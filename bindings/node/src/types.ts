@@ -212,6 +212,7 @@ export interface ModelReply {
   text: string;
   finish?: "complete" | "truncated" | "refused" | "filtered";
   usage?: Partial<Usage>;
+  response_id?: string;
 }
 
 /** A function gives text, a `ModelReply`, or the whole reply of an OpenAI, Anthropic or Gemini API. */

@@ -1,0 +1,47 @@
+// A type's defaults and clean-up change a value after the rules have seen it, so the rules see the changed value too.
+
+import { guarded } from "./errors.js";
+import { parse, stringify } from "./json.js";
+import { BOUNDS, type JsonSchema } from "./keywords.js";
+import type { Compiled } from "./native.js";
+import { CHECK, settingsOf } from "./options.js";
+import type { Recheck, Site } from "./rules.js";
+import type { Fault } from "./schema.js";
+import type { CheckOptions, Json, Report } from "./types.js";
+
+const ADVICE = "This is so once defaults are filled in and values tidied. Write each field in full, in its final form.";
+
+/** The bounds are the type's to judge, and Zod lets a default be outside them, as in `.min(1).default("")`. */
+export function withoutBounds(schema: JsonSchema): JsonSchema {
+  // A property that is named like a bound holds a schema, which is an object.
+  const revive = (key: string, member: unknown) => (BOUNDS.includes(key) && typeof member !== "object" ? undefined : member);
+  return JSON.parse(JSON.stringify(schema), revive) as JsonSchema;
+}
+
+/** `compiled` has the contract's schema without bounds, and its rules without the type's own, which is the first. */
+export function recheck(compiled: Compiled, settled: Json, options: CheckOptions = {}): Recheck {
+  const { params, maxDepth, maxCost } = options;
+  // Defaults may make the value longer than a reply is allowed to be.
+  const settings = settingsOf({ params, maxDepth, maxCost, maxReplyBytes: 2 ** 30, repairs: "off" }, CHECK);
+  const text = stringify(settled);
+  const sites = parse<Site[]>(guarded(() => compiled.sites(text, settings)));
+  return {
+    sites: sites.map((site) => ({ ...site, rule: site.rule + 1 })),
+    conclude(faults) {
+      const report = guarded(() => compiled.checkJudged(text, stringify(faults), settings));
+      return report === null ? [] : faultsIn(parse<Report>(report));
+    },
+  };
+}
+
+function faultsIn({ errors, repairs }: Report): Fault[] {
+  const broken = errors.map(({ message, suggestions, path, rule }) => ({ message, suggestions, at: path, rule }));
+  // No repair reaches the value that the type has built, so a name has to be the official one as it stands.
+  const unofficial = repairs.map(({ path, written, value }) => ({
+    message: `${JSON.stringify(written)} is not the official form, ${JSON.stringify(value)}.`,
+    suggestions: [],
+    at: path,
+  }));
+  const faults = [...broken, ...unofficial];
+  return faults.map((fault) => ({ ...fault, suggestions: [...fault.suggestions, ADVICE], last_resort: true }));
+}

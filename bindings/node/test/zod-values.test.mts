@@ -1,0 +1,241 @@
+// A value that Zod builds holds only what was checked.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
+
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
+import { Contract, RuleError, UsageError } from "outvet";
+import * as v from "valibot";
+import { z } from "zod";
+
+import { accepts, refuses } from "./methods.mjs";
+import { execute } from "./support.mjs";
+
+const CAPS = [
+  { id: "cap", at: "$.amount", assert: "self <= 100" },
+  { id: "cap", at: "$.amount", check: (amount: number) => amount <= 100 },
+];
+const City = z.string().meta({ "x-vocabulary": "cities" });
+const vocabularies = { cities: [{ name: "New York", aliases: ["NYC"] }] };
+
+function renaming(from: string, to: string) {
+  return (raw: unknown) => {
+    const members = raw as Record<string, unknown>;
+    if (from in members) members[to] = members[from];
+    delete members[from];
+    return members;
+  };
+}
+
+test("a key that a preprocess function renames cannot get past a rule or a vocabulary", async () => {
+  const shape = { id: z.int(), amount: z.int().default(0) };
+  for (const cap of CAPS) {
+    const plain = Contract.fromZod(z.preprocess(renaming("refund", "amount"), z.object(shape)), { rules: [cap] });
+    await refuses(plain, '{"id": 1, "refund": 5000}', ["$.refund schema"]);
+    await accepts(plain, '{"id": 1, "amount": 50}', { id: 1, amount: 50 });
+    const loose = Contract.fromZod(z.preprocess(renaming("refund", "amount"), z.looseObject(shape)), { rules: [cap] });
+    await refuses(loose, '{"id": 1, "refund": 5000}', ["$.amount cap"]);
+    await accepts(loose, '{"id": 1, "refund": 50}', { id: 1, amount: 50 });
+  }
+  const Trip = z.preprocess(renaming("town", "city"), z.looseObject({ city: City.optional() }));
+  await refuses(Contract.fromZod(Trip, { vocabularies }), '{"town": "Atlantis"}', ["$.city schema"]);
+  await refuses(Contract.fromZod(Trip, { vocabularies }), '{"town": "NYC"}', ["$.city schema"]);
+});
+
+test("an unknown key is dropped, unless a preprocess function would see it", async () => {
+  const Line = z.object({ n: z.int() }).meta({ id: "Line" });
+  const contract = Contract.fromZod(z.object({ plain: Line, seen: z.preprocess((raw) => raw, z.array(Line)) }));
+  await accepts(contract, '{"plain": {"n": 1, "x": 1}, "seen": [], "x": 1}', { plain: { n: 1 }, seen: [] });
+  await refuses(contract, '{"plain": {"n": 1}, "seen": [{"n": 1, "x": 1}]}', ["$.seen[0].x schema"]);
+});
+
+test("an answer of which every key would be dropped is refused", async () => {
+  const Note = z.object({ tags: z.array(z.string()).default([]) });
+  await refuses(Contract.fromZod(Note), '{"Note": {"tags": ["a"]}}', ["$.Note schema"]);
+  await refuses(Contract.fromZod(Note.transform((note) => note.tags)), '{"error": "cannot read"}', ["$.error schema"]);
+  await refuses(Contract.fromZod(z.record(z.string(), Note.nullable())), '{"a": {"tag": "b"}}', ["$.a.tag schema"]);
+  await accepts(Contract.fromZod(Note), "{}", { tags: [] });
+  await accepts(Contract.fromZod(Note), '{"tags": ["a"], "why": 1}', { tags: ["a"] });
+  await accepts(Contract.fromZod(Note.loose()), '{"why": 1}', { tags: [], why: 1 });
+  await accepts(Contract.fromZod(Note.describe("A note").and(z.object({ n: z.int() }))), '{"n": 1}', { tags: [], n: 1 });
+  const valibot = Contract.fromSchema(toStandardJsonSchema(v.object({ tag: v.optional(v.string()) })));
+  await refuses(valibot, '{"Note": {"tag": "a"}}', ["$.Note schema"]);
+  assert.match(Contract.fromZod(Note).check('{"x": 1}').feedback ?? "", /Use only the keys "tags"/);
+});
+
+test("a member of a union does not take an answer of which it would drop every key", async () => {
+  const Note = z.object({ tags: z.array(z.string()).default([]) });
+  const Failure = z.object({ error: z.string() });
+  const rules = [{ id: "any", assert: "true" }];
+  for (const note of [Note, z.lazy(() => Note).transform((same) => same)]) {
+    const contract = Contract.fromZod(z.union([note, Failure]), { rules });
+    await accepts(contract, '{"error": "cannot read"}', { error: "cannot read" });
+    await accepts(contract, "{}", { tags: [] });
+    await refuses(contract, '{"error": 1}', ["$ schema"]);
+  }
+});
+
+test("a keyword that only `.meta()` states is still checked", async () => {
+  const Code = z.string().meta({ pattern: "^a" });
+  await refuses(Contract.fromZod(z.preprocess(String, Code)), '"b"', ["$ string_pattern_mismatch"]);
+  assert.equal(Contract.fromZod(z.looseRecord(Code, z.int())).check('{"b": 1}').valid, false);
+});
+
+test("a default has to satisfy the rules, wherever it stands", async () => {
+  const amounts = [z.int().default(500), z.int().prefault(500), z.lazy(() => z.int().default(() => 500))];
+  for (const cap of CAPS) {
+    for (const amount of amounts) {
+      const Refund = z.object({ amount });
+      await refuses(Contract.fromZod(Refund, { rules: [cap] }), "{}", ["$.amount cap"]);
+      await refuses(Contract.fromZod(Refund, { rules: [cap] }), '{"amount": 200}', ["$.amount cap"]);
+      const renamed = Contract.fromZod(Refund.transform(({ amount }) => ({ cents: amount * 100 })), { rules: [cap] });
+      await refuses(renamed, "{}", ["$.amount cap"]);
+      await accepts(renamed, '{"amount": 50}', { cents: 5000 });
+    }
+  }
+  await refuses(Contract.fromZod(z.object({ city: City.default("Atlantis") }), { vocabularies }), "{}", ["$.city schema"]);
+});
+
+test("a default is checked in the member of a union that Zod takes", async () => {
+  const Dated = z.object({ day: z.string().transform((day) => new Date(day)) }).refine(({ day }) => !isNaN(+day));
+  const Open = z.object({ day: z.string(), amount: z.int().default(500) });
+  for (const union of [z.union([Dated, Open]), z.xor([Dated, Open])]) {
+    await refuses(Contract.fromZod(union, { rules: CAPS.slice(0, 1) }), '{"day": "soon"}', ["$.amount cap"]);
+  }
+  const contract = Contract.fromZod(z.union([Dated, Open]), { rules: CAPS });
+  await accepts(contract, '{"day": "2026-04-01"}', { day: new Date("2026-04-01") });
+});
+
+test("a default meets the rules with the call's parameters, and a fault is told once", async () => {
+  const Range = z.object({ "low end": z.int().default(5), high: z.int(), note: z.string().min(1).default("") });
+  const contract = Contract.fromZod(Range, {
+    params: { most: { type: "integer" } },
+    rules: [
+      { id: "low", at: "$['low end']", assert: "self <= params.most" },
+      { id: "high", assert: "self.high <= params.most" },
+    ],
+  });
+  await accepts(contract, '{"high": 1}', { "low end": 5, high: 1, note: "" }, { params: { most: 9 } });
+  await refuses(contract, '{"high": 1}', ["$['low end'] low"], { params: { most: 2 } });
+  await refuses(contract, '{"high": 10}', ["$ high"], { params: { most: 9 } });
+});
+
+test("a function rule sees a value again only if the type changed it", () => {
+  const seen: unknown[] = [];
+  const rules = [{ id: "note", at: "$[*]", check: (name: unknown) => void seen.push(name) }];
+  const report = Contract.fromZod(z.array(z.string().trim()), { rules }).check('["a", " b"]');
+  assert.deepEqual([report.value, report.json, seen], [["a", "b"], ["a", " b"], ["a", " b", "b"]]);
+});
+
+test("the rules hold for a value that is trimmed, rounded or stripped of a key", async () => {
+  const named = { rules: [{ id: "name", assert: "self != 'admin'" }] };
+  await refuses(Contract.fromZod(z.string().trim(), named), '" admin "', ["$ name"]);
+  await refuses(Contract.fromZod(z.string().pipe(z.string().toLowerCase()), named), '"ADMIN"', ["$ name"]);
+  const open = { id: "open", at: "$[*]", assert: "self > 0 && self < 1" };
+  const share = Contract.fromZod(z.array(z.number()), { rules: [open] });
+  await refuses(share, "[0.99999999999999999999]", ["$[0] open"]);
+  await refuses(share, "[1e-400]", ["$[0] open"]);
+  await accepts(share, "[0.33333333333333333333]", [1 / 3]);
+  const Order = z.union([z.object({ n: z.int() }), z.object({ n: z.int(), signer: z.string() })]);
+  const signed = Contract.fromZod(Order, { rules: [{ id: "signed", assert: "self.n < 10 || has(self.signer)" }] });
+  await refuses(signed, '{"n": 99, "signer": "Kim"}', ["$ signed"]);
+});
+
+test("a fallback is never used", async () => {
+  const fields: [z.ZodType, string][] = [
+    [z.enum(["x", "y"]).catch("x"), "$.a enum"],
+    [z.string().refine((text) => text.startsWith("y")).catch("x"), "$.a schema"],
+    [z.string().regex(/^Y$/i).catch(({ input }) => String(input)), "$.a schema"],
+    [z.string().pipe(z.enum(["x", "y"]).catch("x")), "$.a schema"],
+    [z.string().catch("x").refine((text) => text === "y"), "$.a schema"],
+  ];
+  for (const [a, error] of fields) {
+    await refuses(Contract.fromZod(z.object({ a })), '{"a": "zzz"}', [error]);
+    await refuses(Contract.fromZod(z.object({ a })), "{}", ["$.a missing"]);
+    await accepts(Contract.fromZod(z.object({ a })), '{"a": "y"}', { a: "y" });
+  }
+});
+
+test("no number changes on its way into the type", async () => {
+  for (const schema of [z.number(), z.coerce.number()]) {
+    const contract = Contract.fromZod(schema);
+    for (const reply of ["9007199254740993", "9007199254740993.0", "1e400"]) await refuses(contract, reply, ["$ schema"]);
+    for (const float of [1e20, 2 ** 53, 2 ** 64, 1e23]) await accepts(contract, JSON.stringify(float), float);
+  }
+  const big = Contract.fromZod(z.coerce.bigint().min(0n).max(10n ** 30n));
+  await accepts(big, "9007199254740993", 9007199254740993n);
+  await accepts(big, "1e23", 10n ** 23n);
+  await refuses(big, "-1", ["$ greater_than_equal"]);
+  await refuses(big, "1e31", ["$ schema"]);
+  const counts = Contract.fromZod(z.record(z.number(), z.int()));
+  await refuses(counts, '{"9007199254740993": 1}', ["$['9007199254740993'] schema"]);
+});
+
+test("a coercion makes no guess", async () => {
+  await accepts(Contract.fromZod(z.coerce.boolean()), '"false"', false);
+  await refuses(Contract.fromZod(z.coerce.boolean()), '"no"', ["$ bool_type"]);
+  await refuses(Contract.fromZod(z.coerce.number()), "null", ["$ float_type"]);
+  for (const text of ["04/05/2026", "2026-02-30", "2026-04-01T09:00:00"]) {
+    await refuses(Contract.fromZod(z.coerce.date()), JSON.stringify(text), ["$ format"]);
+  }
+});
+
+test("no entry is lost, and none comes from a prototype", async () => {
+  for (const schema of [z.record(z.string(), z.unknown()), z.looseObject({})]) {
+    await refuses(Contract.fromZod(schema), '{"__proto__": {"approved": true}}', ["$.__proto__ schema"]);
+  }
+  const counts = Contract.fromZod(z.record(z.string().toLowerCase(), z.int()));
+  await refuses(counts, '{"A": 1, "a": 2}', ["$ schema"]);
+  await accepts(counts, '{"A": 1, "b": 2}', { a: 1, b: 2 });
+  const Car = z.object({ constructor: z.string().optional(), valueOf: z.unknown().optional() });
+  await accepts(Contract.fromZod(Car), "{}", {});
+  assert.throws(() => Contract.fromZod(z.object({ ["__proto__"]: z.string() })), /__proto__/);
+});
+
+test("a reply is not valid until every async part has finished", async () => {
+  const query = <T,>(answer: T) => ({ then: (resolve: (value: T) => void) => resolve(answer) }) as unknown as Promise<T>;
+  const never = z.string().refine(() => false);
+  const fields = [
+    z.string().refine(() => query(false)),
+    z.string().transform((text) => query(text)).pipe(never),
+    z.promise(never),
+    z.preprocess((raw) => setImmediate(raw), never),
+    z.codec(z.string(), never, { decode: (text) => setImmediate(text), encode: String }),
+  ];
+  for (const a of fields) {
+    const contract = Contract.fromZod(z.object({ list: z.array(z.object({ a })) }));
+    assert.throws(() => contract.check('{"list": [{"a": "x"}]}'), UsageError);
+    assert.equal((await contract.checkAsync('{"list": [{"a": "x"}]}')).errors[0]?.path, "$.list[0].a");
+  }
+  const unawaited = [
+    z.stringFormat("sku", () => setImmediate(false)),
+    z.string().overwrite(() => setImmediate("") as never),
+  ];
+  for (const schema of unawaited) await assert.rejects(Contract.fromZod(schema).checkAsync('"x"'), RuleError);
+  const rejecting = Contract.fromZod(z.string().refine(() => Promise.reject(new Error("the database is down"))));
+  assert.throws(() => rejecting.check('"x"'), UsageError);
+  await setImmediate();
+});
+
+test("a vocabulary that could not be checked is refused at load", () => {
+  assert.throws(() => Contract.fromZod(z.object({ to: z.string().pipe(City) }), { vocabularies }), /\$\.to follows a pipe/);
+});
+
+test("the caller's schema stays as it is, and a computed default is computed each time", () => {
+  let calls = 0;
+  const schema = z.object({ n: z.int().default(() => ++calls), a: z.string().catch("x") });
+  const contract = Contract.fromZod(schema);
+  assert.notEqual(contract.check('{"a": ""}').value?.n, contract.check('{"a": ""}').value?.n);
+  assert.equal(schema.parse({ a: 1 }).a, "x");
+});
+
+test("Zod's compiler skips no guard", async () => {
+  const program = `require("zod/compile");
+    const { z } = require("zod");
+    const contract = require("outvet").Contract.fromZod(z.object({ n: z.coerce.number(), a: z.url().catch("") }));
+    const replies = ['{"n": 1, "a": "a:b"}', '{"n": 9007199254740993, "a": "a:b"}', '{"n": 1, "a": "b"}'];
+    console.log(replies.map((reply) => contract.check(reply).valid).join());`;
+  const { stdout, stderr } = await execute(process.execPath, ["-e", program]);
+  assert.equal(stdout, "true,false,false\n", stderr);
+});
