@@ -2,21 +2,17 @@
 
 /// Emphasis, quotes and bullets, which may stand between a sentence and its value.
 const MARKUP: [char; 12] = [' ', '\t', '\r', '*', '_', '`', '"', '\'', '(', '「', '-', '#'];
-/// Labels under which a value is not the answer.
-const TENTATIVE: [&str; 12] = [
-    "draft",
-    "first draft",
-    "example",
-    "for example",
-    "maybe",
-    "perhaps",
-    "guess",
-    "first guess",
-    "thinking",
-    "thought",
-    "template",
-    "input",
-];
+/// A clause with one of these words introduces something other than the answer.
+const TENTATIVE_WORDS: &str = "draft drafts drafting example sample template placeholder incorrect wrong previous earlier \
+    maybe perhaps guess tentative tentatively preliminary entwurf beispiel borrador ejemplo brouillon exemple";
+/// The same in scripts that have no spaces, or that join particles to a word.
+const TENTATIVE_TEXTS: [&str; 9] = ["下書き", "草案", "草稿", "例えば", "出力例", "入力例", "示例", "초안", "예시"];
+/// So does a line that starts with one of these labels.
+const TENTATIVE_LABELS: [&str; 8] =
+    ["thinking", "thought", "input", "your input", "your input was", "observation", "attempt", "例"];
+/// A later sentence that starts with one of these takes the value back.
+const RETRACTIONS: &str = "correction,corrected,actually,wait,oops,hmm,no,scratch that,on second thought,on reflection,\
+    i cannot,i can't,sorry,but wait,訂正,更正,정정";
 const CITING: [&str; 8] = ["source", "sources", "reference", "references", "ref", "refs", "see", "citation"];
 /// A line is read back no further than this, which keeps a search linear.
 const LONGEST_LEAD: usize = 80;
@@ -40,11 +36,16 @@ impl Context<'_> {
         (starts_sentence || self.is_introduced() || is_last) && !self.is_tentative()
     }
 
-    /// Whether the whole clause before it is a label such as "Draft:".
+    /// Whether the words that lead up to it call it a draft, an example or the like.
     pub fn is_tentative(&self) -> bool {
-        let lead = tail(self.before.trim_end()).trim_end_matches(|c| MARKUP.contains(&c) || c == ':' || c == ',');
-        let clause = lead.rsplit(['\n', '.', '!', '?']).next().unwrap_or_default().trim_start_matches(MARKUP);
-        TENTATIVE.iter().any(|label| clause.eq_ignore_ascii_case(label))
+        let lead = self.before.trim_end().trim_end_matches(|c| MARKUP.contains(&c) || ":：,".contains(c));
+        let line = tail(lead).rsplit('\n').next().unwrap_or_default().to_lowercase();
+        let label = line.split([':', '：']).next().unwrap_or_default().trim_matches(MARKUP);
+        let clause = line.rsplit(['.', '!', '?', ',', '。', '、']).next().unwrap_or_default();
+        let mut words = clause.split(|c: char| !c.is_alphabetic());
+        TENTATIVE_LABELS.contains(&label)
+            || words.any(|word| TENTATIVE_WORDS.split(' ').any(|tentative| word == tentative))
+            || TENTATIVE_TEXTS.iter().any(|text| clause.contains(text))
     }
 
     pub fn is_alone(&self) -> bool {
@@ -82,6 +83,30 @@ impl Context<'_> {
     fn ends_line(&self) -> bool {
         matches!(self.after.trim_start_matches([' ', '\t', '\r', '*', '`']).chars().next(), None | Some('\n'))
     }
+}
+
+/// Where the text that follows a value takes it back, or announces something that never comes.
+pub(super) fn retraction(after: &str) -> Option<usize> {
+    let mut start = 0;
+    for sentence in after.split_inclusive(['\n', '.', '!', '?', '。']) {
+        let words = sentence.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let opens_with = |opening: &str| {
+            let Some((first, rest)) = words.split_at_checked(opening.len()) else { return false };
+            // "No, it is 12" takes it back, and "No items were left out" does not.
+            let ends_word = if opening == "no" {
+                rest.starts_with(',')
+            } else {
+                !rest.starts_with(|c: char| c.is_ascii_alphabetic())
+            };
+            first.eq_ignore_ascii_case(opening) && ends_word
+        };
+        if RETRACTIONS.split(',').any(opens_with) {
+            return Some(start);
+        }
+        start += sentence.len();
+    }
+    let end = after.trim_end_matches(|c: char| c.is_whitespace() || c == '*');
+    end.strip_suffix([':', '：']).map(str::len)
 }
 
 fn tail(text: &str) -> &str {

@@ -26,6 +26,7 @@ pub(crate) fn explain(text: &str, fault: &Unreadable, language: Language) -> Iss
             let marker = quoted(text[span.clone()].trim());
             issue(language, "ambiguous", "unknown_marker", &[("marker", &marker)], span.clone())
         }
+        Unreadable::Retracted(at) => issue(language, "ambiguous", "no_json", &[], *at..text.len()),
         Unreadable::Fragment(span) => issue(language, "json_invalid", "fragment", &[], span.clone()),
         Unreadable::OtherType(span, root) => {
             issue(language, "no_json", "other_type", &[("expected", &root.describe(language))], span.clone())

@@ -62,7 +62,11 @@ const LONGEST_NAME: usize = 64;
 impl Marker {
     /// The marker that starts at `at`, which is outside any JSON value.
     pub fn at(text: &str, at: usize) -> Option<Self> {
-        known_token(text, at).or_else(|| delimited_name(text, at))
+        let marker = known_token(text, at).or_else(|| delimited_name(text, at))?;
+        if marker.meaning == ClosesReasoning && is_mentioned(&text[..at], &text[marker.span.end..]) {
+            return Some(Self { meaning: Unknown, ..marker });
+        }
+        Some(marker)
     }
 
     /// The reasoning that harmony opens with a bare word, as in `analysisThe user wants…`.
@@ -86,6 +90,13 @@ pub(super) fn markers(text: &str, from: usize) -> impl Iterator<Item = Marker> {
 /// What a name means outside delimiters, as the label of a code fence.
 pub(super) fn meaning_of(name: &str) -> Meaning {
     look_up(name).map_or(Unknown, |(meaning, _)| meaning)
+}
+
+/// Whether a marker stands in a sentence as one of its words, as in "stop at </think> and then".
+fn is_mentioned(before: &str, after: &str) -> bool {
+    let is_quoted = ['`', '"', '\''].iter().any(|quote| before.ends_with(*quote) && after.starts_with(*quote));
+    is_quoted
+        || (before.ends_with(' ') && after.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_lowercase)))
 }
 
 fn known_token(text: &str, at: usize) -> Option<Marker> {

@@ -36,6 +36,8 @@ pub(crate) enum Unreadable {
     Ambiguous(Range<usize>),
     /// A marker that may change what the value is, and whose meaning there is not known.
     UnknownMarker(Range<usize>),
+    /// Where the text after the value takes it back.
+    Retracted(usize),
     /// A whole value that looks like a part of a broken one.
     Fragment(Range<usize>),
     UnclosedReasoning(usize),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::Unreadable;
-use super::context::{Context, ScalarLine};
+use super::context::{self, Context, ScalarLine};
 use super::marker::{self, Marker, Meaning};
 use crate::json::parse::{Cause, ParseError, Parser, skip_space};
 use crate::json::tape::{Kind, Tape};
@@ -138,7 +138,10 @@ impl<'a> Search<'_, 'a> {
         }
         match other_type.or_else(|| self.rival_scalar(&candidate.extent)) {
             Some(rival) => Err(Unreadable::Ambiguous(rival)),
-            None => Ok((self.start, candidate.extent, candidate.fenced)),
+            None => match context::retraction(&text[candidate.extent.end..]) {
+                Some(offset) => Err(Unreadable::Retracted(candidate.extent.end + offset)),
+                None => Ok((self.start, candidate.extent, candidate.fenced)),
+            },
         }
     }
 
@@ -390,7 +393,7 @@ impl<'a> Search<'_, 'a> {
     /// A number, string or literal outside `extent` that competes with the value on the tape.
     fn rival_scalar(&self, extent: &Range<usize>) -> Option<Range<usize>> {
         let tape = &self.parser.tape;
-        let mut strings: Option<HashSet<String>> = None;
+        let mut scalars: Option<HashSet<String>> = None;
         for range in [self.start..extent.start, extent.end..self.text.len()] {
             let text = &self.text[range.clone()];
             // A scalar is taken only from a fence, and only if the text around it offers no other of its kind.
@@ -411,7 +414,8 @@ impl<'a> Search<'_, 'a> {
                 let Some(scalar) = ScalarLine::read(line) else { continue };
                 // A preface may list figures, and a postscript may go through the value's own fields.
                 let is_figure = span.start < extent.start && !scalar.is_null();
-                let is_field = strings.get_or_insert_with(|| strings_of(tape)).contains(&field_name(scalar.label));
+                let scalars = scalars.get_or_insert_with(|| scalars_of(tape));
+                let is_field = [scalar.label, scalar.value].iter().all(|text| scalars.contains(&bare_form(text)));
                 if scalar.label.is_empty() || !(is_figure || is_field) {
                     return Some(span);
                 }
@@ -421,14 +425,15 @@ impl<'a> Search<'_, 'a> {
     }
 }
 
-fn strings_of(tape: &Tape<'_>) -> HashSet<String> {
-    let strings = (0..).zip(&tape.nodes).filter(|(_, node)| node.kind == Kind::String);
-    strings.map(|(id, _)| field_name(tape.text(id))).collect()
+/// The keys and simple values of the tape.
+fn scalars_of(tape: &Tape<'_>) -> HashSet<String> {
+    let scalars = tape.nodes.iter().filter(|node| !node.is_container());
+    scalars.map(|node| bare_form(&tape.source[node.span()])).collect()
 }
 
-/// "Unit price" and `unit_price` are one name.
-fn field_name(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+/// `Unit price` and `"unit_price"` have one form.
+fn bare_form(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric() || *c == '.').flat_map(char::to_lowercase).collect()
 }
 
 /// Whether all that follows `at` is tokens that end a turn, and the end of a code fence.

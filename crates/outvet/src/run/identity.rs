@@ -1,7 +1,7 @@
 //! Tells a corrected item of a list from another item that has taken its place.
 //!
-//! An item is known by its names. A name is a field that differs in every item, and is either text or the first field,
-//! as a title or an id is. Where there is none, an item has to be more like its old self than like any other.
+//! An item is known by its names. A name is a field that differs in every item, and is text, an id or the first field.
+//! Where there is none, an item has to keep its text, and be more like its old self than like any other.
 
 use foldhash::{HashMap, HashSet};
 
@@ -10,6 +10,9 @@ use crate::json::{Value, path};
 
 /// Items without names are compared with each other. Past this many comparisons they count as lost.
 const MOST_COMPARISONS: usize = 5_000_000;
+
+/// How the keys of ids end.
+const ID_ENDINGS: [&str; 7] = [".id", "_id", "Id", "ID", "_no", "number", "Number"];
 
 /// How much of an item the feedback gave the model a reason to change.
 #[derive(Clone, Copy)]
@@ -27,6 +30,16 @@ pub(super) enum Latitude {
 struct Field {
     path: String,
     json: String,
+}
+
+impl Field {
+    fn is_text(&self) -> bool {
+        self.json.starts_with('"')
+    }
+
+    fn is_date_or_time(&self) -> bool {
+        self.is_text() && self.json[1..].starts_with(|c: char| c.is_ascii_digit()) && self.json.contains(['-', ':'])
+    }
 }
 
 pub(super) struct Items<'a> {
@@ -72,14 +85,22 @@ impl<'a> Items<'a> {
             return true;
         }
         let new: HashSet<&Field> = self.new[place].iter().collect();
-        let names = self.names(item).count();
-        let kept = self.names(item).filter(|name| new.contains(name)).count();
+        let (kept, lost): (Vec<&Field>, Vec<&Field>) = self.names(item).partition(|name| new.contains(name));
+        let (kept, is_nameless) = (kept.len(), kept.is_empty() && lost.is_empty());
         let is_named = match latitude {
-            Latitude::NamedFields => kept == names && (self.has_fields(item) || (self.is_faulty)(item, "")),
-            Latitude::OtherFields => kept > 0 || names == 0,
-            Latitude::AllFields => kept > 0 || names <= 1,
+            Latitude::NamedFields if !self.has_fields(item) => (self.is_faulty)(item, ""),
+            Latitude::AllFields => kept > 0 || lost.len() <= 1,
+            Latitude::NamedFields if is_nameless => {
+                self.sound_fields(item).all(|field| !field.is_text() || new.contains(field))
+            }
+            Latitude::NamedFields => lost.is_empty(),
+            // A rule about an end may be met by moving the start.
+            Latitude::OtherFields => is_nameless || (kept > 0 && lost.iter().all(|name| name.is_date_or_time())),
         };
         if !is_named || self.takes_a_name(item, place, &new) {
+            return false;
+        }
+        if matches!(latitude, Latitude::NamedFields) && self.takes_a_value(item, place) {
             return false;
         }
         kept > 0 || !self.has_fields(item) || !self.is_closer_to_another(item, place)
@@ -97,7 +118,8 @@ impl<'a> Items<'a> {
 
     fn can_name(&self, position: usize, field: &Field) -> bool {
         let is_first_field = position == 0 && !field.path.is_empty();
-        (is_first_field || field.json.starts_with('"')) && !self.shared_paths.contains(&field.path)
+        let is_id = ID_ENDINGS.iter().any(|ending| field.path.ends_with(ending));
+        (is_first_field || is_id || field.is_text()) && !self.shared_paths.contains(&field.path)
     }
 
     /// Whether the item now goes by a name that another has or had.
@@ -112,6 +134,18 @@ impl<'a> Items<'a> {
             // In a short list, or in an item that is known otherwise, a field that was wrong may match another's by chance.
             let is_chance = (self.is_faulty)(item, &field.path) && (is_still_known || self.old.len() < LONG_LIST);
             is_anothers && !is_chance
+        })
+    }
+
+    fn sound_fields(&self, item: usize) -> impl Iterator<Item = &Field> {
+        self.old[item].iter().filter(move |field| !(self.is_faulty)(item, &field.path))
+    }
+
+    /// Whether a value that only another item had has moved to this one, in a field that had no error.
+    fn takes_a_value(&self, item: usize, place: usize) -> bool {
+        self.new[place].iter().any(|field| {
+            let was_anothers = self.old_holders.get(field).is_some_and(|items| items.len() == 1 && items[0] != item);
+            was_anothers && self.new_holders[field].len() == 1 && !(self.is_faulty)(item, &field.path)
         })
     }
 

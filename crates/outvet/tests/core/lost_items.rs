@@ -69,7 +69,22 @@ fn items_without_a_name_are_told_apart_by_all_their_fields() {
     let shift = |number: usize, hours: i32| json!({"day": number / 6, "person": format!("Person {}", number % 6), "hours": hours});
     let first = json!((0..36).map(|number| shift(number, if number == 8 { 0 } else { 8 })).collect::<Vec<_>>());
     let outcome = |fixed: Json| run(&contract, "gemini", &[first.clone(), json!({"fix_1": fixed})]).ok;
-    assert!(outcome(shift(8, 8)) && !outcome(shift(9, 4)) && !outcome(shift(14, 4)));
+    assert!(
+        outcome(shift(8, 8))
+            && !outcome(shift(9, 4))
+            && !outcome(shift(14, 4))
+            && !outcome(json!({"day": 1, "person": "Zed", "hours": 8}))
+    );
+}
+
+#[test]
+fn an_id_names_an_item_wherever_it_stands_and_no_value_moves_between_items() {
+    let contract = contract("{type: array, items: {type: object, properties: {qty: {minimum: 1}}}}");
+    let line = |id: usize, price: usize, qty: usize| json!({"note": "standard delivery terms", "id": id, "price": price, "qty": qty});
+    let first = json!((0..20).map(|number| line(number, 50 + number, usize::from(number > 1))).collect::<Vec<_>>());
+    let outcome = |a: Json, b: Json| run(&contract, "gemini", &[first.clone(), json!({"fix_1": a, "fix_2": b})]).ok;
+    assert!(outcome(line(0, 50, 5), line(1, 255, 5)));
+    assert!(!outcome(line(0, 50, 5), line(999, 51, 5)) && !outcome(line(0, 51, 5), line(1, 50, 5)));
 }
 
 #[test]

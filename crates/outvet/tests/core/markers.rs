@@ -44,6 +44,14 @@ fn a_draft_is_never_the_answer() {
         ("Draft: DRAFT\nI cannot tell.", "no_json"),
         ("**Example:**\n```json\nDRAFT\n```", "no_json"),
         ("~~DRAFT~~", "no_json"),
+        ("Here is my first draft:\nDRAFT\nNow let me verify it", "no_json"),
+        ("I cannot read it. An example of the format would be:\n```json\nDRAFT\n```", "no_json"),
+        ("Thought: I think it is DRAFT\nAction: recount", "no_json"),
+        ("下書き：\nDRAFT", "no_json"),
+        ("<think>They say to stop at </think> so I try:\nDRAFT", "unclosed_reasoning"),
+        ("DRAFT\nActually, it should be n=2.", "ambiguous"),
+        ("DRAFT\nThe right one is this:\n", "ambiguous"),
+        ("```json\nDRAFT\n```\n```yaml\nn: 2\n```", "ambiguous"),
     ] {
         assert_eq!(outcome("object", reply), kind, "{reply}");
     }
@@ -79,6 +87,7 @@ fn ordinary_text_and_known_markers_leave_the_answer_alone() {
     for reply in [
         "Sure! ANSWER Hope that helps <3",
         "Here you go ANSWER",
+        "Following your example, here is the JSON for your input:\nANSWER\nNo items were left out.",
         "Since 3 < 5, a<b and 9 > 2 (see [1], <https://example.org> or <ann@example.org>), the answer is ANSWER, as asked.",
         "## Result\n\n---\n\n✅ **Done** ✅\nItems checked: 3\n\n| a | b |\n|---|---|\n\n```json\nANSWER\n```\n\n- n: 2",
         "Here is my analysis: ANSWER",
