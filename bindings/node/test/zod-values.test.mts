@@ -139,7 +139,42 @@ test("the rules hold for a value that is trimmed, rounded or stripped of a key",
   await accepts(share, "[0.33333333333333333333]", [1 / 3]);
   const Order = z.union([z.object({ n: z.int() }), z.object({ n: z.int(), signer: z.string() })]);
   const signed = Contract.fromZod(Order, { rules: [{ id: "signed", assert: "self.n < 10 || has(self.signer)" }] });
-  await refuses(signed, '{"n": 99, "signer": "Kim"}', ["$ signed"]);
+  await accepts(signed, '{"n": 99, "signer": "Kim"}', { n: 99, signer: "Kim" });
+  const unlisted = Contract.fromZod(z.object({ n: z.int() }), { rules: [(order) => "signer" in order] });
+  assert.equal(unlisted.check('{"n": 99, "signer": "Kim"}').valid, false);
+});
+
+test("a member of a union does not drop a key that another member lists", async () => {
+  const Dog = z.object({ name: z.string() });
+  const Cat = z.object({ name: z.string(), lives: z.int().positive() });
+  for (const union of [z.union([Dog, Cat]), z.union([Cat, Dog]), Dog.or(Cat.or(z.null()))]) {
+    const contract = Contract.fromZod(union);
+    await accepts(contract, '{"name": "Tom", "lives": 3}', { name: "Tom", lives: 3 });
+    await accepts(contract, '{"name": "Rex", "why": 3}', { name: "Rex" });
+    assert.equal(contract.check('{"name": "Tom", "lives": -3}').valid, false);
+  }
+});
+
+test("a member of a union does not coerce another member's value", async () => {
+  for (const coerced of [z.coerce.number(), z.coerce.date(), z.coerce.boolean(), z.coerce.bigint()]) {
+    const contract = Contract.fromZod(z.array(z.union([coerced, z.null(), z.string()])));
+    await accepts(contract, '[null, "", "May 5", "007"]', [null, "", "May 5", "007"]);
+  }
+  const Due = z.object({ on: z.coerce.date() }).or(z.object({ on: z.null() }));
+  await accepts(Contract.fromZod(z.array(Due)), '[{"on": null}, {"on": "2031-04-17"}]', [
+    { on: null },
+    { on: new Date("2031-04-17") },
+  ]);
+  const Piped = z.string().pipe(z.coerce.number<string>()).or(z.null());
+  await accepts(Contract.fromZod(z.array(Piped)), '["5", null]', [5, null]);
+});
+
+test("the vocabulary of a nullable string lets null pass", async () => {
+  for (const text of [z.string().nullable(), z.string().min(1).nullish()]) {
+    const contract = Contract.fromZod(z.array(text.meta({ "x-vocabulary": "cities" })), { vocabularies });
+    await accepts(contract, '[null, "NYC"]', [null, "New York"]);
+    assert.equal(contract.check('["Atlantis"]').valid, false);
+  }
 });
 
 test("a fallback is never used", async () => {

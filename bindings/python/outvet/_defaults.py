@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Mapping, Set
 from typing import Any
+from urllib.parse import unquote
 
-from pydantic import RootModel
+from pydantic import AnyUrl, RootModel
+from pydantic_core import Url
 
 from ._json import Digits, dumps, loads_digits
 from ._places import ABSENT, Place, lookup
 from ._readers import CoreSchema, Path, Reader
+
+_URLS = (AnyUrl, Url)
 
 
 def adds_a_value(schema: CoreSchema) -> bool:
@@ -24,7 +28,7 @@ def omits_faulty_items(reader: Reader) -> bool:
 
 
 class Completed:
-    """The checked JSON as the type completes it: with its defaults filled in and its strings stripped."""
+    """The checked JSON as the type completes it: with its defaults filled in and its strings as it reads them."""
 
     def __init__(self, root: Place, text: str, instance: Any) -> None:
         self.filled: dict[str, None] = {}
@@ -47,9 +51,10 @@ class Completed:
             return self._object(place.narrow(value), value, made, path)
         if isinstance(value, list):
             return self._list(place, value, made, path)
-        if place.strips and type(value) is str and value != value.strip() and made != value:
-            self._is_changed = True
-            return value.strip()
+        if type(value) is str and made != value:
+            read = _as_read(place, value, made)
+            self._is_changed |= isinstance(read, Digits) or read != value
+            return read
         return value
 
     def _list(self, place: Place, value: list[Any], made: Any, path: Path) -> list[Any]:
@@ -94,6 +99,16 @@ class Completed:
     def _fill(self, name: str) -> None:
         self.filled[name] = None
         self._is_changed = True
+
+
+def _as_read(place: Place, written: str, made: Any) -> Any:
+    if place.converts_strings and type(made) in (int, float, bool):
+        return _as_json(place, made) or written
+    if place.reads_urls and isinstance(made, _URLS):
+        # A closing slash or an escape leaves it the same address, and a list of allowed ones need not have them.
+        return written if unquote(str(made)) in (unquote(written), unquote(written) + "/") else str(made)
+    read = written.strip() if place.strips else written
+    return place.changes_case(read) if place.changes_case else read
 
 
 def _record_of(place: Place, made: Any) -> Reader | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import math
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -27,6 +29,7 @@ class Input:
         # A member of a union that the type may pick does not list all of an object's keys.
         self.is_contested = False
         self._dicts: list[tuple[Place, list[str], Path]] = []
+        self._sets: list[tuple[Place, list[Any], Path]] = []
         self._has_raw_validators, self._quotes_decimals = has_raw_validators, quotes_decimals
         self._is_changed = False
         value = self._value(root, loads_digits(text), ())
@@ -39,6 +42,12 @@ class Input:
                 message = f"The key {dumps(key)} means the same as a later key, so its entry would be lost."
                 self._refuse((*path, key), message, "Give each key once.")
 
+    def refuse_lost_items(self, context: Any) -> None:
+        """They would leave a set with one item too, where the rules have counted two."""
+        for place, items, path in self._sets:
+            if any(reader.merges_items(items, context) for reader in place.item_parsers):
+                self._refuse(path, "Two of these items mean the same, so one would be lost.", "Give each item once.")
+
     def _value(self, place: Place, value: Any, path: Path) -> Any:
         if isinstance(value, Digits):
             exact = self._number(place, value, path)
@@ -47,13 +56,18 @@ class Input:
         if isinstance(value, dict):
             return self._object(place.narrow(value), value, path)
         if isinstance(value, list):
-            return [self._value(place.item(index), item, (*path, index)) for index, item in enumerate(value)]
+            items = [self._value(place.item(index), item, (*path, index)) for index, item in enumerate(value)]
+            if place.item_parsers and len(items) > 1:
+                self._sets.append((place, items, path))
+            return items
         if isinstance(value, str) and place.kinds == {"json"}:
             return self._json_string(place, value, path)
         return value
 
     def _json_string(self, place: Place, text: str, path: Path) -> str:
         try:
+            for key in _repeated_keys(text):
+                self._refuse(path, f"The JSON in this string repeats the key {dumps(key)}.", "Give each key once.")
             return dumps(self._value(place.content, loads_digits(text), path))
         except (ValueError, RecursionError):
             self._refuse(path, "This string has to hold JSON, and does not.", "Write valid JSON inside the string.")
@@ -132,6 +146,16 @@ class Input:
 
     def _refuse(self, path: Path, message: str, suggestion: str) -> None:
         self.errors.append({"message": message, "suggestions": [suggestion], "path": list(path)})
+
+
+def _repeated_keys(text: str) -> list[str]:
+    repeated: list[str] = []
+
+    def note(members: list[tuple[str, Any]]) -> None:
+        repeated.extend(key for key, count in Counter(key for key, _ in members).items() if count > 1)
+
+    json.loads(text, object_pairs_hook=note, parse_int=str, parse_float=str)
+    return repeated
 
 
 def _can_rename(place: Place, field: Field, found: list[Path]) -> bool:

@@ -40,6 +40,7 @@ class Model:
         authors = [part for part in parts if _runs_authors_code(part)]
         _refuse_async(self.name, authors)
         self._may_be_lazy = bool(authors) or any(part["type"] == "generator" for part in parts)
+        self._may_omit_items = any(part.get("on_error") == "omit" for part in parts)
         self._has_aliases = any("validation_alias" in part for part in parts)
         self._has_raw_validators = any(map(_sees_raw_input, authors))
         # Whether the contract has rules or vocabularies, which then apply to the defaults too.
@@ -58,12 +59,14 @@ class Model:
             given = read(text)
         if recheck:
             given.refuse_lost_keys(context)
+            given.refuse_lost_items(context)
         if given.errors:
             return None, given.errors
         instance, faults = self._build(given.text, context)
-        if (self.has_rules or given.is_contested) and recheck and not faults:
+        if (self.has_rules or given.is_contested or self._may_omit_items) and recheck and not faults:
             completed = Completed(self._root, text, instance)
             faults = [_dropped(path) for path in completed.dropped if given.is_contested]
+            faults += map(_shortened, completed.shortened)
             if self.has_rules and not faults:
                 faults = await _check_completed(completed, recheck)
         return instance, faults + first.warnings
@@ -90,9 +93,6 @@ class Model:
 
 
 async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
-    if completed.shortened:
-        message = "An item here would be lost: it is not valid, or its key repeats another."
-        return [{"message": message, "path": list(path)} for path in completed.shortened]
     if completed.text is None:
         return []
     errors, _ = await recheck(relax, completed.text)
@@ -100,6 +100,10 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
     advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
     return [_repeat(error, *advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+
+
+def _shortened(path: Path) -> Verdict:
+    return {"message": "An item here would be lost: it is not valid, or its key repeats another.", "path": list(path)}
 
 
 def _dropped(path: Path) -> Verdict:

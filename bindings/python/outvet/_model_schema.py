@@ -45,6 +45,8 @@ class TypeSchema:
         self.hidden_fields: set[int] = set()
         generator = type("Generator", (_Generator,), {"result": self})
         self.json: Schema = copy.deepcopy(adapter.json_schema(schema_generator=generator))
+        for schema in parts(self.json, self.json):
+            _let_null_pass_vocabulary(schema)
         _keep_vocabularies_closed(self.json)
         for schema in parts(self.json, self.json):
             _describe(schema)
@@ -175,6 +177,14 @@ def _checks_format(function: Any) -> bool:
 def _leave_to_type(schema: Schema, **keywords: Any) -> Schema:
     kept = {keyword: value for keyword, value in schema.items() if keyword not in keywords}
     return kept | {_LEFT_TO_TYPE: schema.get(_LEFT_TO_TYPE, {}) | keywords}
+
+
+def _let_null_pass_vocabulary(schema: Schema) -> None:
+    """The vocabulary of a field that is `str | None` is meant for the string."""
+    members = [member for member in schema.get("anyOf", ()) if member != {"type": "null"}]
+    if "x-vocabulary" in schema and len(members) == 1 and members[0].get("type") == "string":
+        if "x-vocabulary" not in members[0]:
+            members[0]["x-vocabulary"] = schema.pop("x-vocabulary")
 
 
 def _keep_vocabularies_closed(root: Schema) -> None:

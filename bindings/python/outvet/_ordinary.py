@@ -27,8 +27,10 @@ class OrdinaryReplies:
 
     def _refer(self, place: Place) -> Any:
         may_lose_items = any(map(omits_faulty_items, place.readers))
-        if place.kinds & {"decimal", "json"} or place.key_parsers or (self._has_rules and may_lose_items):
+        if place.kinds & {"decimal", "json"} or place.key_parsers or place.item_parsers or may_lose_items:
             return {"type": "null"}
+        if self._has_rules and place.rewrites_strings:
+            return {"type": ["null", "boolean", "number"]}
         if not place.objects and not place.arrays:
             return {"not": {"type": "string", "pattern": _PADDED}} if self._has_rules and place.strips else True
         if place not in self._names:

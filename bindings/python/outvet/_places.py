@@ -46,6 +46,12 @@ class Place:
         self._places, self.readers, self.schemas = places, readers, schemas
         self.kinds = {reader.kind for reader in readers}
         self.strips = any(reader.strips for reader in readers)
+        self.changes_case = next((reader.changes_case for reader in readers if reader.changes_case), None)
+        self.reads_urls = "url" in self.kinds
+        # A union that goes from left to right may read a string as a number.
+        self.converts_strings = "str" in self.kinds and bool(self.kinds & {"int", "float", "bool"})
+        self.rewrites_strings = bool(self.changes_case) or self.reads_urls or self.converts_strings
+        self.item_parsers = [reader for reader in readers if reader.parses_items]
         self.records = [reader for reader in readers if reader.is_record]
         self.objects = [schema for schema in schemas if admits(schema, "object")]
         self.arrays = [schema for schema in schemas if admits(schema, "array")]

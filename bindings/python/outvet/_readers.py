@@ -153,6 +153,33 @@ class Reader:
     def has_spelt_keys(self) -> bool:
         return self.schema.get("keys_schema", _ANY)["type"] in ("int", "bool")
 
+    @property
+    def parses_items(self) -> bool:
+        """Whether it is a set that could read two different items as one."""
+        if self.kind not in ("set", "frozenset"):
+            return False
+        items = self.schema.get("items_schema", _ANY)
+        return items["type"] not in ("str", "int") or any(each.strips or each.changes_case for each in self.item(0))
+
+    def merges_items(self, items: list[Any], context: Any) -> bool:
+        """Whether two of a set's items are equal once the type has parsed them."""
+        for validator in self._item_validators:
+            try:
+                parsed = validator.validate_json(dumps(items), context=context)
+                return len(set(parsed)) < len(parsed)
+            except ValidationError:
+                # The type reports that itself.
+                return False
+            except Exception:
+                # The author's validator needs the rest of its model, so the items are parsed without it.
+                continue
+        return False
+
+    @functools.cached_property
+    def _item_validators(self) -> list[SchemaValidator]:
+        schemas = [self.schema.get("items_schema", _ANY), *(reader.schema for reader in self.item(0))]
+        return [self._readers.validator({"type": "list", "items_schema": items}, self.config) for items in schemas]
+
     def lost_keys(self, keys: list[str], context: Any) -> list[str]:
         """Those of a dict's keys that a later one replaces, once the type has parsed them."""
         text = dumps({key: index for index, key in enumerate(keys)})

@@ -371,3 +371,60 @@ def test_no_number_changes_unchecked():
     below_one = Contract.from_model(float, rules=[{"id": "below", "assert": "self < 1"}])
     assert faults(below_one.check("0.99999999999999999999")) == ["$ below"]
     assert below_one.check("0.33333333333333333333").value == 1 / 3
+
+
+LOWER = Annotated[str, pydantic.StringConstraints(to_lower=True)]
+
+
+@pytest.mark.parametrize("container", [set, frozenset])
+@pytest.mark.parametrize(
+    ("kind", "first", "same", "other"),
+    [
+        (uuid.UUID, "a" * 8 + "-aaaa" * 4 + "a" * 8, "A" * 8 + "-AAAA" * 4 + "A" * 8, str(uuid.UUID(int=1))),
+        (LOWER, "a", "A", "b"),
+        (Annotated[str, AfterValidator(str.title)], "ab", "AB", "c"),
+        (datetime.datetime, "2031-04-17T09:00:00Z", "2031-04-17T10:00:00+01:00", "2031-04-17T10:00:00Z"),
+        (int | bool, 1, True, 2),
+    ],
+)
+def test_a_set_loses_no_item(container, kind, first, same, other):
+    contract = Contract.from_model(create_model("Holder", items=(container[kind], ...)))
+    assert "mean the same" in contract.check(json.dumps({"items": [first, same]})).feedback
+    assert len(contract.check(json.dumps({"items": [first, other]})).value.items) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule", "bad", "good"),
+    [
+        (LOWER, lambda name: name != "admin", "ADMIN", "Kim"),
+        (pydantic.HttpUrl, lambda url: url.startswith("https://a.io/b/"), "https://a.io/b/../c", "https://a.io/b/c"),
+        (pydantic.HttpUrl, lambda url: url == "https://a.io", "https://b.io", "https://a.io"),
+        (Annotated[int | str, Field(union_mode="left_to_right")], lambda code: code != 900, "900", "90"),
+    ],
+)
+def test_rules_hold_for_a_string_as_the_type_reads_it(kind, rule, bad, good):
+    contract = Contract.from_model(list[kind], rules=[outvet.Rule(rule, at="$[*]", id="allowed")])
+    assert faults(contract.check(json.dumps([bad]))) == ["$[0] allowed"]
+    assert contract.check(json.dumps([good])).valid
+
+
+def test_no_item_is_omitted_even_without_rules():
+    contract = Contract.from_model(list[pydantic.OnErrorOmit[Annotated[int, AfterValidator(positive)]]])
+    assert (contract.check("[1, -1]").valid, contract.check("[1, 2]").value) == (False, [1, 2])
+
+
+def test_json_inside_a_string_repeats_no_key():
+    contract = Contract.from_model(pydantic.Json[list[dict[str, int]]])
+    assert "repeats the key" in contract.check(json.dumps('[{"a": 1, "a": 2}]')).feedback
+    assert contract.check(json.dumps('[{"a": 1}, {"a": 2}]')).value == [{"a": 1}, {"a": 2}]
+
+
+def test_the_vocabulary_of_an_optional_string_lets_null_pass():
+    contract = Contract.from_model(list[Annotated[str | None, CITY]], vocabularies=CITIES)
+    assert contract.check('[null, "NYC"]').value == [None, "New York"]
+    assert not contract.check('["Atlantis"]').valid
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_type_that_takes_anything_gives_no_warning():
+    assert Contract.from_model(Any).check("[1]").value == [1]

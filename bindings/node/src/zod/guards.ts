@@ -2,12 +2,20 @@
 
 import { exactInteger, isPlainObject } from "../json.js";
 import { MustWait, isPromise, whenReady } from "../waiting.js";
-import { type Check, type CheckDef, type Def, type Parse, type Payload, type ZodNode, rebuild } from "./tree.js";
+import { type Check, type CheckDef, type Def, type Parse, type Payload, type ZodNode, contains, rebuild } from "./tree.js";
 
 /** Wraps the parser of a copy, whose definition is `def`. */
 type Guard = (parse: Parse, def: Def) => Parse;
 
-export function withGuards(root: ZodNode): ZodNode {
+/**
+ * What a part of a schema is given. The JSON Schema has checked the type of a `checked` value. In a `union`, it may
+ * have passed as another member's. A `converted` value comes from a pipe or is a key, and coercing it is intended.
+ */
+type Input = "checked" | "union" | "converted";
+
+const ISO_DATE = /^\d{4}-\d{2}-\d{2}(T[\d:.]+(Z|[+-]\d{2}:\d{2}))?$/i;
+
+export function withGuards(root: ZodNode, input: Input = "checked"): ZodNode {
   return rebuild(root, (node, copy, rebuilt) => {
     const { def } = node._zod;
     // `z.instanceof` and its like put their test on the node itself, where a copy would lose it.
@@ -15,10 +23,19 @@ export function withGuards(root: ZodNode): ZodNode {
     const changes: Partial<Def> = def.checks ? { checks: def.checks.map(guardedCheck) } : {};
     if (def.fn) changes.fn = neverAsync(def.fn);
     if (def.transform) changes.transform = withRealPromises(def.transform);
-    if (def.options && def.inclusive !== false) {
-      changes.options = def.options.map((member) => withKnownKey(rebuilt(member), keysOf(member)));
+    if (input !== "converted") {
+      if (def.out) changes.out = withGuards(def.out, "converted");
+      if (def.keyType) changes.keyType = withGuards(def.keyType, "converted");
     }
-    return addGuard(copy(changes), guardFor(def));
+    if (def.options && def.inclusive !== false) {
+      const listed = new Set(def.options.flatMap(listedKeys));
+      changes.options = def.options.map((member) => {
+        const guarded = input === "checked" && contains(member, coerces) ? withGuards(member, "union") : rebuilt(member);
+        return withKnownKey(guarded, keysOf(member), listed);
+      });
+    }
+    const guarded = addGuard(copy(changes), guardFor(def));
+    return input === "union" && coerces(node) ? addGuard(guarded, withoutCoercion) : guarded;
   });
 }
 
@@ -85,23 +102,54 @@ function withWrittenDigits(parse: Parse): Parse {
   };
 }
 
-/** A member of a union whose fields are all optional would take another member's answer, and drop every key of it. */
-function withKnownKey(member: ZodNode, known: string[]): ZodNode {
+function coerces(node: ZodNode): boolean {
+  return node._zod.def.coerce === true;
+}
+
+/** A member that coerces would take another member's value, and make 0 of `null` or a date of "May 5". */
+function withoutCoercion(parse: Parse, { type }: Def): Parse {
+  return (payload, context) => {
+    const { value } = payload;
+    if (hasWrittenType(value, type)) return parse(payload, context);
+    payload.issues.push({ code: "invalid_type", expected: type, input: value });
+    return payload;
+  };
+}
+
+function hasWrittenType(value: unknown, type: string): boolean {
+  if (type === "date") return value instanceof Date || (typeof value === "string" && ISO_DATE.test(value));
+  if (typeof value === "bigint") return type === "number" || type === "bigint";
+  return type === "bigint" ? Number.isInteger(value) : typeof value === type;
+}
+
+/** A member of a union must not take another's answer and drop every key of it, or a key that is `listed` by one. */
+function withKnownKey(member: ZodNode, known: string[], listed: Set<string>): ZodNode {
   if (known.length === 0) return member;
   const run: Parse = (payload, context) => {
     const keys = isPlainObject(payload.value) ? Object.keys(payload.value) : [];
-    const isAllLost = keys.length > 0 && !keys.some((key) => known.includes(key));
-    return isAllLost ? refuse(payload, `Use the keys ${known.join(", ")}.`) : member._zod.run(payload, context);
+    const lost = keys.filter((key) => !known.includes(key));
+    const isForAnother = lost.some((key) => lost.length === keys.length || listed.has(key));
+    return isForAnother ? refuse(payload, `Use the keys ${known.join(", ")}.`) : member._zod.run(payload, context);
   };
   // The member may be used elsewhere too, so it is not changed.
   return { _zod: Object.create(member._zod, { run: { value: run } }) as ZodNode["_zod"] };
 }
 
 /** The keys of an object that drops all others, under any wrappers. */
-function keysOf({ _zod: { def, innerType } }: ZodNode): string[] {
+function keysOf(node: ZodNode): string[] {
+  const { catchall, shape = {} } = unwrapped(node);
+  return catchall ? [] : Object.keys(shape);
+}
+
+/** The keys that a member of a union names, even if it keeps others or is a union itself. */
+function listedKeys(member: ZodNode): string[] {
+  const { options, left, right, shape = {} } = unwrapped(member);
+  return (options ?? (left && right && [left, right]))?.flatMap(listedKeys) ?? Object.keys(shape);
+}
+
+function unwrapped({ _zod: { def, innerType } }: ZodNode): Def {
   const inner = def.innerType ?? innerType ?? (def.in?._zod.def.type === "transform" ? def.out : def.in);
-  if (inner) return keysOf(inner);
-  return def.catchall ? [] : Object.keys(def.shape ?? {});
+  return inner ? unwrapped(inner) : def;
 }
 
 /** Zod would read a field that is left out, such as `constructor`, from the prototype. */

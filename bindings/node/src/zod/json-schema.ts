@@ -162,6 +162,18 @@ function describeHints(json: JsonSchema): void {
   delete json[HINTS];
 }
 
+/** The vocabulary of a nullable string is meant for the string. */
+function letNullPassVocabulary(json: JsonSchema): void {
+  const vocabulary = json["x-vocabulary"];
+  if (typeof vocabulary !== "string") return;
+  const members = json.anyOf ?? [json.type].flat().map((type): JsonSchema => ({ type }));
+  const [text, ...others] = members.filter(({ type }) => type !== "null");
+  if (members.length !== 2 || others.length > 0 || text?.type !== "string" || "x-vocabulary" in text) return;
+  if (!json.anyOf) delete json.type;
+  json.anyOf = [{ ...text, "x-vocabulary": vocabulary }, { type: "null" }];
+  delete json["x-vocabulary"];
+}
+
 /** The schema that Zod wrote, without the marks, and the parts of it that a `preprocess` function reads first. */
 export function finish(written: object): { jsonSchema: JsonSchema; preprocessed: Set<JsonSchema> } {
   const preprocessed = new Set<JsonSchema>();
@@ -169,6 +181,7 @@ export function finish(written: object): { jsonSchema: JsonSchema; preprocessed:
     if (typeof member !== "object" || member === null) return member;
     const json = member as JsonSchema;
     describeHints(json);
+    letNullPassVocabulary(json);
     if (json[PREPROCESSED]) preprocessed.add(json);
     // While Zod was writing, the members of a union were shared with their other uses.
     for (const option of json[PREPROCESSED] === "without bounds" ? (json.anyOf ?? []) : []) {
