@@ -189,7 +189,7 @@ def test_mistakes_in_a_contract() -> None:
         (lambda c: c.run("?", model="openai:m", headers="secret"), TypeError),
         (lambda c: c.run("?", client=7), TypeError),
         (lambda c: c.run("?", client=lambda _: None), TypeError),
-        (lambda c: c.run("?", client=lambda _: {"text": GOOD, "finish_reason": "length"}), TypeError),
+        (lambda c: c.run("?", client=lambda _: {"text": GOOD, "finish_reason": "length"}), outvet.ProviderError),
         (lambda c: c.run("?", client=lambda _: GOOD, base_url="unused"), outvet.UsageError),
         (lambda c: c.from_dict("type: object"), TypeError),
         (lambda c: c.from_dict({}, rules=["self > 1"]), TypeError),
