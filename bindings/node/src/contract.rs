@@ -1,11 +1,13 @@
 //! Loading a contract, and checking replies.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use napi::{Error, Result};
 use napi_derive::napi;
-use outvet::{Contract, Map, Value, host};
-use outvet_bridge::{Handle, in_parallel, to_json};
+use outvet::internal::{self, Passed, Pending};
+use outvet::{Contract, Map, Report, Value};
+use outvet_bridge::{Handle, Site, in_parallel, read_verdicts, to_json};
 
 use crate::run::Run;
 use crate::thrown;
@@ -16,13 +18,16 @@ const SAFE_NUMBER: usize = 15;
 #[napi]
 pub struct Compiled {
     handle: Handle,
+    /// The checks that wait for JavaScript, by ticket. As objects of its own, they would wait for the garbage collector too.
+    waiting: HashMap<u32, Pending>,
+    last_ticket: u32,
 }
 
 #[napi]
 impl Compiled {
     #[napi(constructor, catch_unwind)]
     pub fn new(origin: String) -> Result<Self> {
-        Ok(Self { handle: Handle::open(&origin).map_err(thrown)? })
+        Ok(Self { handle: Handle::open(&origin).map_err(thrown)?, waiting: HashMap::new(), last_ticket: 0 })
     }
 
     /// Adds a list of rules in the contract file's own form.
@@ -74,14 +79,27 @@ impl Compiled {
         Ok(in_parallel(&replies, |reply| report(&handle.0, reply)))
     }
 
+    /// Checks a reply as far as it can be without the rules in JavaScript, and gives `[ticket, sites]`.
     #[napi(catch_unwind)]
-    pub fn sites(&self, reply: String, settings: Option<String>) -> Result<String> {
-        Ok(self.with(settings)?.sites(&reply))
+    pub fn begin_check(&mut self, reply: String, settings: Option<String>) -> Result<String> {
+        let pending = internal::begin_check(&self.with(settings)?.0, reply);
+        self.last_ticket = self.last_ticket.wrapping_add(1);
+        let begun = to_json(&(self.last_ticket, Site::all(pending.sites())));
+        self.waiting.insert(self.last_ticket, pending);
+        Ok(begun)
     }
 
     #[napi(catch_unwind)]
-    pub fn check_judged(&self, reply: String, verdicts: String, settings: Option<String>) -> Result<Option<String>> {
-        Ok(report(&self.with(settings)?.judged(&verdicts).map_err(thrown)?.0, &reply))
+    pub fn resume_check(&mut self, ticket: u32, verdicts: String) -> Result<Option<String>> {
+        let pending = self.waiting.remove(&ticket).ok_or_else(|| Error::from_reason("this check has ended"))?;
+        let is_bare = is_bare(pending.reply());
+        let verdicts = read_verdicts(&verdicts).map_err(thrown)?;
+        Ok(report_json(&internal::resume_into(pending, &verdicts, |passed| value_to_send(&passed, is_bare))))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn abandon_check(&mut self, ticket: u32) {
+        self.waiting.remove(&ticket);
     }
 
     #[napi(catch_unwind)]
@@ -104,16 +122,21 @@ fn with(object: &Value, key: &str, value: Value) -> Value {
     members.into()
 }
 
-/// The report's JSON; or nothing if the reply is valid as it stands, and `JSON.parse` gives its value exactly.
 fn report(contract: &Contract, reply: &str) -> Option<String> {
-    let bare = reply.trim_matches([' ', '\t', '\r', '\n']).as_bytes();
-    let looks_bare = matches!(bare, [b'{', .., b'}'] | [b'[', .., b']']);
-    let build = |view: host::View<'_>| (!looks_bare || view.longest_number() > SAFE_NUMBER).then(|| view.to_value());
-    let report = host::check_into(contract, reply, build);
-    match report.value {
-        Some(None) if report.repairs.is_empty() && report.warnings.is_empty() => None,
-        // Repairs are known only after the chance to build the value has passed.
-        Some(None) => Some(to_json(&contract.check(reply))),
-        _ => Some(to_json(&report)),
-    }
+    report_json(&internal::check_into(contract, reply, |passed| value_to_send(&passed, is_bare(reply))))
+}
+
+fn is_bare(reply: &str) -> bool {
+    matches!(reply.trim_matches([' ', '\t', '\r', '\n']).as_bytes(), [b'{', .., b'}'] | [b'[', .., b']'])
+}
+
+/// Nothing if the reply is valid as it stands, and `JSON.parse` gives its value exactly.
+fn value_to_send(passed: &Passed<'_>, is_bare: bool) -> Option<Value> {
+    let can_be_parsed = is_bare && passed.is_clean && passed.value.longest_number() <= SAFE_NUMBER;
+    (!can_be_parsed).then(|| passed.value.to_value())
+}
+
+/// Nothing if there is no more to say than that the reply is its own value.
+fn report_json(report: &Report<Option<Value>>) -> Option<String> {
+    (report.value != Some(None)).then(|| to_json(report))
 }

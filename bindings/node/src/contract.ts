@@ -4,9 +4,10 @@ import { guarded } from "./errors.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, native } from "./native.js";
 import { CHECK, kindOf, settingsOf, verify } from "./options.js";
+import { Pending } from "./pending.js";
 import { recheck, withoutBounds } from "./recheck.js";
 import { toReport } from "./results.js";
-import { type HostRule, Round, type Site, type TypeRule, isTypeRule, sortRules } from "./rules.js";
+import { type HostRule, Round, type TypeRule, isTypeRule, sortRules } from "./rules.js";
 import { follow } from "./run.js";
 import { hostTypeOf } from "./schema.js";
 import { abortable } from "./signal.js";
@@ -122,8 +123,13 @@ export class Contract<T = Json, Input = T> {
     signal?.throwIfAborted();
     if (this.#rules.length === 0) return this.#check(reply, settings, options);
     const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal });
-    const verdicts = await abortable(round.judgeAsync(this.#sites(reply, settings)), signal);
-    return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
+    const pending = new Pending(this.#compiled, reply, settings);
+    try {
+      const verdicts = await abortable(round.judgeAsync(pending.sites), signal);
+      return toReport(reply, pending.resume(verdicts), round.finish);
+    } finally {
+      pending.abandon();
+    }
   }
 
   /** A report for each reply, in order. It uses every core, unless JavaScript has to judge the replies too. */
@@ -163,8 +169,12 @@ export class Contract<T = Json, Input = T> {
   #check(reply: string, settings: string | undefined, options: CheckOptions | undefined): Report<T> {
     if (this.#rules.length > 0) {
       const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal: undefined });
-      const verdicts = round.judge(this.#sites(reply, settings));
-      return toReport(reply, guarded(() => this.#compiled.checkJudged(reply, verdicts, settings)), round.finish);
+      const pending = new Pending(this.#compiled, reply, settings);
+      try {
+        return toReport(reply, pending.resume(round.judge(pending.sites)), round.finish);
+      } finally {
+        pending.abandon();
+      }
     }
     // A UTF-16 unit takes at most three bytes.
     const buffer = reply.length * 3 <= scratch.length ? scratch : Buffer.from(reply);
@@ -177,9 +187,5 @@ export class Contract<T = Json, Input = T> {
     if (!forSettled) return this.#rules;
     const start = (settled: Json) => recheck(forSettled(), settled, options);
     return this.#rules.map((rule) => (isTypeRule(rule) ? { ...rule, recheck: start } : rule));
-  }
-
-  #sites(reply: string, settings: string | undefined): Site[] {
-    return parse(guarded(() => this.#compiled.sites(reply, settings)));
   }
 }

@@ -13,8 +13,9 @@ export interface Compiled {
   prompt(settings?: string): string;
   check(buffer: Uint8Array, length: number, settings?: string): string | null;
   checkMany(replies: string[], settings?: string): (string | null)[];
-  sites(reply: string, settings?: string): string;
-  checkJudged(reply: string, verdicts: string, settings?: string): string | null;
+  beginCheck(reply: string, settings?: string): string;
+  resumeCheck(ticket: number, verdicts: string): string | null;
+  abandonCheck(ticket: number): void;
   start(options: string, settings?: string): Run;
 }
 

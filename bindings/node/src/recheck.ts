@@ -1,11 +1,11 @@
 // A type's defaults and clean-up change a value after the rules have seen it, so the rules see the changed value too.
 
-import { guarded } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import { BOUNDS, type JsonSchema } from "./keywords.js";
 import type { Compiled } from "./native.js";
 import { CHECK, settingsOf } from "./options.js";
-import type { Recheck, Site } from "./rules.js";
+import { Pending } from "./pending.js";
+import type { Recheck } from "./rules.js";
 import type { Fault } from "./schema.js";
 import type { CheckOptions, Json, Report } from "./types.js";
 
@@ -23,12 +23,12 @@ export function recheck(compiled: Compiled, settled: Json, options: CheckOptions
   const { params, maxDepth, maxCost } = options;
   // Defaults may make the value longer than a reply is allowed to be.
   const settings = settingsOf({ params, maxDepth, maxCost, maxReplyBytes: 2 ** 30, repairs: "off" }, CHECK);
-  const text = stringify(settled);
-  const sites = parse<Site[]>(guarded(() => compiled.sites(text, settings)));
+  const pending = new Pending(compiled, stringify(settled), settings);
   return {
-    sites: sites.map((site) => ({ ...site, rule: site.rule + 1 })),
+    sites: pending.sites.map((site) => ({ ...site, rule: site.rule + 1 })),
+    abandon: () => pending.abandon(),
     conclude(faults) {
-      const report = guarded(() => compiled.checkJudged(text, stringify(faults), settings));
+      const report = pending.resume(stringify(faults));
       return report === null ? [] : faultsIn(parse<Report>(report));
     },
   };

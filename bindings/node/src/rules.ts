@@ -30,6 +30,7 @@ export interface Recheck {
   sites: Site[];
   /** What is wrong with the changed value, given the faults at each site. */
   conclude(faults: Fault[][]): Fault[];
+  abandon(): void;
 }
 
 const FUNCTION_RULE = { id: "string", at: "string", level: "string", check: "function" };
@@ -70,7 +71,11 @@ export class Round<T> {
     const recheck = this.#recheck(sites, faults, false) as Recheck | undefined;
     if (recheck) {
       const isNew = this.#newSince(sites);
-      faults[0] = recheck.conclude(recheck.sites.map((site) => (isNew(site) ? this.#faultsNow(site) : [])));
+      try {
+        faults[0] = recheck.conclude(recheck.sites.map((site) => (isNew(site) ? this.#faultsNow(site) : [])));
+      } finally {
+        recheck.abandon();
+      }
     }
     return verdictsOf(faults);
   }
@@ -81,7 +86,11 @@ export class Round<T> {
     if (recheck) {
       const isNew = this.#newSince(sites);
       const found = recheck.sites.map(async (site) => (isNew(site) ? this.#faultsLater(site) : []));
-      faults[0] = recheck.conclude(await Promise.all(found));
+      try {
+        faults[0] = recheck.conclude(await Promise.all(found));
+      } finally {
+        recheck.abandon();
+      }
     }
     return verdictsOf(faults);
   }

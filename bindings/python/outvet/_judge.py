@@ -62,13 +62,15 @@ class Judge:
         return self._instance if self._model else json
 
     async def check(self, handle: Handle, reply: str) -> Report[Any]:
-        sites = handle.sites(reply)
+        pending = handle.begin_check(reply)
+        sites = pending.sites()
         # The schema misses a required field that has a second name.
         if self._model and not all(is_sound for _, _, is_sound in sites):
             if (renamed := self._model.with_schemas_keys(reply)) != reply:
-                reply, sites = renamed, handle.sites(renamed)
-        judged = handle.judged(await self.verdicts(sites))
-        return judged.check_as(reply, self._instance) if self._model else judged.check(reply)
+                pending = handle.begin_check(renamed)
+                sites = pending.sites()
+        found = await self.verdicts(sites)
+        return pending.resume_as(found, self._instance) if self._model else pending.resume(found)
 
     async def verdicts(self, sites: list[Site]) -> str:
         self._instance, self._said = None, {}
@@ -123,7 +125,8 @@ class Judge:
         handle = self._variants.get(rewrite, self._params)
         found: list[list[Verdict]] = []
         checked = text
-        for number, site, _ in handle.sites(text):
+        pending = handle.begin_check(text)
+        for number, site, _ in pending.sites():
             if number == len(self._rules):
                 checked = site
                 found.append([])
@@ -131,7 +134,7 @@ class Judge:
                 found.append(self._said[number, site])
             else:
                 found.append(await self._apply(number, site))
-        report = handle.judged(dumps(found)).check(text)
+        report = pending.resume(dumps(found))
         return [] if report.valid else report.errors, checked
 
 

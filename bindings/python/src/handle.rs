@@ -1,22 +1,20 @@
 //! A compiled contract, and its checks.
 
-use outvet::host::{self, View};
+use outvet::internal::{self, View};
 use outvet_bridge::in_parallel;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::job::Job;
+use crate::pending::Pending;
 use crate::report::Report;
 use crate::{objects, raise};
 
 /// A shorter reply is checked in less time than it can take to get the GIL back.
-const RELEASE_FROM_BYTES: usize = 16 << 10;
+pub const RELEASE_FROM_BYTES: usize = 16 << 10;
 
 /// Ctrl-C is noticed between batches of this many replies.
 const BATCH: usize = 4096;
-
-/// A rule's number, the JSON that it is to judge, and whether all of that passed the schema.
-pub type Site = (usize, String, bool);
 
 #[pyclass(frozen, module = "outvet._native")]
 pub struct Handle(outvet_bridge::Handle);
@@ -25,18 +23,8 @@ impl Handle {
     /// Keeps what `build` makes apart from the report, which can then be serialised without it.
     fn examine<U>(&self, reply: &str, build: impl FnOnce(View<'_>) -> U) -> (outvet::Report<()>, Option<U>) {
         let mut built = None;
-        let report = host::check_into(&self.0.0, reply, |view| built = Some(build(view)));
+        let report = internal::check_into(&self.0.0, reply, |passed| built = Some(build(passed.value)));
         (report, built)
-    }
-
-    fn report(&self, py: Python<'_>, reply: &str, instance: Option<Py<PyAny>>) -> PyResult<Report> {
-        self.0.require_params().map_err(raise)?;
-        let (report, json) = if reply.len() < RELEASE_FROM_BYTES {
-            self.examine(reply, |view| objects::build(py, view))
-        } else {
-            py.detach(|| self.examine(reply, |view| Python::attach(|py| objects::build_large(py, view))))
-        };
-        Ok(Report::checked(py, report, json.transpose()?, instance))
     }
 }
 
@@ -73,12 +61,13 @@ impl Handle {
     }
 
     fn check(&self, py: Python<'_>, reply: &str) -> PyResult<Report> {
-        self.report(py, reply, None)
-    }
-
-    /// The report's value is `instance`, if the reply is valid.
-    fn check_as(&self, py: Python<'_>, reply: &str, instance: Py<PyAny>) -> PyResult<Report> {
-        self.report(py, reply, Some(instance))
+        self.0.require_params().map_err(raise)?;
+        let (report, json) = if reply.len() < RELEASE_FROM_BYTES {
+            self.examine(reply, |view| objects::build(py, view))
+        } else {
+            py.detach(|| self.examine(reply, |view| Python::attach(|py| objects::build_large(py, view))))
+        };
+        Ok(Report::checked(py, report, json.transpose()?, None))
     }
 
     /// Whether JSON passes, and has only numbers that a float holds exactly. No value is built.
@@ -94,24 +83,18 @@ impl Handle {
             py.check_signals()?;
             for (report, value) in py.detach(|| in_parallel(batch, |reply| self.examine(reply, |view| view.to_value())))
             {
-                let json = value.map(|value| host::view(&value, |view| objects::build(py, view))).transpose()?;
+                let json = value.map(|value| internal::view(&value, |view| objects::build(py, view))).transpose()?;
                 reports.push(Report::checked(py, report, json, None));
             }
         }
         Ok(reports)
     }
 
-    fn sites(&self, py: Python<'_>, reply: &str) -> PyResult<Vec<Site>> {
+    /// Checks a reply as far as it can be without the rules in Python.
+    fn begin_check(&self, py: Python<'_>, reply: &str) -> PyResult<Pending> {
         self.0.require_params().map_err(raise)?;
-        let find = || {
-            let sites = host::sites(&self.0.0, reply).into_iter();
-            sites.map(|site| (site.rule, site.json, site.is_sound)).collect()
-        };
-        Ok(if reply.len() < RELEASE_FROM_BYTES { find() } else { py.detach(find) })
-    }
-
-    fn judged(&self, verdicts: &str) -> PyResult<Self> {
-        self.0.judged(verdicts).map(Self).map_err(raise)
+        let begin = || Pending::new(internal::begin_check(&self.0.0, reply.to_owned()));
+        Ok(if reply.len() < RELEASE_FROM_BYTES { begin() } else { py.detach(begin) })
     }
 
     fn start(&self, options: &str) -> PyResult<Job> {

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::handle::Site;
+use crate::pending::Site;
 use crate::raise;
 
 /// How long Ctrl-C can go unnoticed.

@@ -3,6 +3,7 @@
 mod handle;
 mod job;
 mod objects;
+mod pending;
 mod report;
 
 use std::ffi::OsString;
@@ -36,6 +37,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<handle::Handle>()?;
     module.add_class::<job::Job>()?;
+    module.add_class::<pending::Pending>()?;
     module.add_class::<report::Report>()?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;

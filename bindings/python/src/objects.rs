@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use outvet::host::{Kind, View};
+use outvet::internal::{Kind, View};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

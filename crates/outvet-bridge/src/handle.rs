@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use outvet::{Contract, Loader, Profile, Value, Vocabulary, host};
+use outvet::{Contract, Loader, Profile, Value, Vocabulary, internal};
 use serde::{Deserialize, Serialize};
 
 use crate::{Failure, from_json, to_json};
@@ -38,10 +38,10 @@ struct Settings {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Site {
+pub struct Site<'p> {
     rule: usize,
     #[serde(serialize_with = "as_written")]
-    value: String,
+    value: &'p str,
     sound: bool,
 }
 
@@ -50,11 +50,16 @@ fn as_written<S: serde::Serializer>(json: &str, out: S) -> Result<S::Ok, S::Erro
     serde_json::value::RawValue::from_string(json.to_owned()).map_err(serde::ser::Error::custom)?.serialize(out)
 }
 
-pub(crate) fn sites(contract: &Contract, reply: &str) -> Vec<Site> {
-    host::sites(contract, reply)
-        .into_iter()
-        .map(|site| Site { rule: site.rule, value: site.json, sound: site.is_sound })
-        .collect()
+impl<'p> Site<'p> {
+    /// As the host is told them: `[{rule, value, sound}]`.
+    pub fn all(sites: &'p [internal::Site]) -> Vec<Self> {
+        sites.iter().map(|site| Self { rule: site.rule, value: &site.json, sound: site.is_sound }).collect()
+    }
+}
+
+/// Reads what the host's rules found: a list of violations for each site.
+pub fn read_verdicts(verdicts: &str) -> Result<internal::Verdicts, Failure> {
+    from_json(verdicts)
 }
 
 pub(crate) fn profile(name: &str) -> Result<Profile, outvet::Error> {
@@ -65,7 +70,7 @@ impl Handle {
     /// `origin` is `{path | text, name?, vocabularies?: {name: [rows]}}`.
     pub fn open(origin: &str) -> Result<Self, Failure> {
         let Origin { path, text, name, vocabularies } = from_json(origin)?;
-        let mut loader = name.iter().fold(Loader::new(), |loader, name| host::named(loader, name));
+        let mut loader = name.iter().fold(Loader::new(), |loader, name| loader.default_name(name));
         for (name, rows) in vocabularies {
             loader = loader.vocabulary(&name, Vocabulary::new(rows)?);
         }
@@ -74,7 +79,7 @@ impl Handle {
 
     /// An origin that needs no file. It has neither the settings nor the host's rules.
     pub fn portable(&self) -> String {
-        let (text, vocabularies) = host::portable(&self.0);
+        let (text, vocabularies) = internal::portable(&self.0);
         to_json(&Origin {
             path: None,
             text: Some(text),
@@ -110,23 +115,13 @@ impl Handle {
 
     /// Fails if a required parameter has not been given.
     pub fn require_params(&self) -> Result<(), Failure> {
-        Ok(host::require_params(&self.0)?)
+        Ok(self.0.require_params()?)
     }
 
     /// Adds a rule of the host's. With `is_type` it is the host's own model or schema, which is shown a value that has
     /// other faults too.
     pub fn with_rule(&self, id: &str, at: &str, is_type: bool) -> Result<Self, Failure> {
-        Ok(Self(host::with_rule(&self.0, id, at, is_type)?))
-    }
-
-    /// What the host's rules have to judge: `[{rule, value, sound}]`, where `rule` counts from 0.
-    pub fn sites(&self, reply: &str) -> String {
-        to_json(&sites(&self.0, reply))
-    }
-
-    /// The contract that checks that same reply, given a list for each site of [`host::Verdict`]s.
-    pub fn judged(&self, verdicts: &str) -> Result<Self, Failure> {
-        Ok(Self(host::with_verdicts(&self.0, from_json(verdicts)?)))
+        Ok(Self(internal::with_foreign_rule(&self.0, id, at, is_type)?))
     }
 }
 

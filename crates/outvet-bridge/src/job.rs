@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use outvet::host::{self, Verdict};
+use outvet::internal::Verdicts;
 use outvet::{Attempt, Contract, Conversation, Provisional, Reply, Request, Run, RunResult, Value};
 use outvet_providers::{Event, is_format_rejection};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::AbortHandle;
 
-use crate::handle::{self, Site};
+use crate::handle::Site;
 use crate::options::RunOptions;
 use crate::own_client::{OwnClient, SdkCall, read_returned, without_secrets};
 use crate::process::{self, Process};
@@ -27,9 +27,9 @@ enum Step<'s> {
         request: &'s Request,
         sdk: Option<SdkCall>,
     },
-    /// Answer `{"verdicts": …}`, as for [`Handle::judged`].
+    /// Answer `{"verdicts": …}`, with a list of violations for each site.
     Judge {
-        sites: Vec<Site>,
+        sites: Vec<Site<'s>>,
     },
     /// The provisional output so far is void.
     Reset {
@@ -65,7 +65,7 @@ enum Step<'s> {
 enum Answer {
     Returned { value: serde_json::Value, secrets: Vec<String> },
     Error { message: String, status: Option<u16>, secrets: Vec<String> },
-    Verdicts(Vec<Vec<Verdict>>),
+    Verdicts(Verdicts),
 }
 
 /// Dropping it cancels the run.
@@ -189,16 +189,15 @@ impl Line {
     }
 
     async fn check(&mut self, run: &mut Run, reply: Reply) -> Result<(), Failure> {
-        let (whole, contract) = (host::whole_reply(run, &reply.text), host::contract_of(run));
-        let sites = if reply.finish == outvet::Finish::Complete { handle::sites(contract, &whole) } else { Vec::new() };
+        let pending = run.begin_reply(reply);
+        let sites = Site::all(pending.sites());
         let mut verdicts = Vec::new();
         if !sites.is_empty() {
             self.say(&Step::Judge { sites });
             let Some(Answer::Verdicts(given)) = self.hear.recv().await else { return Err(out_of_turn()) };
             verdicts = given;
         }
-        *contract = host::with_verdicts(contract, verdicts);
-        run.handle_reply(reply);
+        run.resume_reply(pending, &verdicts);
         run.attempts().last().into_iter().for_each(|attempt| self.relay(&Event::Checked(attempt), &mut 0));
         Ok(())
     }

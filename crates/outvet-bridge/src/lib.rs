@@ -6,7 +6,7 @@ mod options;
 mod own_client;
 mod process;
 
-pub use handle::{Handle, in_parallel};
+pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
 
 use outvet::{ErrorKind, Problem};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use outvet::{Loader, Profile};
+use outvet::Profile;
 use outvet_gateway::Upstream;
 use outvet_providers::{Client, Options, SetupError};
 use serde::Serialize;
@@ -177,7 +177,7 @@ impl ModelArguments {
             api_version,
             headers,
             extra,
-            profile: self.profile.as_deref().map(Loader::document).transpose()?,
+            profile: self.profile.as_deref().map(outvet::internal::read_document).transpose()?,
             max_output_tokens: self.max_output_tokens,
             output_token_bound: self.output_token_bound,
             token_budget: self.token_budget,

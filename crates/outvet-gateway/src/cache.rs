@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use axum::http::StatusCode;
 use indexmap::IndexMap;
-use outvet::{Contract, Loader, Value, host};
+use outvet::{Contract, Loader, Value, internal};
 
 use crate::Gateway;
 use crate::refusal::Refusal;
@@ -35,7 +35,7 @@ pub fn compile(loader: &Loader, text: &str) -> Result<Result<Contract, outvet::E
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "schema_too_large", message));
     }
     let contract = tokio::task::block_in_place(|| loader.parse(text));
-    Ok(contract.map(|contract| contract.with_attempts(host::attempts(&contract).min(MOST_ATTEMPTS))))
+    Ok(contract.map(|contract| contract.with_attempts(contract.attempts().min(MOST_ATTEMPTS))))
 }
 
 /// The text's bytes, and more for patterns, which are far larger once compiled. A Unicode class can take megabytes.
@@ -58,7 +58,7 @@ impl Cache {
         if let Some(contract) = kept {
             return Ok(contract);
         }
-        let contract = compile(&host::named(Loader::new(), &key.0), &key.1)??;
+        let contract = compile(&Loader::new().default_name(&key.0), &key.1)??;
         let (weight, mut entries) = (weight(&key.1), entries());
         entries.insert(key, (contract.clone(), weight));
         while entries.len() > MOST_ENTRIES || entries.values().map(|(_, weight)| weight).sum::<usize>() > MOST_WEIGHT {
@@ -77,7 +77,7 @@ impl Gateway {
             Value::Object(_) => (self.cache.get("reply", given.to_string())?, FROM_REQUEST),
             _ => return Err(Refusal::invalid("contract", "`contract` must be a contract's name, or a whole contract")),
         };
-        if host::is_vacuous(&contract) {
+        if internal::is_vacuous(&contract) {
             return Err(Refusal::invalid(
                 "contract",
                 format!("this contract {VACUOUS}; to name a served one, give its name as text"),
@@ -90,7 +90,7 @@ impl Gateway {
 /// Null stands for no parameters.
 pub fn bind(contract: &Contract, params: &Value) -> Result<Contract, outvet::Error> {
     match params {
-        Value::Null => host::require_params(contract).map(|()| contract.clone()),
+        Value::Null => contract.require_params().map(|()| contract.clone()),
         params => contract.with_params(params.clone()),
     }
 }

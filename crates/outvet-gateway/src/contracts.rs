@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use outvet::{Contract, Value, host};
+use outvet::{Contract, Value, internal};
 use serde_json::json;
 
 use crate::cache::VACUOUS;
@@ -53,11 +53,11 @@ impl Contracts {
         let unreadable = |error| StartError::Other(format!("cannot read the folder {}: {error}", folder.display()));
         let contracts = Self(RwLock::default());
         let files = files_in(folder).map_err(unreadable)?;
-        let named: Vec<PathBuf> = files.iter().flat_map(|path| host::files_of(path).into_iter().skip(1)).collect();
+        let named: Vec<PathBuf> = files.iter().flat_map(|path| internal::files_of(path).into_iter().skip(1)).collect();
         for path in files.iter().filter(|path| !named.contains(path)) {
             match contracts.reload(path) {
                 // A file of parameters, say. The list of contracts says why it is not served.
-                Err(_) if Contract::load(path).is_ok_and(|contract| host::is_vacuous(&contract)) => {}
+                Err(_) if Contract::load(path).is_ok_and(|contract| internal::is_vacuous(&contract)) => {}
                 loaded => loaded?,
             }
         }
@@ -92,13 +92,13 @@ impl Contracts {
 
     /// On an error, the version that was there stays.
     fn reload(&self, path: &Path) -> Result<(), StartError> {
-        let stamps = stamp(host::files_of(path));
+        let stamps = stamp(internal::files_of(path));
         let (loaded, text) = (Contract::load(path), std::fs::read_to_string(path).unwrap_or_default());
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let loaded = loaded.map_err(StartError::Contract).and_then(|contract| {
             let has_name = |served: &Served| served.working.iter().any(|other| other.name() == contract.name());
             match all.iter().find(|(other, served)| *other != path && has_name(served)) {
-                _ if host::is_vacuous(&contract) => Err(StartError::Other(format!("{} {VACUOUS}", path.display()))),
+                _ if internal::is_vacuous(&contract) => Err(StartError::Other(format!("{} {VACUOUS}", path.display()))),
                 None => Ok(contract),
                 Some((other, _)) => Err(StartError::Other(format!(
                     "{} and {} are both named `{}`; give one another `name`",

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::{FutureExt, StreamExt, stream};
 use indexmap::IndexMap;
-use outvet::{Contract, Issue, Loader, Profile, Report, Stage, Value, host};
+use outvet::{Contract, Issue, Loader, Profile, Report, Stage, Value, internal};
 use outvet_providers::Event;
 use serde::Serialize;
 use serde_json::json;
@@ -69,10 +69,10 @@ pub async fn examples(State(gateway): Shared) -> Response {
         let text = &served.text;
         // A text that names its schema's file cannot be compiled here, so it is shown with the schema in place.
         let is_shown_as_written = served.error.is_some()
-            || tokio::task::block_in_place(|| host::lend_vocabularies(contract, text).parse(text).is_ok());
+            || tokio::task::block_in_place(|| internal::lend_vocabularies(contract, text).parse(text).is_ok());
         let whole =
-            || host::portable(contract).0.parse().map(|source: Value| format!("{source:#}")).unwrap_or_default();
-        let (reply, params) = host::first_example(contract).unwrap_or_default();
+            || internal::portable(contract).0.parse().map(|source: Value| format!("{source:#}")).unwrap_or_default();
+        let (reply, params) = internal::first_example(contract).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let text = if is_shown_as_written { text.clone() } else { whole() };
         all.push(json!({"name": name, "served": contract.name(), "contract": text, "reply": reply, "params": params, "prompt": ""}));
@@ -94,7 +94,7 @@ fn compile(gateway: &Gateway, body: &Value) -> Result<Result<Contract, outvet::E
     let lender = body["served"].as_str().and_then(|name| gateway.contracts.named(name).ok());
     let loader = match lender {
         Some(lender) if written.len() <= cache::LARGEST_TEXT => {
-            tokio::task::block_in_place(|| host::lend_vocabularies(&lender, written))
+            tokio::task::block_in_place(|| internal::lend_vocabularies(&lender, written))
         }
         _ => Loader::new(),
     };
@@ -103,7 +103,7 @@ fn compile(gateway: &Gateway, body: &Value) -> Result<Result<Contract, outvet::E
 
 /// Why `/v1/check` would refuse a contract that compiles.
 fn objection(contract: &Contract) -> Option<String> {
-    host::is_vacuous(contract).then(|| format!("this contract {VACUOUS}"))
+    internal::is_vacuous(contract).then(|| format!("this contract {VACUOUS}"))
 }
 
 fn bind(contract: &Contract, body: &Value) -> Result<Contract, outvet::Error> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use outvet::{Finish, Reply, Run, Usage, host};
+use outvet::{Finish, Reply, Run, Usage};
 
 use crate::api::{Answer, Asked, Call, Format, Partial};
 use crate::budget::Budget;
@@ -97,7 +97,7 @@ impl Session {
                 }
                 Err(reason) => Err(reason),
             };
-            let answered = answered.map_err(|reason| host::give_up(run, reason)).ok()?;
+            let answered = answered.map_err(|reason| run.give_up(reason)).ok()?;
             let mut answer = answered.map_err(|failure| self.fail(run, failure)).ok()?;
             self.fill_in_usage(run, &mut answer);
             let Answer { mut reply, hit_cap, is_stored, items, warnings, .. } = answer;
@@ -140,9 +140,9 @@ impl Session {
 
     fn consider_fallback<T>(&mut self, run: &mut Run<T>, observer: &mut Observer<'_>) {
         let Some(request) = run.request() else { return };
-        let Some(next) = self.client.fallback.take_if(|_| host::wants_another_model(run)) else { return };
+        let Some(next) = self.client.fallback.take_if(|_| run.wants_another_model()) else { return };
         let name = self.client.options.fallback_model.clone().unwrap_or_default();
-        if next.can_follow(&self.client, request) && host::change_provider(run, next.profile()).is_ok() {
+        if next.can_follow(&self.client, request) && run.change_provider(next.profile()).is_ok() {
             warn(run, observer, format!("the fallback model {name} takes over"));
             *self = Self { budget: self.budget, wasted: self.wasted, ..Self::new(*next, self.opening_turns, run) };
         } else {

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::json::parse::ParseError;
-use crate::messages::Language;
 use crate::text::{Cursor, listed, near_miss, shorten};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,10 +59,6 @@ impl Error {
     pub(crate) fn usage(problem: Problem) -> Self {
         Self::new(ErrorKind::Usage, vec![problem])
     }
-
-    pub(crate) fn json(text: &str, error: &ParseError) -> Self {
-        Self::usage(Problem::json(text, error))
-    }
 }
 
 impl Problem {
@@ -103,11 +97,6 @@ impl Problem {
             None if known.is_empty() => problem.suggest("there are none to choose from"),
             None => problem.suggest(format!("use one of: {}", listed(known, 30))),
         }
-    }
-
-    pub(crate) fn json(text: &str, error: &ParseError) -> Self {
-        let issue = crate::reply::explain_parse_error(text, error, Language::English);
-        Self { suggestion: issue.suggestions.into_iter().next(), ..Self::new(issue.message) }.at_offset(text, error.at)
     }
 }
 

@@ -30,47 +30,79 @@
 //! This crate touches no network and no clock. [`Contract::run_with`] and [`Contract::start`] drive the loop with a
 //! client of your own; the `outvet-providers` crate has clients for the hosted and local models.
 
-mod check;
-mod contract;
-mod date;
-mod error;
-mod expr;
-mod feedback;
-#[doc(hidden)]
-pub mod host;
-mod json;
-mod limits;
-mod messages;
-mod prompt;
-mod prose;
-mod repair;
-mod reply;
-mod report;
-mod rules;
-mod run;
-mod schema;
-mod stream;
+// The modules, from the lowest layer to the highest. Each imports only from those that stand before it, and never through
+// the crate's root. `tests/core/layers.rs` reads this list, and docs/architecture.md describes it.
+
+// 1. Words, limits and errors.
+#[cfg(test)]
+mod testing;
+
 mod text;
+
+mod limits;
+
+mod messages;
+
+mod error;
+
+mod repair;
+
+mod date;
+
+// 2. JSON with exact numbers.
+mod json;
+
+// 3. What goes in and comes out.
+mod report;
+
+mod feedback;
+
+mod chat;
+
+mod definition;
+
+// 4. Finding the value, and master data.
+mod reply;
+
 mod vocabulary;
+
+// 5. The two languages of a contract.
+mod schema;
+
+mod expr;
+
+// 6. The kinds of check.
+mod checks;
+
+// 7. A contract, compiled and lowered.
 mod wire;
 
-pub use contract::{Contract, ExampleResult, Loader};
+mod compile;
+
+// 8. Checking one reply.
+mod engine;
+
+// 9. Replies over time.
+mod stream;
+
+mod run;
+
+// 10. The interface.
+mod contract;
+
+#[doc(hidden)]
+pub mod internal;
+
+pub use chat::{Attachment, Conversation, Finish, Message, Reply, Request, Role, Usage};
+pub use checks::{Constraint, Enforcement, Violation};
+pub use compile::ExampleResult;
+pub use contract::{Contract, Loader};
 pub use error::{Error, ErrorKind, Problem};
 pub use json::{Map, Number, Value};
 pub use limits::Limits;
 pub use repair::Repairs;
 pub use report::{Issue, Repair, Report, Stage};
-pub use rules::Violation;
-pub use run::{
-    Attachment, Attempt, Conversation, Finish, Message, NoValue, Outcome, Reply, Request, Role, Run, RunResult, Usage,
-};
+pub use run::{Attempt, NoValue, Outcome, Run, RunResult};
 pub use stream::{Provisional, Watcher};
 pub use vocabulary::Vocabulary;
-pub use wire::{Constraint, Enforcement, Profile};
-
-/// The same cases on every run.
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}
+pub use wire::Profile;

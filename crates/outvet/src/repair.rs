@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::Error;
+use crate::error::Error;
 use crate::error::Problem;
 
 macro_rules! repair_kinds {

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::Value;
+use crate::json::Value;
+use crate::messages::{Arguments, Language};
 use crate::text::Cursor;
 
 /// The stages of a check, in order.
@@ -92,9 +93,20 @@ impl Issue {
         self
     }
 
+    pub(crate) fn of_rule(self, id: &str) -> Self {
+        Self { rule: Some(id.to_owned()), ..self }
+    }
+
     /// The rule's id, or else the type.
     pub fn code(&self) -> &str {
         self.rule.as_deref().filter(|_| self.kind == "rule").unwrap_or(self.kind)
+    }
+}
+
+impl Language {
+    /// An issue with the message `key` and its suggestions.
+    pub fn issue(self, stage: Stage, kind: &'static str, key: &str, arguments: Arguments<'_>) -> Issue {
+        Issue { suggestions: self.suggestions(key, arguments), ..Issue::new(stage, kind, self.say(key, arguments)) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a log says of how its reply ended.
 
 use outvet::Finish;
-use outvet::host::{Kind, View};
+use outvet::internal::{Kind, View};
 use outvet_providers::Ending;
 
 /// A reply that its log does not show to be complete.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use outvet::host::{self, Kind, View};
+use outvet::internal::{self, Kind, View};
 use outvet::{Contract, Error, Finish, Map, Profile, Report, Value};
 use serde::Serialize;
 use serde_json::json;
@@ -136,10 +136,10 @@ impl Auditor {
             return Ok(if self.writes_reports {
                 contract.check(reply)
             } else {
-                host::check_without_value(contract, reply)
+                internal::check_without_value(contract, reply)
             });
         };
-        let mut report = host::refuse_unfinished(contract, reply, *finish);
+        let mut report = contract.refuse_unfinished(reply, *finish);
         if let (Some(reason), Some(error)) = (reason, report.errors.first_mut()) {
             error.message = format!("The log does not show that the reply is complete: {reason}.");
         }
@@ -158,16 +158,16 @@ impl Auditor {
 
 impl Entry {
     fn parse(&mut self, line: &str, field: Option<&[String]>) -> Result<(), Unreadable> {
-        let error = match host::parse(line, |view| self.read(view, line, field)) {
+        let error = match internal::parse(line, |view| self.read(view, line, field)) {
             Ok(outcome) => return outcome,
             Err(error) => error,
         };
         let Some(with_nulls) = non_finite::as_null(line) else { return Err(not_json(line, &error)) };
-        host::parse(&with_nulls, |view| self.read(view, &with_nulls, field))
+        internal::parse(&with_nulls, |view| self.read(view, &with_nulls, field))
             .map_err(|error| not_json(line, &error))??;
         // Inside the reply they are the reply's fault, so there they are put back.
         let (marked, mut again) = (non_finite::as_placeholders(line), Self::default());
-        if let Ok(Ok(())) = host::parse(&marked, |view| again.read(view, &marked, field))
+        if let Ok(Ok(())) = internal::parse(&marked, |view| again.read(view, &marked, field))
             && again.reply != self.reply
         {
             self.reply = non_finite::restore(&again.reply);

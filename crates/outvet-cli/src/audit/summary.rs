@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use indexmap::IndexMap;
-use outvet::{Issue, Report, Stage, Value, host};
+use outvet::{Issue, Report, Stage, Value, internal};
 use serde::Serialize;
 
 use super::batches::BROKEN_FILE;
@@ -87,7 +87,7 @@ impl Groups {
 
     fn add_issues(&mut self, issues: &[Issue], place: Place<'_>) {
         for Issue { stage, kind, rule, path, message, .. } in issues {
-            self.add((stage.as_str(), kind, rule.clone(), clip(&host::generalise(path))), place, message);
+            self.add((stage.as_str(), kind, rule.clone(), clip(&internal::generalise(path))), place, message);
         }
     }
 
@@ -196,7 +196,7 @@ impl Tally {
         warnings.add_issues(&report.warnings, place);
         for repair in &report.repairs {
             let change = repair.written.iter().zip(&repair.value).map(|(from, to)| format!("{from} → {to}"));
-            let key = ("repair", repair.kind, None, clip(&host::generalise(&repair.path)));
+            let key = ("repair", repair.kind, None, clip(&internal::generalise(&repair.path)));
             repairs.add(key, place, &change.collect::<String>());
         }
     }

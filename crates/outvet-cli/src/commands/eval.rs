@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use outvet::host::{self, Strategy};
+use outvet::internal::Strategy;
 use serde::Serialize;
 
 use super::Checking;
@@ -75,7 +75,7 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         arms.extend(each);
     }
     let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
-    let (first, count, attempts) = (arguments.model.seed(), arguments.seeds.get(), host::attempts(&contract));
+    let (first, count, attempts) = (arguments.model.seed(), arguments.seeds.get(), contract.attempts());
     let seed = |number: u16| {
         (first.is_some() || count > 1).then(|| first.unwrap_or(1).wrapping_add(SEED_STEP * u64::from(number)))
     };

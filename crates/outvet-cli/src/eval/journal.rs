@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use outvet::{Outcome, RunResult, Usage, Value, host};
+use outvet::{Outcome, RunResult, Usage, Value, internal};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Arm, Prompt};
@@ -57,7 +57,7 @@ impl Record {
     pub fn new(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>, taken: Duration, result: RunResult) -> Self {
         let attempts = result.attempts.into_iter().map(|attempt| {
             let errors =
-                attempt.report.errors.iter().map(|issue| (issue.code().to_owned(), host::generalise(&issue.path)));
+                attempt.report.errors.iter().map(|issue| (issue.code().to_owned(), internal::generalise(&issue.path)));
             let errors = errors.collect::<indexmap::IndexSet<_>>().into_iter().collect();
             Tried { reply: attempt.reply, usage: attempt.usage, errors }
         });

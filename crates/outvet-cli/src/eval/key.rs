@@ -1,6 +1,6 @@
 //! The key under which the journal keeps a run: a hash of all that the run depends on.
 
-use outvet::{Contract, host};
+use outvet::{Contract, internal};
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher13;
 
@@ -13,14 +13,14 @@ pub struct Keys(String);
 
 impl Keys {
     pub fn new(contract: &Contract, checking: &Checking, sampling: &Sampling) -> Self {
-        let (source, vocabularies) = host::portable(contract);
+        let (source, vocabularies) = internal::portable(contract);
         // As text, which keeps every digit.
         let vocabularies: Vec<_> =
             vocabularies.into_iter().map(|(name, rows)| (name, outvet::Value::Array(rows).to_string())).collect();
         Self(digest(json!({
             "contract": source,
             "vocabularies": vocabularies,
-            "attempts": host::attempts(contract),
+            "attempts": contract.attempts(),
             "checking": without_nulls(json!(checking)),
             "sampling": without_nulls(json!(sampling)),
         })))

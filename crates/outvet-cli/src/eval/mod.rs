@@ -18,7 +18,7 @@ use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish};
-use outvet::host::{self, Strategy};
+use outvet::internal::{self, Strategy};
 use outvet_providers::Client;
 
 use crate::output::{Failure, note};
@@ -74,6 +74,6 @@ impl Plan<'_> {
 
 async fn run_one(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> Result<Record, Failure> {
     let (client, started) = (arm.client.with_changes(|options| options.seed = seed)?, Instant::now());
-    let result = client.run(&host::with_strategy(&prompt.contract, arm.strategy), prompt.text.as_str()).await?;
+    let result = client.run(&internal::with_strategy(&prompt.contract, arm.strategy), prompt.text.as_str()).await?;
     Ok(Record::new(key, arm, prompt, seed, started.elapsed(), result))
 }

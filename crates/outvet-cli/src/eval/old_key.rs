@@ -5,7 +5,7 @@
 
 use std::hash::Hasher;
 
-use outvet::{Contract, Value, host};
+use outvet::{Contract, Value, internal};
 use serde::Deserialize;
 use siphasher::sip::SipHasher13;
 
@@ -37,7 +37,7 @@ impl OldKeys {
             (sampling.max_output_tokens, sampling.output_token_bound, sampling.token_budget, sampling.time_budget);
         let sampling =
             format!("{:?}", (request, caps, sampling.temperature, sampling.stream, &sampling.fallback_model));
-        let setting = format!("{:?}", (host::portable(contract), host::attempts(contract), checking, sampling));
+        let setting = format!("{:?}", (internal::portable(contract), contract.attempts(), checking, sampling));
         let mut hasher = SipHasher13::new();
         write_text(&mut hasher, &setting);
         Some(Self(hasher))

@@ -13,7 +13,7 @@ use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use outvet::{Map, Outcome, RunResult, Usage, Value, host};
+use outvet::{Map, Outcome, RunResult, Usage, Value};
 use outvet_providers::ErrorDetails;
 use outvet_providers::forward::{self, Forwarded, OpenAi};
 
@@ -52,8 +52,9 @@ async fn answer(gateway: &Gateway, request: Request) -> Result<Response, Refusal
     let (mut session, mut run) = client.start(&contract, conversation)?;
     while let Some(reply) = session.ask(&mut run, &mut |_| {}).await {
         let replies = Replies::new(gateway, &label, &request.params, Some(session.client().profile()));
-        replies.keep(&host::whole_reply(&run, &reply.text), reply.finish);
-        crate::by_size(reply.text.len(), || run.handle_reply(reply));
+        let pending = crate::by_size(reply.text.len(), || run.begin_reply(reply));
+        replies.keep(&pending.reply().text, pending.reply().finish);
+        run.resume_reply(pending, &Vec::new());
     }
     let (mut result, client) = (run.finish(), session.client().clone());
     let outcome = if session.tool_turn.is_some() { "tool_calls" } else { result.outcome.as_str() };

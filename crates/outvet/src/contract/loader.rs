@@ -6,9 +6,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::Contract;
-use super::load::Home;
-use super::source::Source;
-use crate::{Error, Value, Vocabulary};
+use crate::compile::LoadContext;
+use crate::definition::Definition;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::json::Value;
+use crate::vocabulary::Vocabulary;
 
 /// Loads a contract with master data that lives elsewhere, such as in a database.
 ///
@@ -24,7 +27,7 @@ use crate::{Error, Value, Vocabulary};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Loader {
-    home: Home,
+    context: LoadContext,
 }
 
 impl Loader {
@@ -34,43 +37,43 @@ impl Loader {
 
     /// Gives the entries of the vocabulary `name`. They take the place of any `file` that the contract names for it.
     pub fn vocabulary(mut self, name: &str, vocabulary: Vocabulary) -> Self {
-        self.home.vocabularies.retain(|(known, _)| known != name);
-        self.home.vocabularies.push((name.to_owned(), vocabulary));
+        self.context.vocabularies.retain(|(known, _)| known != name);
+        self.context.vocabularies.push((name.to_owned(), vocabulary));
         self
     }
 
-    pub(crate) fn default_name(mut self, name: &str) -> Self {
-        self.home.default_name = Some(name.to_owned());
-        self
-    }
-
-    /// The value in a YAML or JSON file.
+    /// Names the contracts that have no `name` of their own.
     #[doc(hidden)]
-    pub fn document(path: &Path) -> Result<Value, Error> {
-        Source::read(path).map(|source| *source.value).map_err(Error::usage)
+    pub fn default_name(mut self, name: &str) -> Self {
+        self.context.default_name = Some(name.to_owned());
+        self
     }
 
     /// As [`Contract::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Contract, Error> {
         let path = path.as_ref();
         let default_name = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
-        let home = Home { folder: path.parent().map(Path::to_owned), default_name, ..self.home.clone() };
-        Contract::compile(&Source::read(path).map_err(Error::contract)?, &home)
+        let context = LoadContext { folder: path.parent().map(Path::to_owned), default_name, ..self.context.clone() };
+        compile(&Definition::read(path).map_err(Error::contract)?, &context)
     }
 
     /// Compiles YAML or JSON text, which can read no file.
     pub fn parse(&self, text: &str) -> Result<Contract, Error> {
-        Contract::compile(&Source::parse(text, None).map_err(Error::contract)?, &self.home)
+        compile(&Definition::parse(text, None).map_err(Error::contract)?, &self.context)
     }
 
     /// As [`Contract::from_value`].
     pub fn value(&self, contract: impl Into<Value>) -> Result<Contract, Error> {
-        Contract::compile(&Source::from_value(contract.into()), &self.home)
+        compile(&Definition::from_value(contract.into()), &self.context)
     }
 
     /// As [`Contract::for_type`].
     pub fn for_type<T: JsonSchema + DeserializeOwned>(&self) -> Result<Contract<T>, Error> {
-        let home = Home { default_name: Some(T::schema_name().into_owned()), ..self.home.clone() };
-        Ok(Contract::compile(&Source::from_value(schemars::schema_for!(T).to_value().into()), &home)?.typed())
+        let context = LoadContext { default_name: Some(T::schema_name().into_owned()), ..self.context.clone() };
+        Ok(compile(&Definition::from_value(schemars::schema_for!(T).to_value().into()), &context)?.typed())
     }
+}
+
+fn compile(definition: &Definition, context: &LoadContext) -> Result<Contract, Error> {
+    Engine::compile(definition, context).map(Contract::of_engine)
 }

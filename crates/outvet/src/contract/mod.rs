@@ -1,67 +1,29 @@
-//! The contract: a schema, rules and instructions, compiled once and shared between threads.
+//! The contract, as a program holds it. Its methods only hand their work to the engine.
 
-mod example;
-mod expand;
-mod load;
 mod loader;
-pub(crate) mod mistake;
-pub(crate) mod params;
-mod rule;
-pub(crate) mod source;
-mod unchecked;
-mod untyped;
-pub(crate) mod vocabularies;
-mod yaml;
 
-pub use example::ExampleResult;
 pub use loader::Loader;
 
-use std::fmt;
+use std::fmt::{self, Display};
 use std::path::Path;
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, ErrorKind, Problem};
-use crate::expr::{Expr, Shape, Template};
-use crate::host::Host;
-use crate::json::{Map, Mismatch, Value};
-use crate::messages::Language;
-use crate::prose::Prose;
-use crate::rules::{FunctionRule, Rule, Selector, Violation};
-use crate::run::Strategy;
-use crate::schema::Schema;
-use crate::vocabulary::Declared;
-use crate::wire::{self, Narrowed, Wire};
-use crate::{Limits, Repairs};
-use load::Home;
-use mistake::Mistakes;
-use params::{Bindings, Param};
-use source::Source;
-use untyped::UntypedStep;
-
-pub(crate) struct Compiled {
-    pub name: String,
-    pub language: Language,
-    pub instructions: Template,
-    pub params: Vec<Param>,
-    pub lets: Vec<(String, Expr)>,
-    pub schema: Schema,
-    pub vocabularies: Vec<Declared>,
-    pub prose: Vec<Prose>,
-    /// The schema as written, with `x-keys` spelt out.
-    pub document: Value,
-    pub rules: Vec<Rule>,
-    /// The contract as written, with its schema in place of the schema's file.
-    pub source: Value,
-    pub wires: wire::Cache,
-    repairs: Repairs,
-    attempts: usize,
-    examples: Vec<example::Example>,
-    warnings: Vec<Problem>,
-}
+use crate::chat::{Conversation, Finish, Reply, Request};
+use crate::checks::{Constraint, FunctionRule, Violation};
+use crate::compile::ExampleResult;
+use crate::engine::{Decode, Engine, decode_value};
+use crate::error::{Error, Problem};
+use crate::json::Value;
+use crate::limits::Limits;
+use crate::repair::Repairs;
+use crate::reply::Unreadable;
+use crate::report::Report;
+use crate::run::{Run, RunResult};
+use crate::wire::Profile;
 
 /// Everything that a reply has to satisfy. `T` is the type of the value that comes out.
 ///
@@ -69,22 +31,8 @@ pub(crate) struct Compiled {
 /// to make one for every request.
 #[must_use]
 pub struct Contract<T = Value> {
-    pub(crate) compiled: Arc<Compiled>,
-    /// The error is what is wrong with the parameters, as long as any is missing.
-    pub(crate) bindings: Result<Bindings, Error>,
-    pub(crate) repairs: Repairs,
-    pub(crate) limits: Limits,
-    pub(crate) attempts: usize,
-    pub(crate) instructions: Option<Arc<str>>,
-    pub(crate) functions: Vec<Arc<FunctionRule>>,
-    /// Empty if the schema gives a type to every value on the paths of the rules.
-    pub(crate) untyped: Vec<UntypedStep>,
-    pub(crate) host: Option<Arc<Host>>,
-    pub(crate) wire: Option<Arc<Wire>>,
-    /// It follows from `wire` and `bindings`, and is made again when either changes.
-    pub(crate) narrowed: OnceLock<Arc<Narrowed>>,
-    pub(crate) strategy: Strategy,
-    pub(crate) decode: fn(Value) -> Result<T, Mismatch>,
+    pub(crate) engine: Engine,
+    decode: Decode<T>,
 }
 
 impl Contract {
@@ -103,32 +51,13 @@ impl Contract {
         Loader::new().for_type()
     }
 
-    fn compile(source: &Source, home: &Home) -> Result<Self, Error> {
-        let (compiled, limits) = (load::compile(source, home)?, Limits::default());
-        let bindings = match compiled.bind(&Map::default().into(), &limits) {
-            Err(error) if compiled.params.is_empty() => {
-                let problems = error.problems().iter().map(|problem| problem.clone().in_file(source.file.as_deref()));
-                return Err(Error::new(ErrorKind::Contract, problems.collect()));
-            }
-            bindings => bindings,
-        };
-        let untyped = UntypedStep::of_contract(&compiled);
-        let (repairs, attempts, compiled) = (compiled.repairs, compiled.attempts, Arc::new(compiled));
-        Ok(Self {
-            compiled,
-            bindings,
-            repairs,
-            limits,
-            attempts,
-            instructions: None,
-            functions: Vec::new(),
-            untyped,
-            host: None,
-            wire: None,
-            narrowed: OnceLock::new(),
-            strategy: Strategy::FULL,
-            decode: Ok,
-        })
+    /// As [`Self::check`], without building the value. On an ordinary valid reply it allocates nothing.
+    pub fn verdict(&self, reply: &str) -> Report<()> {
+        self.engine.check(reply, |_, _| Some(()))
+    }
+
+    pub(crate) fn of_engine(engine: Engine) -> Self {
+        Self { engine, decode: Ok }
     }
 }
 
@@ -141,75 +70,71 @@ impl FromStr for Contract {
     }
 }
 
+/// What a contract is.
 impl<T> Contract<T> {
     pub fn name(&self) -> &str {
-        &self.compiled.name
+        &self.engine.compiled.name
     }
 
     /// What looked wrong when the contract loaded, without being sure enough to refuse it.
     pub fn warnings(&self) -> &[Problem] {
-        &self.compiled.warnings
+        &self.engine.compiled.warnings
     }
 
     pub fn param_names(&self) -> impl Iterator<Item = &str> {
-        self.compiled.params.iter().map(|param| param.name.as_str())
+        self.engine.compiled.params.iter().map(|param| param.name.as_str())
+    }
+
+    /// Fails if a parameter that has no default has not been given.
+    pub fn require_params(&self) -> Result<(), Error> {
+        self.engine.bindings().map(drop)
     }
 
     pub fn limits(&self) -> Limits {
-        self.limits
+        self.engine.limits
     }
 
+    /// How many replies a run asks for.
+    pub fn attempts(&self) -> usize {
+        self.engine.attempts
+    }
+
+    /// The system prompt for this contract and its parameters.
+    pub fn prompt(&self) -> Result<String, Error> {
+        self.engine.prompt()
+    }
+}
+
+/// The same contract, changed.
+impl<T> Contract<T> {
     /// The same contract, with values of another type. A valid value that serde refuses becomes an error for the model.
     pub fn typed<U: DeserializeOwned>(&self) -> Contract<U> {
-        self.decoding(Value::decode)
-    }
-
-    pub(crate) fn decoding<U>(&self, decode: fn(Value) -> Result<U, Mismatch>) -> Contract<U> {
-        Contract {
-            compiled: self.compiled.clone(),
-            bindings: self.bindings.clone(),
-            repairs: self.repairs,
-            limits: self.limits,
-            attempts: self.attempts,
-            instructions: self.instructions.clone(),
-            functions: self.functions.clone(),
-            untyped: self.untyped.clone(),
-            host: self.host.clone(),
-            wire: self.wire.clone(),
-            narrowed: self.narrowed.clone(),
-            strategy: self.strategy,
-            decode,
-        }
+        Contract { engine: self.engine.clone(), decode: Value::decode }
     }
 
     /// The contract for one request: `params` is an object, from which the `let` values are computed.
     ///
     /// It may hold other keys too, such as a previous step's whole value, unless one is a near miss of a declared name.
     pub fn with_params(&self, params: impl Into<Value>) -> Result<Self, Error> {
-        let bindings = Ok(self.compiled.bind(&params.into(), &self.limits)?);
-        Ok(Self { bindings, narrowed: OnceLock::new(), ..self.clone() })
-    }
-
-    pub(crate) fn require_params(&self) -> Result<(), Error> {
-        self.bindings.as_ref().map(drop).map_err(Error::clone)
+        Ok(self.with_engine(self.engine.with_params(&params.into())?))
     }
 
     pub fn with_repairs(&self, repairs: Repairs) -> Self {
-        Self { repairs, ..self.clone() }
+        self.changed(|engine| engine.repairs = repairs)
     }
 
     pub fn with_limits(&self, limits: Limits) -> Self {
-        Self { limits: limits.clamped(), ..self.clone() }
+        self.changed(|engine| engine.limits = limits.clamped())
     }
 
     /// How many replies a run asks for, at least one.
     pub fn with_attempts(&self, attempts: usize) -> Self {
-        Self { attempts: attempts.max(1), ..self.clone() }
+        self.changed(|engine| engine.attempts = attempts.max(1))
     }
 
     /// Replaces the text that opens the system prompt. It is plain text, not a template.
     pub fn with_instructions(&self, instructions: &str) -> Self {
-        Self { instructions: Some(instructions.into()), ..self.clone() }
+        self.changed(|engine| engine.instructions = Some(instructions.into()))
     }
 
     /// Adds a rule that is a function. It is given each value at the path `at`, as any type that serde can read.
@@ -221,40 +146,119 @@ impl<T> Contract<T> {
         at: &str,
         rule: impl Fn(&V) -> Result<(), Violation> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let mut contract = self.clone();
-        let at = contract.add_rule_path(id, at)?;
-        contract.functions.push(Arc::new(FunctionRule::new(id, at, rule)));
-        Ok(contract)
+        Ok(self.with_engine(self.engine.with_rule(id, at, |at| Arc::new(FunctionRule::new(id, at, rule)))?))
     }
 
-    /// Compiles the path of a rule that is being added, and has a reply keep to the shape that the path goes through.
-    pub(crate) fn add_rule_path(&mut self, rule: &str, at: &str) -> Result<Selector, Error> {
-        let mut mistakes = Mistakes::default();
-        let root = Shape::Schema(&self.compiled.schema, vec![0]);
-        let (selector, _) = Selector::compile(&at.into(), "at", &root, &mut mistakes);
-        UntypedStep::collect(&selector, root, &mut self.untyped);
-        match mistakes.errors.into_iter().next() {
-            Some((_, problem)) => Err(Error::contract(Problem {
-                message: format!("in the path of the rule `{rule}`: {}", problem.message),
-                ..problem
-            })),
-            None => Ok(selector),
+    fn with_engine(&self, engine: Engine) -> Self {
+        Self { engine, decode: self.decode }
+    }
+
+    pub(crate) fn changed(&self, change: impl FnOnce(&mut Engine)) -> Self {
+        let mut contract = self.clone();
+        change(&mut contract.engine);
+        contract
+    }
+}
+
+/// Checking replies, and asking for them.
+impl<T> Contract<T> {
+    /// Checks a reply's syntax, schema and meaning. The report has a value only if all three pass.
+    ///
+    /// If the contract needs parameters that were not given, every reply fails, with the type `params`.
+    pub fn check(&self, reply: &str) -> Report<T> {
+        self.engine.check(reply, |subject, findings| decode_value(self.decode, subject, findings))
+    }
+
+    /// As [`Self::check`], for bytes that may not be UTF-8.
+    pub fn check_bytes(&self, reply: &[u8]) -> Report<T> {
+        let longest = self.engine.limits.reply_bytes;
+        if reply.len() > longest {
+            return self.engine.refuse_unreadable("", &Unreadable::TooLong(longest));
         }
+        match std::str::from_utf8(reply) {
+            Ok(text) => self.check(text),
+            Err(error) => {
+                let readable = reply.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+                self.engine.refuse_unreadable(readable, &Unreadable::InvalidUtf8(error.valid_up_to()))
+            }
+        }
+    }
+
+    /// The report for a reply that was cut off, refused or filtered. It is never valid, whatever the text.
+    pub fn refuse_unfinished(&self, reply: &str, finish: Finish) -> Report<T> {
+        self.engine.refuse_unfinished(reply, finish)
+    }
+
+    /// Runs the contract's `examples`. One without `params` of its own uses this contract's.
+    pub fn test_examples(&self) -> Vec<ExampleResult> {
+        let check = |params: &Option<Value>, reply: &str| {
+            let bound = params.clone().map_or_else(|| Ok(self.clone()), |params| self.with_params(params))?;
+            bound.require_params()?;
+            Ok(bound.check(reply).with_value(None))
+        };
+        let examples = self.engine.compiled.examples.iter();
+        examples.map(|example| example.result(check(&example.params, &example.reply))).collect()
+    }
+
+    /// Starts a run that the caller drives. It fails if a parameter is missing, before any model is asked.
+    pub fn start(&self, conversation: impl Into<Conversation>) -> Result<Run<T>, Error> {
+        Run::new(self.engine.clone(), self.decode, conversation.into())
+    }
+
+    /// Runs the whole loop with any function as the model.
+    pub fn run_with<R: Into<Reply>, E: Display>(
+        &self,
+        conversation: impl Into<Conversation>,
+        mut model: impl FnMut(&Request) -> Result<R, E>,
+    ) -> Result<RunResult<T>, Error> {
+        let mut run = self.start(conversation)?;
+        while let Some(request) = run.request() {
+            match model(request) {
+                Ok(reply) => run.handle_reply(reply),
+                Err(error) => run.handle_error(error),
+            }
+        }
+        Ok(run.finish())
+    }
+}
+
+/// The contract on a provider's wire.
+impl<T> Contract<T> {
+    /// The contract as one provider takes it. Its runs send the wire schema, and its checks lift each reply first.
+    pub fn for_provider(&self, profile: &Profile) -> Result<Self, Error> {
+        Ok(self.with_engine(self.engine.for_provider(profile)?))
+    }
+
+    /// The schema to send, with the rules that it can express. Without [`Self::for_provider`], it is the contract's own.
+    pub fn wire_schema(&self) -> &Value {
+        self.engine.wire_schema()
+    }
+
+    /// A value as the model would write it under the wire schema.
+    pub fn to_wire(&self, value: &Value) -> Result<Value, Error> {
+        self.engine.to_wire(value)
+    }
+
+    /// The paths of the parts that go as a string of JSON, which the provider cannot hold to anything.
+    pub fn json_strings(&self) -> Vec<String> {
+        self.engine.wire.iter().flat_map(|wire| wire.json_strings.clone()).collect()
+    }
+
+    /// Each constraint, and what the provider of [`Self::for_provider`] does about it.
+    pub fn constraints(&self) -> Vec<Constraint> {
+        self.engine.constraints()
     }
 }
 
 impl<T> Clone for Contract<T> {
     fn clone(&self) -> Self {
-        self.decoding(self.decode)
+        self.with_engine(self.engine.clone())
     }
 }
 
 impl<T> fmt::Debug for Contract<T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rules = self.compiled.rules.iter().map(|rule| &rule.id).chain(self.functions.iter().map(|rule| &rule.id));
-        out.debug_struct("Contract")
-            .field("name", &self.name())
-            .field("rules", &rules.collect::<Vec<_>>())
-            .finish_non_exhaustive()
+        let rules: Vec<&str> = self.engine.compiled.wire_input().rules.iter().map(|rule| rule.id.as_str()).collect();
+        out.debug_struct("Contract").field("name", &self.name()).field("rules", &rules).finish_non_exhaustive()
     }
 }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use super::functions::Function;
 use super::shape::{NoField, Shape};
 use super::{Expr, Flaw, Loop, Macro, Op, Val, Variable, parser};
-use crate::contract::mistake::{Mistakes, Spot};
+use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
+use crate::json::Types;
 use crate::json::Value;
 use crate::messages::Language;
-use crate::schema::{Pattern, Types};
+use crate::schema::Pattern;
 
 /// The names that an expression may use.
 #[derive(Clone, Default)]
@@ -39,14 +40,14 @@ pub(crate) struct Binder<'b, 's> {
     scope: &'b Scope<'s>,
     /// The string in the contract that holds the expression.
     pub(super) source: &'b Value,
-    pub(super) mistakes: &'b mut Mistakes,
+    pub(super) diagnostics: &'b mut Diagnostics,
     locals: Vec<(String, Shape<'s>)>,
     operations: usize,
 }
 
 impl<'b, 's> Binder<'b, 's> {
-    pub fn new(scope: &'b Scope<'s>, source: &'b Value, mistakes: &'b mut Mistakes) -> Self {
-        Self { scope, source, mistakes, locals: Vec::new(), operations: 0 }
+    pub fn new(scope: &'b Scope<'s>, source: &'b Value, diagnostics: &'b mut Diagnostics) -> Self {
+        Self { scope, source, diagnostics, locals: Vec::new(), operations: 0 }
     }
 
     /// Compiles the whole source as one expression. YAML may have read it as a number or a boolean.
@@ -60,7 +61,7 @@ impl<'b, 's> Binder<'b, 's> {
     }
 
     pub(super) fn flaw(&mut self, (at, problem): Flaw) {
-        self.mistakes.error(Spot::within(self.source, at), problem);
+        self.diagnostics.error(Location::within(self.source, at), problem);
     }
 
     pub(super) fn bind_as(&mut self, expr: &mut Expr, wanted: Types) -> Shape<'s> {
@@ -214,7 +215,7 @@ impl<'b, 's> Binder<'b, 's> {
 
     fn field(&mut self, of: &Shape<'s>, name: &str, at: usize) -> Shape<'s> {
         of.field(name).unwrap_or_else(|NoField(problem, certain)| {
-            self.mistakes.add(Spot::within(self.source, at), problem, certain);
+            self.diagnostics.add(Location::within(self.source, at), problem, certain);
             Shape::ANY
         })
     }

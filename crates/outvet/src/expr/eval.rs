@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Comparison, Expr, Gate, Loop, Macro, Op, Val, Variable};
+use super::{Comparison, Expr, Loop, Macro, Op, Val, Variable};
 use crate::json::decimal::{POWERS_OF_TEN, Small};
 use crate::json::rational::{PRECISION, Rational};
 use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::limits::Fuel;
+use crate::schema::FailedNodes;
 
 /// Why an expression has no value.
 pub(crate) enum Stop {
@@ -17,6 +18,16 @@ pub(crate) enum Stop {
     Skip,
     TooCostly,
     Error(Box<str>),
+}
+
+impl Stop {
+    /// Why an expression that reads no reply has no value.
+    pub fn reason(self) -> String {
+        match self {
+            Self::Error(reason) => reason.into(),
+            Self::Skip | Self::TooCostly => "it passed the cost limit".to_owned(),
+        }
+    }
 }
 
 pub(super) type Outcome<T> = Result<T, Stop>;
@@ -40,7 +51,7 @@ pub(crate) enum Key {
 
 pub(crate) struct Env<'a> {
     pub tape: &'a Tape<'a>,
-    pub gate: Option<&'a Gate>,
+    pub failed_nodes: Option<&'a FailedNodes>,
     pub this: NodeId,
     pub key: Key,
     pub fuel: Fuel,
@@ -66,7 +77,7 @@ const ROW_COST: usize = 60;
 impl<'a> Env<'a> {
     #[inline]
     pub fn new(tape: &'a Tape<'a>, bindings: &'a [Val<'static>], fuel: Fuel) -> Self {
-        Self { tape, gate: None, this: 0, key: Key::None, fuel, bindings, locals: Vec::new(), indexed: None }
+        Self { tape, failed_nodes: None, this: 0, key: Key::None, fuel, bindings, locals: Vec::new(), indexed: None }
     }
 
     #[inline]
@@ -127,7 +138,7 @@ impl<'a> Env<'a> {
         let node = match &expr.op {
             Op::Literal(value) => return constant(value),
             Op::Variable(Variable::Binding(slot)) => return constant(&self.bindings[*slot]),
-            _ if self.gate.is_some() => return None,
+            _ if self.failed_nodes.is_some() => return None,
             Op::Variable(Variable::This) => self.this,
             Op::Field { of, name, .. } if matches!(of.op, Op::Variable(Variable::This)) => {
                 let object = tape.node(self.this);
@@ -249,7 +260,7 @@ impl<'a> Env<'a> {
     }
 
     fn load(&mut self, node: NodeId) -> Outcome<Val<'a>> {
-        if self.gate.is_some_and(|gate| gate.is_unreadable(node)) {
+        if self.failed_nodes.is_some_and(|failed| failed.is_unreadable(node)) {
             return Err(Stop::Skip);
         }
         Ok(match self.tape.kind(node) {
@@ -268,7 +279,7 @@ impl<'a> Env<'a> {
 
     /// Lets a container be read as a whole.
     pub(super) fn whole(&self, node: NodeId) -> Outcome<()> {
-        if self.gate.is_some_and(|gate| gate.is_incomplete(node)) { Err(Stop::Skip) } else { Ok(()) }
+        if self.failed_nodes.is_some_and(|failed| failed.is_incomplete(node)) { Err(Stop::Skip) } else { Ok(()) }
     }
 
     pub(super) fn is_list(&self, value: &Val<'_>) -> bool {

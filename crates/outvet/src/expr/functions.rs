@@ -8,8 +8,9 @@ use super::eval::{Env, Outcome, STORAGE_COST, error, exact};
 use super::{Shape, Val, time};
 use crate::date::parse_date;
 use crate::error::Problem;
+use crate::json::Types;
 use crate::json::rational::Rational;
-use crate::schema::{Pattern, Types};
+use crate::schema::Pattern;
 
 const ANY: Types = Types::ALL;
 const BOOLEAN: Types = Types::BOOLEAN;

@@ -3,11 +3,11 @@
 mod bind;
 mod eval;
 mod functions;
-mod gate;
 mod lexer;
 mod operators;
 mod parser;
 mod reads;
+mod selector;
 mod shape;
 mod template;
 mod time;
@@ -15,8 +15,8 @@ mod value;
 
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
-pub(crate) use gate::Gate;
 pub(crate) use reads::Reads;
+pub(crate) use selector::Selector;
 pub(crate) use shape::{NoField, Shape};
 pub(crate) use template::Template;
 pub(crate) use value::Val;
@@ -26,6 +26,9 @@ use std::cmp::Ordering;
 use crate::error::Problem;
 use crate::schema::Pattern;
 use functions::Function;
+
+/// The values that are the same for every reply to one request: `params`, `vocab`, then each `let`.
+pub(crate) type Bindings = std::sync::Arc<[Val<'static>]>;
 
 /// A mistake in an expression, and the byte of its source where it is.
 pub(crate) type Flaw = (usize, Problem);

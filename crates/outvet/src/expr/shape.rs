@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use crate::error::Problem;
+use crate::json::Types;
 use crate::messages::Language;
-use crate::schema::{Lookup, Schema, SchemaId, Types};
+use crate::schema::{Lookup, Schema, SchemaId};
 use crate::text::near_miss;
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use super::eval::{Env, Outcome};
 use super::{Binder, Expr, parser};
 use crate::error::Problem;
-use crate::schema::Types;
+use crate::json::Types;
 use crate::text::shorten;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ impl Binder<'_, '_> {
     /// Compiles the whole source as a template.
     pub fn template(mut self, name: &str) -> Option<Template> {
         let source =
-            self.mistakes
+            self.diagnostics
                 .expect(self.source, name, "text; if it starts with `{{`, put it in quotes", |value| value.as_str())?;
         let (mut parts, mut from) = (Vec::new(), 0);
         while let Some(open) = source[from..].find("{{").map(|offset| from + offset) {

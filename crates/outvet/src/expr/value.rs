@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
+use crate::json::Types;
 use crate::json::Value;
 use crate::json::rational::Rational;
 use crate::json::tape::NodeId;
-use crate::schema::Types;
 use crate::vocabulary::Table;
 
 #[derive(Clone)]

@@ -185,7 +185,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(2000))]
+        #![proptest_config(crate::testing::seeded(2000))]
         #[test]
         fn the_small_path_agrees_with_the_general_one(
             a in "-?(0|[1-9][0-9]{0,8})(\\.[0-9]{1,8})?",

@@ -1,9 +1,10 @@
-//! JSONPath for the places that reports name.
+//! JSONPath, as reports write it and contracts use it.
 
 use std::cell::OnceCell;
 use std::fmt::Write;
 
 use super::tape::{Kind, NodeId, Tape};
+use crate::error::Problem;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Step {
@@ -57,6 +58,58 @@ pub(crate) fn render(steps: &[Step]) -> String {
         }
     }
     path
+}
+
+/// The steps of a path, each with where it is written. `None` is a wildcard.
+pub(crate) fn parse(text: &str) -> Result<Vec<(usize, Option<Step>)>, (usize, Problem)> {
+    let Some(mut rest) = text.trim().strip_prefix('$') else {
+        let dot = if text.starts_with(['.', '[']) { "" } else { "." };
+        return Err((0, Problem::new("a path starts with `$`").did_you_mean(&format!("${dot}{text}"))));
+    };
+    let mut steps = Vec::new();
+    while !rest.is_empty() {
+        let at = text.trim_end().len() - rest.len();
+        let unreadable = || {
+            (
+                at,
+                Problem::new("this path cannot be read")
+                    .suggest("use `.name`, `['any name']`, `[0]`, and `[*]` or `.*` for all"),
+            )
+        };
+        let step;
+        (step, rest) = next_step(rest).ok_or_else(unreadable)?;
+        steps.push((at + 1, step));
+    }
+    Ok(steps)
+}
+
+fn next_step(text: &str) -> Option<(Option<Step>, &str)> {
+    if let Some(rest) = text.strip_prefix(".*").or(text.strip_prefix("[*]")) {
+        return Some((None, rest));
+    }
+    if let Some(rest) = text.strip_prefix('.') {
+        let (name, rest) =
+            rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && !"_-$@".contains(c)).unwrap_or(rest.len()));
+        return (!name.is_empty()).then(|| (Some(name.into()), rest));
+    }
+    let inside = text.strip_prefix('[')?;
+    let mut chars = inside.chars();
+    let Some(quote @ ('\'' | '"')) = chars.next() else {
+        let (digits, rest) = inside.split_once(']')?;
+        return Some((Some(Step::Index(digits.parse().ok()?)), rest));
+    };
+    let mut name = String::new();
+    loop {
+        match chars.next()? {
+            '\\' => match chars.next()? {
+                'u' => name
+                    .push(char::from_u32(u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16).ok()?)?),
+                escaped => name.push(escaped),
+            },
+            c if c == quote => return Some((Some(Step::Key(name)), chars.as_str().strip_prefix(']')?)),
+            c => name.push(c),
+        }
+    }
 }
 
 /// Finds the paths of a tape's nodes. The table of parents is built for the first path asked for.

@@ -254,7 +254,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(1000))]
+        #![proptest_config(crate::testing::seeded(1000))]
         #[test]
         fn the_small_path_agrees_with_big_fractions(a in fraction(), b in fraction()) {
             let (x, y) = (a.big().into_owned(), b.big().into_owned());

@@ -51,7 +51,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(1000))]
+        #![proptest_config(crate::testing::seeded(1000))]
         #[test]
         fn the_vector_scan_agrees_with_the_plain_one(text in "[a-z 日\\x7f]{0,70}[\"\\\\\\x00-\\x20]?.{0,20}", from in 0_usize..20) {
             let from = from.min(text.len());

@@ -11,7 +11,7 @@ use super::decimal::Decimal;
 use super::parse::parse_strict;
 use super::path::Step;
 use super::{Map, Number, Value};
-use crate::Error;
+use crate::error::Error;
 
 impl FromStr for Value {
     type Err = Error;

@@ -66,7 +66,7 @@ thread_local! {
 
 impl Drop for Tape<'_> {
     fn drop(&mut self) {
-        if self.nodes.capacity() <= REUSED_CAPACITY && self.buffer.capacity() <= REUSED_CAPACITY {
+        if (1..=REUSED_CAPACITY).contains(&self.nodes.capacity()) && self.buffer.capacity() <= REUSED_CAPACITY {
             self.clear();
             // This fails only while the thread ends, when there is nothing to keep the buffers for.
             let _ =
@@ -75,7 +75,27 @@ impl Drop for Tape<'_> {
     }
 }
 
+/// A tape that has let go of its text, so that both can be kept in one place.
+pub(crate) struct DetachedTape(Tape<'static>);
+
+impl DetachedTape {
+    /// `source` is the text that the tape was read from.
+    pub fn attach(self, source: &str) -> Tape<'_> {
+        let mut tape: Tape<'_> = self.0;
+        tape.source = source;
+        tape
+    }
+}
+
 impl<'a> Tape<'a> {
+    pub fn detach(mut self) -> DetachedTape {
+        DetachedTape(Tape {
+            source: "",
+            nodes: std::mem::take(&mut self.nodes),
+            buffer: std::mem::take(&mut self.buffer),
+        })
+    }
+
     pub fn new(source: &'a str) -> Self {
         let (nodes, buffer) = SPARE.try_with(Cell::take).unwrap_or_default();
         Self { source, nodes, buffer }
@@ -119,16 +139,16 @@ impl<'a> Tape<'a> {
     #[inline]
     pub fn text(&self, id: NodeId) -> &str {
         let node = self.node(id);
-        let home = if node.owned { &self.buffer } else { self.source };
-        &home[node.link as usize..node.link as usize + node.len as usize]
+        let context = if node.owned { &self.buffer } else { self.source };
+        &context[node.link as usize..node.link as usize + node.len as usize]
     }
 
     /// As [`Self::text`], without the check for character boundaries.
     #[inline]
     pub fn bytes(&self, id: NodeId) -> &[u8] {
         let node = self.node(id);
-        let home = if node.owned { self.buffer.as_bytes() } else { self.source.as_bytes() };
-        &home[node.link as usize..node.link as usize + node.len as usize]
+        let context = if node.owned { self.buffer.as_bytes() } else { self.source.as_bytes() };
+        &context[node.link as usize..node.link as usize + node.len as usize]
     }
 
     #[inline]

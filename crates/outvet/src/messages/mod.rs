@@ -7,8 +7,6 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use crate::report::{Issue, Stage};
-
 pub(crate) type Arguments<'a> = &'a [(&'a str, &'a dyn Display)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,11 +48,10 @@ impl Language {
         options.reduce(|a, b| self.say("either", &[("a", &a), ("b", &b)])).unwrap_or_default()
     }
 
-    /// An issue with the message `key` and its suggestions.
-    pub fn issue(self, stage: Stage, kind: &'static str, key: &str, arguments: Arguments<'_>) -> Issue {
-        let suggestions = (1..).map_while(|n| self.catalogue().get(format!("{key}.{n}").as_str()));
-        let suggestions = suggestions.map(|template| fill(template, arguments)).collect();
-        Issue { suggestions, ..Issue::new(stage, kind, self.say(key, arguments)) }
+    /// The suggestions that go with the message `key`.
+    pub fn suggestions(self, key: &str, arguments: Arguments<'_>) -> Vec<String> {
+        let templates = (1..).map_while(|n| self.catalogue().get(format!("{key}.{n}").as_str()));
+        templates.map(|template| fill(template, arguments)).collect()
     }
 }
 

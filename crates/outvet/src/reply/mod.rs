@@ -9,11 +9,11 @@ pub(crate) use explain::{explain, explain_parse_error};
 
 use std::ops::Range;
 
-use crate::Limits;
+use crate::json::Types;
 use crate::json::parse::{ParseError, Parser, skip_space};
 use crate::json::tape::Tape;
+use crate::limits::Limits;
 use crate::repair::{RepairKind, Repairs};
-use crate::schema::Types;
 use marker::{Marker, Meaning};
 
 pub(crate) struct Reading<'a> {

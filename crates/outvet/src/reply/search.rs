@@ -7,10 +7,10 @@ use foldhash::HashSet;
 use super::Unreadable;
 use super::context::{self, Context, ScalarLine};
 use super::marker::{self, Marker, Meaning};
+use crate::json::Types;
 use crate::json::parse::{Cause, ParseError, Parser, skip_space};
 use crate::json::tape::{Kind, Tape};
 use crate::repair::RepairKind;
-use crate::schema::Types;
 
 /// A value in a code fence with any other label is an illustration, or a draft.
 const ANSWER_LANGUAGES: [&str; 15] = [

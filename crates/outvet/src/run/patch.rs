@@ -5,15 +5,15 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 
 use super::earlier::Earlier;
-use crate::contract::Contract;
+use crate::engine::Engine;
 use crate::feedback::line;
+use crate::json::Types;
 use crate::json::path::{self, Step};
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Value, quoted};
 use crate::messages::Language;
 use crate::reply;
 use crate::report::{Issue, Repair, Report, Stage};
-use crate::schema::Types;
 use crate::wire::schema_of_parts;
 
 /// Below these, a whole reply costs little more than a part.
@@ -25,7 +25,7 @@ const LONGEST_FEEDBACK: usize = 8000;
 const NEEDS_REMOVAL: [&str; 2] = ["unique_items", "limit_exceeded"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Grain {
+pub(super) enum PatchScope {
     /// The items of long lists that have errors.
     Items,
     /// The simple values that the errors are at, if no error offers a way out that changes another.
@@ -59,14 +59,12 @@ pub(super) enum Answer {
     Unreadable,
 }
 
-fn read<'t, T>(contract: &Contract<T>, text: &'t str) -> Option<reply::Reading<'t>> {
-    let own = contract.compiled.schema[0].possible | Types::OBJECT;
-    let root = contract.lifter().map_or(own, |wire| wire.root_types | own);
-    reply::read(text, root, contract.repairs, &contract.limits).ok()
+fn read<'t>(engine: &Engine, text: &'t str) -> Option<reply::Reading<'t>> {
+    reply::read(text, engine.root_types() | Types::OBJECT, engine.repairs, &engine.limits).ok()
 }
 
 /// The part that holds `span`, which is never the root.
-fn locate(tape: &Tape<'_>, span: &Range<usize>, grain: Grain) -> Option<(NodeId, Vec<Step>)> {
+fn locate(tape: &Tape<'_>, span: &Range<usize>, scope: PatchScope) -> Option<(NodeId, Vec<Step>)> {
     let holds = |node: NodeId| tape.node(node).span().start <= span.start && span.end <= tape.node(node).span().end;
     let (mut node, mut steps) = (0, Vec::new());
     loop {
@@ -78,15 +76,15 @@ fn locate(tape: &Tape<'_>, span: &Range<usize>, grain: Grain) -> Option<(NodeId,
             _ => None,
         };
         let Some((step, child)) = child else {
-            let is_wanted = match grain {
-                Grain::Items => false,
-                Grain::Scalars => !tape.node(node).is_container(),
-                Grain::Values => tape.kind(node) != Kind::Array,
+            let is_wanted = match scope {
+                PatchScope::Items => false,
+                PatchScope::Scalars => !tape.node(node).is_container(),
+                PatchScope::Values => tape.kind(node) != Kind::Array,
             };
             return (is_wanted && node != 0).then_some((node, steps));
         };
         steps.push(step);
-        if grain == Grain::Items && is_long_list(tape, node) {
+        if scope == PatchScope::Items && is_long_list(tape, node) {
             return Some((child, steps));
         }
         node = child;
@@ -109,24 +107,24 @@ fn name_of(steps: &[Step]) -> String {
 
 impl Patch {
     /// Nothing unless every error is in a part that can be asked for alone.
-    pub fn plan<T>(contract: &Contract<T>, base: &str, report: &Report, grain: Grain) -> Option<Self> {
-        let is_replaceable = |issue: &Issue| match grain {
+    pub fn plan(engine: &Engine, base: &str, report: &Report, scope: PatchScope) -> Option<Self> {
+        let is_replaceable = |issue: &Issue| match scope {
             _ if NEEDS_REMOVAL.contains(&issue.kind) => false,
-            Grain::Items => true,
+            PatchScope::Items => true,
             _ if issue.kind == "extra_forbidden" => false,
-            Grain::Scalars => issue.rule.is_none() || issue.suggestions.len() == 1,
-            Grain::Values => true,
+            PatchScope::Scalars => issue.rule.is_none() || issue.suggestions.len() == 1,
+            PatchScope::Values => true,
         };
         if report.stage == Stage::Syntax
-            || (grain == Grain::Items && base.len() < LARGE_REPLY)
+            || (scope == PatchScope::Items && base.len() < LARGE_REPLY)
             || report.errors.len() > 10 * MOST_PARTS
             || !report.errors.iter().all(is_replaceable)
         {
             return None;
         }
-        let tape = read(contract, base)?.tape;
+        let tape = read(engine, base)?.tape;
         let mut found: IndexMap<_, _> =
-            report.errors.iter().map(|issue| locate(&tape, &issue.span, grain)).collect::<Option<_>>()?;
+            report.errors.iter().map(|issue| locate(&tape, &issue.span, scope)).collect::<Option<_>>()?;
         found.sort_keys();
         let mut parts: Vec<Part> = Vec::new();
         for (node, steps) in found {
@@ -135,28 +133,28 @@ impl Patch {
             }
         }
         let bytes: usize = parts.iter().map(|part| part.span.len()).sum();
-        if parts.len() > MOST_PARTS || (grain == Grain::Items && 2 * bytes > base.len()) {
+        if parts.len() > MOST_PARTS || (scope == PatchScope::Items && 2 * bytes > base.len()) {
             return None;
         }
         // Numbered names keep the schema the same from one run to the next.
         let is_plain = |part: &Part| {
             path::is_identifier(&part.name) && parts.iter().filter(|other| other.name == part.name).count() == 1
         };
-        if contract.wire.as_ref().is_some_and(|wire| wire.profile.0.caches_schemas) || !parts.iter().all(is_plain) {
+        if engine.wire.as_ref().is_some_and(|wire| wire.profile.0.caches_schemas) || !parts.iter().all(is_plain) {
             (1..).zip(&mut parts).for_each(|(number, part)| part.name = format!("fix_{number}"));
         }
         let places = parts.iter().map(|part| (part.name.as_str(), &part.steps[..]));
-        let schema = schema_of_parts(contract.wire_schema(), places, contract.wire.as_deref())?;
-        let (language, earlier) = (contract.compiled.language, Earlier::new(contract.converted(base)?, report));
-        let feedback = match grain {
-            Grain::Items => ask_for_items(&parts, &tape, &earlier.feedback, language)?,
+        let schema = schema_of_parts(engine.wire_schema(), places, engine.wire.as_deref())?;
+        let (language, earlier) = (engine.language(), Earlier::new(engine.converted(base)?, report));
+        let feedback = match scope {
+            PatchScope::Items => ask_for_items(&parts, &tape, &earlier.feedback, language)?,
             _ => ask_for_values(&parts, &report.errors, language),
         };
         (feedback.len() < LONGEST_FEEDBACK).then(|| Self { base: base.to_owned(), parts, schema, feedback, earlier })
     }
 
-    pub fn apply<T>(&self, contract: &Contract<T>, answer: &str) -> Answer {
-        let Some(reading) = read(contract, answer) else { return Answer::Unreadable };
+    pub fn apply(&self, engine: &Engine, answer: &str) -> Answer {
+        let Some(reading) = read(engine, answer) else { return Answer::Unreadable };
         let tape = &reading.tape;
         let is_patch = tape.kind(0) == Kind::Object && tape.len(0) == self.parts.len();
         let values = self.parts.iter().map(|part| is_patch.then(|| tape.member(0, &part.name)).flatten());

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Conversation, Usage};
+use crate::chat::{Conversation, Usage};
 use crate::json::Value;
 use crate::report::Report;
 

@@ -11,29 +11,29 @@ use super::{
     ArrayRules, Bound, Constant, FEW, Logic, Members, NumberRules, ObjectRules, Pattern, Property, Schema, SchemaId,
     SchemaNode, Size, StringRules, Types, loops,
 };
-use crate::contract::mistake::{Mistakes, Spot};
-use crate::contract::vocabularies;
+use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Value;
 use crate::text::{near_miss, shorten};
-use crate::vocabulary::Declared;
+use crate::vocabulary;
+use crate::vocabulary::NamedVocabulary;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options<'o> {
-    pub vocabularies: &'o [Declared],
+    pub vocabularies: &'o [NamedVocabulary],
     /// The schema was written for outvet, so what looks like a slip is an error and not a warning.
     pub strict: bool,
 }
 
 /// The result is only fit for use if no error was added to `mistakes`.
-pub(crate) fn compile(document: &Value, options: Options<'_>, mistakes: &mut Mistakes) -> Schema {
+pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut Diagnostics) -> Schema {
     let meta_schemas = resolve::meta_schemas(document);
     let mut resolver = Resolver::new(document);
     meta_schemas.iter().for_each(|(uri, schema)| resolver.include(uri, schema));
     let mut compiler = Compiler {
         resolver: &resolver,
         options,
-        mistakes,
+        diagnostics,
         sites: Vec::new(),
         ids: HashMap::default(),
         patterns: HashMap::default(),
@@ -49,9 +49,11 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, mistakes: &mut Mis
     }
     let has_vocabulary = nodes.iter().any(SchemaNode::has_vocabulary);
     let mut schema = Schema { nodes, dynamic_anchors, has_vocabulary };
-    if let Err((id, problem)) = loops::settle(&mut schema).and_then(|()| schema.refuse_hidden_vocabulary()) {
+    if let Err((id, problem)) =
+        loops::check_cycles_and_infer_types(&mut schema).and_then(|()| schema.refuse_hidden_vocabulary())
+    {
         let site = compiler.sites[id as usize].value;
-        compiler.mistakes.error(Spot::value(site.get("$ref").unwrap_or(site)), problem);
+        compiler.diagnostics.error(Location::value(site.get("$ref").unwrap_or(site)), problem);
         schema.nodes = vec![SchemaNode { types: Types::ALL, possible: Types::ALL, ..SchemaNode::default() }];
     }
     schema
@@ -64,7 +66,7 @@ fn note(keyword: &str, value: &Value) -> String {
 struct Compiler<'c, 'd> {
     resolver: &'c Resolver<'d>,
     options: Options<'c>,
-    mistakes: &'c mut Mistakes,
+    diagnostics: &'c mut Diagnostics,
     sites: Vec<Site<'d>>,
     ids: HashMap<*const Value, SchemaId>,
     patterns: HashMap<&'d str, Pattern>,
@@ -82,8 +84,8 @@ impl<'d> Compiler<'_, 'd> {
         self.id(self.resolver.child(parent, value))
     }
 
-    fn slip(&mut self, spot: Spot, problem: Problem) {
-        self.mistakes.add(spot, problem, self.options.strict);
+    fn slip(&mut self, location: Location, problem: Problem) {
+        self.diagnostics.add(location, problem, self.options.strict);
     }
 
     fn lint(&mut self, site: Site<'d>) {
@@ -91,11 +93,13 @@ impl<'d> Compiler<'_, 'd> {
         let hidden = draft <= Draft::V7 && site.value.get("$ref").is_some();
         for (keyword, value) in site.value.as_object().into_iter().flat_map(|members| members.iter()) {
             match keywords::lint(keyword, value, draft) {
-                Some((problem, true)) => self.slip(Spot::key(value), problem),
-                Some((problem, false)) if self.options.strict => self.mistakes.add(Spot::key(value), problem, false),
+                Some((problem, true)) => self.slip(Location::key(value), problem),
+                Some((problem, false)) if self.options.strict => {
+                    self.diagnostics.add(Location::key(value), problem, false)
+                }
                 None if hidden && keyword != "$ref" && keywords::constrains(keyword) => {
                     let problem = Problem::new(format!("this draft ignores `{keyword}` beside `$ref`"));
-                    self.slip(Spot::key(value), problem.suggest("put the `$ref` inside `allOf`"));
+                    self.slip(Location::key(value), problem.suggest("put the `$ref` inside `allOf`"));
                 }
                 _ => {}
             }
@@ -104,7 +108,7 @@ impl<'d> Compiler<'_, 'd> {
             site.value.get("$schema").filter(|uri| uri.as_str().is_some_and(|uri| Draft::from_uri(uri).is_none()))
         {
             let problem = Problem::new("`$schema` names no draft from 4 to 2020-12, so the schema is read as 2020-12");
-            self.slip(Spot::value(uri), problem);
+            self.slip(Location::value(uri), problem);
         }
     }
 
@@ -120,7 +124,7 @@ impl<'d> Compiler<'_, 'd> {
         reader: impl FnOnce(&'d Value) -> Option<T>,
     ) -> Option<T> {
         let value = self.keyword(site, keyword)?;
-        self.mistakes.expect(value, keyword, expected, reader)
+        self.diagnostics.expect(value, keyword, expected, reader)
     }
 
     fn schema(&mut self, site: Site<'d>, keyword: &str) -> Option<SchemaId> {
@@ -149,11 +153,11 @@ impl<'d> Compiler<'_, 'd> {
         Size { min: count(min).unwrap_or(default.min), max: count(max).unwrap_or(default.max) }
     }
 
-    fn pattern(&mut self, source: &'d str, spot: Spot) -> Option<Pattern> {
+    fn pattern(&mut self, source: &'d str, location: Location) -> Option<Pattern> {
         if !self.patterns.contains_key(source) {
             match Pattern::new(source) {
                 Ok(pattern) => _ = self.patterns.insert(source, pattern),
-                Err(reason) => self.mistakes.error(spot, Problem::new(reason)),
+                Err(reason) => self.diagnostics.error(location, Problem::new(reason)),
             }
         }
         self.patterns.get(source).cloned()
@@ -174,7 +178,7 @@ impl<'d> Compiler<'_, 'd> {
                     }
                     _ => problem,
                 };
-                self.mistakes.error(Spot::value(other), problem);
+                self.diagnostics.error(Location::value(other), problem);
                 return blank;
             }
         }
@@ -228,8 +232,8 @@ impl<'d> Compiler<'_, 'd> {
         let types = self.named_types(site);
         let Some(vocabulary) = site.value.get("x-vocabulary") else { return types };
         if !types.overlaps(Types::STRING) {
-            self.mistakes.error(
-                Spot::key(vocabulary),
+            self.diagnostics.error(
+                Location::key(vocabulary),
                 Problem::new("`x-vocabulary` belongs on a string").suggest("for a list of names, put it under `items`"),
             );
         }
@@ -249,8 +253,8 @@ impl<'d> Compiler<'_, 'd> {
             };
             let named = Types::from_name(&text).filter(|_| *written != Value::Null);
             if named.is_none() {
-                self.mistakes
-                    .error(Spot::value(name), Problem::unknown("type", &text, Types::NAMED.map(|(name, ..)| name)));
+                self.diagnostics
+                    .error(Location::value(name), Problem::unknown("type", &text, Types::NAMED.map(|(name, ..)| name)));
             }
             types | named.unwrap_or(Types::ALL)
         })
@@ -288,15 +292,15 @@ impl<'d> Compiler<'_, 'd> {
     fn string(&mut self, site: Site<'d>) -> Option<StringRules> {
         let length = self.size(site, "minLength", "maxLength", Size::ANY);
         let source = self.read(site, "pattern", "a string", Value::as_str);
-        let pattern = source.and_then(|source| self.pattern(source, Spot::value(&site.value["pattern"])));
+        let pattern = source.and_then(|source| self.pattern(source, Location::value(&site.value["pattern"])));
         let name = self.read(site, "format", "a string", Value::as_str);
         let format = name.and_then(Format::from_name);
         if let Some(name) = name.filter(|_| format.is_none()) {
             let problem = Problem::new(format!("unknown format `{name}`, which is not checked"));
-            let spot = Spot::value(&site.value["format"]);
+            let location = Location::value(&site.value["format"]);
             match near_miss(name, Format::names()) {
-                Some(meant) => self.slip(spot, problem.did_you_mean(meant)),
-                None if self.options.strict => self.mistakes.add(spot, problem, false),
+                Some(meant) => self.slip(location, problem.did_you_mean(meant)),
+                None if self.options.strict => self.diagnostics.add(location, problem, false),
                 None => {}
             }
         }
@@ -305,7 +309,7 @@ impl<'d> Compiler<'_, 'd> {
         let format = format.or_else(|| matches!(self.resolver.draft(site), Draft::V6 | Draft::V7).then(content)?);
         let named = site.value.get("x-vocabulary");
         let vocabulary = named
-            .and_then(|name| vocabularies::find(name, "x-vocabulary", self.options.vocabularies, self.mistakes))
+            .and_then(|name| vocabulary::find(name, "x-vocabulary", self.options.vocabularies, self.diagnostics))
             .map(|place| place as u32);
         (length != Size::ANY || pattern.is_some() || format.is_some() || vocabulary.is_some()).then_some(StringRules {
             length,
@@ -319,7 +323,7 @@ impl<'d> Compiler<'_, 'd> {
         let (prefix, rest) = match site.value.get("items") {
             Some(items @ Value::Array(_)) if draft == Draft::V2020 => {
                 let problem = Problem::new("in draft 2020-12, `items` is one schema and not a list");
-                self.mistakes.error(Spot::key(items), problem.did_you_mean("prefixItems"));
+                self.diagnostics.error(Location::key(items), problem.did_you_mean("prefixItems"));
                 (Vec::new(), None)
             }
             Some(Value::Array(_)) => (self.schemas(site, "items"), self.schema(site, "additionalItems")),
@@ -335,7 +339,7 @@ impl<'d> Compiler<'_, 'd> {
 
     fn names(&mut self, value: &'d Value, keyword: &str) -> Vec<&'d str> {
         let names = |value: &'d Value| value.as_array()?.iter().map(Value::as_str).collect();
-        self.mistakes.expect(value, keyword, "a list of property names", names).unwrap_or_default()
+        self.diagnostics.expect(value, keyword, "a list of property names", names).unwrap_or_default()
     }
 
     fn object(&mut self, site: Site<'d>) -> Option<ObjectRules> {
@@ -350,7 +354,7 @@ impl<'d> Compiler<'_, 'd> {
             })
             .collect();
         let patterns: Vec<_> = (self.named(site, "patternProperties").into_iter())
-            .filter_map(|(source, value)| Some((self.pattern(source, Spot::key(value))?, self.child(site, value))))
+            .filter_map(|(source, value)| Some((self.pattern(source, Location::key(value))?, self.child(site, value))))
             .collect();
         let mut also_required = Vec::new();
         for (i, name) in required.iter().enumerate().filter(|(_, name)| undeclared.remove(*name)) {
@@ -358,7 +362,7 @@ impl<'d> Compiler<'_, 'd> {
             let closed = site.value["additionalProperties"] == Value::Bool(false) && patterns.is_empty();
             let spare = properties.iter().filter(|property| !property.required).map(|property| property.name.as_str());
             if closed || near_miss(name, spare).is_some() {
-                self.slip(Spot::value(&site.value["required"][i]), Problem::unknown("property", name, declared()));
+                self.slip(Location::value(&site.value["required"][i]), Problem::unknown("property", name, declared()));
             }
             also_required.push((*name).to_owned());
         }
@@ -391,7 +395,7 @@ impl<'d> Compiler<'_, 'd> {
     fn reference(&mut self, site: Site<'d>, keyword: &str) -> Option<Site<'d>> {
         let reference = self.read(site, keyword, "a string", Value::as_str)?;
         let target = self.resolver.resolve(site, reference);
-        target.map_err(|problem| self.mistakes.error(Spot::value(&site.value[keyword]), problem)).ok()
+        target.map_err(|problem| self.diagnostics.error(Location::value(&site.value[keyword]), problem)).ok()
     }
 
     fn logic(&mut self, site: Site<'d>) -> Option<Logic> {

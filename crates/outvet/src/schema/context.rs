@@ -5,7 +5,8 @@ use super::fault::{Condition, Fault};
 use super::{Lookup, SchemaId, validate};
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Value, quoted};
-use crate::{Limits, Repairs};
+use crate::limits::Limits;
+use crate::repair::Repairs;
 
 /// A condition is explained by this many of the fields that it reads.
 const MOST_FIELDS: usize = 5;

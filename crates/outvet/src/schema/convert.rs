@@ -2,13 +2,51 @@
 
 use foldhash::HashMap;
 
-use super::Types;
 use super::fault::{Certainty, Fault, FaultKind};
-use super::letter_case::differs_only_in_style;
+use super::{Exhausted, Schema, Validated, validate};
+use crate::json::Types;
 use crate::json::parse::parse_within;
+use crate::json::path::Paths;
 use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Number, Value};
+use crate::limits::Limits;
 use crate::repair::{RepairKind, Repairs};
+use crate::report::Repair;
+use crate::text::letter_case::differs_only_in_style;
+
+/// JSON inside a string may hold more that needs converting, this many times over.
+pub(crate) const CONVERSION_ROUNDS: usize = 6;
+
+/// Validates `tape`, converting what the faults allow until none does. The faults returned are those of the final tape.
+#[inline]
+pub(crate) fn conform<'s>(
+    schema: &'s Schema,
+    tape: &mut Tape<'_>,
+    repairs: Repairs,
+    limits: &Limits,
+    made: &mut Vec<Repair>,
+) -> Result<Validated<'s>, Exhausted> {
+    let mut validated = validate(schema, 0, tape, repairs, limits)?;
+    for _ in 0..CONVERSION_ROUNDS {
+        if validated.faults.is_empty() {
+            break;
+        }
+        let (values, kinds) = plan(&validated.faults, tape, repairs, limits.depth);
+        if kinds.is_empty() {
+            break;
+        }
+        let paths = Paths::new(tape);
+        made.extend(kinds.into_iter().map(|(node, kind)| Repair::new(kind.name(), paths.of(node))));
+        let mut converted = Tape::new(tape.source);
+        converted.copy(tape, 0, &values);
+        *tape = converted;
+        if tape.depth() > limits.depth {
+            return Err(Exhausted(0));
+        }
+        validated = validate(schema, 0, tape, repairs, limits)?;
+    }
+    Ok(validated)
+}
 
 /// What the string at `node` plainly stands for, where one of `types` or `members` is wanted.
 pub(super) fn conversion<'m>(
@@ -78,7 +116,7 @@ pub(super) fn mend(
 }
 
 /// The new values for one round of conversions, and the repair that each is.
-pub(crate) fn plan(
+fn plan(
     faults: &[Fault<'_>],
     tape: &Tape<'_>,
     repairs: Repairs,

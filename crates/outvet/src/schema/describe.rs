@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Bound, Schema, SchemaId, SchemaNode, Types};
+use super::{Bound, Schema, SchemaId, SchemaNode};
+use crate::json::Types;
 use crate::json::Value;
 use crate::messages::Language;
 use crate::text::listed;

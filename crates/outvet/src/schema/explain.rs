@@ -2,7 +2,8 @@
 
 use super::describe::{MOST_LISTED, describe_members};
 use super::fault::{Fault, FaultKind};
-use super::{Schema, SchemaId, Size, Types};
+use super::{Schema, SchemaId, Size};
+use crate::json::Types;
 use crate::json::path::{Paths, push_key};
 use crate::json::rational::Rational;
 use crate::json::tape::{Kind, NodeId, Tape};
@@ -281,8 +282,9 @@ impl Explainer<'_> {
     fn property_name(&self, key: NodeId, names: SchemaId) -> Issue {
         let mut issue = self.issue("property_name", "property_name", key, &[]);
         let tape = Tape::from_value(&self.tape.to_value(key));
-        let validated = super::validate(self.schema, names, &tape, crate::Repairs::OFF, &crate::Limits::default())
-            .unwrap_or_default();
+        let validated =
+            super::validate(self.schema, names, &tape, crate::repair::Repairs::OFF, &crate::limits::Limits::default())
+                .unwrap_or_default();
         let explainer = Explainer { tape: &tape, paths: &Paths::new(&tape), ..*self };
         let ways_out = validated.faults.iter().flat_map(|fault| explainer.words(fault).suggestions);
         issue.suggestions.splice(0..0, ways_out);

@@ -1,6 +1,7 @@
 //! What the validator finds: small records that become words only if a report needs them.
 
-use super::{Bound, SchemaId, Types};
+use super::{Bound, SchemaId};
+use crate::json::Types;
 use crate::json::Value;
 use crate::json::tape::NodeId;
 

@@ -1,7 +1,8 @@
 //! Refuses schemas that apply themselves to the same value for ever, and works out each node's possible types.
 
-use super::{Schema, SchemaId, Types};
+use super::{Schema, SchemaId};
 use crate::error::Problem;
+use crate::json::Types;
 
 /// How many schemas may apply to one value, each through the last.
 const LONGEST_CHAIN: u32 = 100;
@@ -13,7 +14,7 @@ enum Visit {
     Done { height: u32 },
 }
 
-pub(super) fn settle(schema: &mut Schema) -> Result<(), (SchemaId, Problem)> {
+pub(super) fn check_cycles_and_infer_types(schema: &mut Schema) -> Result<(), (SchemaId, Problem)> {
     let mut visits = vec![Visit::New; schema.nodes.len()];
     (0..schema.nodes.len() as SchemaId).try_for_each(|id| visit(schema, id, 0, &mut visits).map(drop))
 }

@@ -3,30 +3,30 @@
 
 mod compile;
 mod context;
-pub(crate) mod convert;
+mod convert;
 mod describe;
 mod ecmascript;
 mod explain;
+mod failed;
 mod fault;
 mod format;
 mod keywords;
-pub(crate) mod letter_case;
 mod loops;
 mod pattern;
 mod query;
 mod resolve;
-mod types;
 mod union;
 mod validate;
 
 pub(crate) use compile::{Options, compile};
+pub(crate) use convert::{CONVERSION_ROUNDS, conform};
 pub(crate) use explain::Explainer;
+pub(crate) use failed::FailedNodes;
 pub(crate) use fault::{Fault, FaultKind};
 pub(crate) use keywords::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS, constrains};
 pub(crate) use pattern::Pattern;
 pub(crate) use query::Lookup;
-pub(crate) use types::Types;
-pub(crate) use validate::{Exhausted, Mark, Validated, validate};
+pub(crate) use validate::{Exhausted, Validated, VocabularyUse, validate};
 
 use std::cmp::Ordering;
 use std::ops::Index;
@@ -36,7 +36,7 @@ use foldhash::{HashMap, HashSet};
 use crate::json::decimal::{Decimal, Small};
 use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
-use crate::json::{Number, Value};
+use crate::json::{Number, Types, Value};
 
 /// A node's place in its schema. The root is 0.
 pub(crate) type SchemaId = u32;

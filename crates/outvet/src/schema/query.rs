@@ -2,10 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::{Logic, Members, ObjectRules, Schema, SchemaId, SchemaNode, Types};
-use crate::Limits;
+use super::{Logic, Members, ObjectRules, Schema, SchemaId, SchemaNode};
 use crate::error::Problem;
+use crate::json::Types;
 use crate::json::Value;
+use crate::limits::Limits;
 
 /// What a schema says of one property.
 pub(crate) enum Lookup {

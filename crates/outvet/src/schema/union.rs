@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use super::convert::{conversion, mend};
 use super::fault::{Certainty, Fault, FaultKind};
-use super::validate::{Mark, Validator};
-use super::{Members, SchemaId, Types};
+use super::validate::{Validator, VocabularyUse};
+use super::{Members, SchemaId};
+use crate::json::Types;
 use crate::json::Value;
 use crate::json::tape::{Kind, NodeId};
 
@@ -16,7 +17,7 @@ struct Trial<'s> {
     branch: SchemaId,
     faults: Vec<Fault<'s>>,
     evaluated: Vec<NodeId>,
-    marks: Vec<Mark>,
+    marks: Vec<VocabularyUse>,
 }
 
 impl<'s> Validator<'s, '_> {

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::fault::{Certainty, Condition, Fault, FaultKind};
-use super::{ArrayRules, Logic, NumberRules, ObjectRules, Schema, SchemaId, SchemaNode, StringRules, Types};
+use super::{ArrayRules, Logic, NumberRules, ObjectRules, Schema, SchemaId, SchemaNode, StringRules};
+use crate::json::Types;
 use crate::json::decimal::{Decimal, Small};
 use crate::json::scan::same;
 use crate::json::tape::{Kind, NodeId, Tape};
@@ -15,7 +16,7 @@ pub(crate) struct Exhausted(pub NodeId);
 
 /// A string that has to be in a vocabulary.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
+pub(crate) struct VocabularyUse {
     pub node: NodeId,
     pub vocabulary: u32,
     /// It is one branch of a union, so matching any such mark is enough.
@@ -26,7 +27,7 @@ pub(crate) struct Mark {
 pub(crate) struct Validated<'s> {
     /// A valid value has none.
     pub faults: Vec<Fault<'s>>,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<VocabularyUse>,
 }
 
 /// Nested applications of `$ref`, `allOf` and the like. It bounds the stack.
@@ -76,7 +77,7 @@ pub(super) struct Validator<'s, 't> {
     stopped_at: Option<NodeId>,
     pub logic_depth: u32,
     pub faults: Vec<Fault<'s>>,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<VocabularyUse>,
     /// The children that some keyword has looked at, while an `unevaluated*` keyword is waiting to know.
     pub evaluated: Vec<NodeId>,
     /// The resources entered so far, for `$dynamicRef`.
@@ -197,7 +198,7 @@ impl<'s> Validator<'s, '_> {
     fn string<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s StringRules, node: NodeId) -> bool {
         let mut ok = true;
         if let Some(vocabulary) = rules.vocabulary {
-            self.marks.push(Mark { node, vocabulary, is_alternative: false });
+            self.marks.push(VocabularyUse { node, vocabulary, is_alternative: false });
         }
         // A character takes one to four bytes, which mostly settles the length without counting.
         let bytes = self.tape.len(node);

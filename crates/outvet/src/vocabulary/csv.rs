@@ -9,7 +9,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use encoding_rs::Encoding;
 
 use super::{COLUMNS, Entry, Table, refuse_misspelt_column, split_aliases};
-use crate::contract::source::read_file;
+use crate::definition::read_file;
 use crate::error::Problem;
 use crate::json::Value;
 use crate::text::normalise;

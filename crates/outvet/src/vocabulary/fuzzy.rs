@@ -50,7 +50,7 @@ impl Sketch {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Near {
+pub(crate) struct Near {
     entry: usize,
     spelling: usize,
     /// One less the edit distance over the longer length.
@@ -59,7 +59,7 @@ pub(super) struct Near {
 
 impl Table {
     /// The most similar entries, best first. None that bears on a match at `threshold` is missed.
-    pub(super) fn nearest(&self, written: &str, threshold: Option<f64>) -> Vec<Near> {
+    pub(crate) fn nearest(&self, written: &str, threshold: Option<f64>) -> Vec<Near> {
         let folded = if written.len() > LONGEST { return Vec::new() } else { fold(written) };
         let (sketch, comparator) = (Sketch::of(&folded), levenshtein::BatchComparator::new(folded.chars()));
         let mut ranked: Vec<(f32, u32)> = self.sketches.iter().map(|own| sketch.ceiling(*own)).zip(0..).collect();
@@ -90,7 +90,7 @@ impl Table {
     }
 
     /// The one clear winner among `nearest`, if what was written is a slip of it and of no other.
-    pub(super) fn winner(&self, written: &str, nearest: &[Near], threshold: f64) -> Option<usize> {
+    pub(crate) fn winner(&self, written: &str, nearest: &[Near], threshold: f64) -> Option<usize> {
         const SLACK: f64 = 1e-9;
         let best = nearest.first().filter(|best| best.similarity + SLACK >= threshold)?;
         let is_clear = nearest.get(1).is_none_or(|second| best.similarity - second.similarity + SLACK >= MARGIN);
@@ -101,7 +101,7 @@ impl Table {
     }
 
     /// The official names among `nearest` that resemble what was written by more than chance.
-    pub(super) fn suggestions(&self, written: &str, nearest: &[Near]) -> IndexSet<&str> {
+    pub(crate) fn suggestions(&self, written: &str, nearest: &[Near]) -> IndexSet<&str> {
         let mut names = IndexSet::new();
         for near in nearest {
             for spelling in self.alike(near.spelling) {
@@ -128,7 +128,7 @@ mod tests {
     use super::Sketch;
 
     proptest! {
-        #![proptest_config(crate::seeded(2000))]
+        #![proptest_config(crate::testing::seeded(2000))]
         #[test]
         fn no_similarity_is_above_its_ceiling(a in "[abc検]{1,9}", b in "[abc検]{1,9}") {
             let ceiling = f64::from(Sketch::of(&a).ceiling(Sketch::of(&b)));

@@ -1,13 +1,12 @@
 //! Master data: official names with their ids and aliases.
 
-mod apply;
 mod csv;
 mod fuzzy;
 mod slip;
 mod spelling;
 
-pub(crate) use apply::Matcher;
 pub(crate) use csv::read_csv;
+pub(crate) use fuzzy::Near;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +15,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use crate::definition::{Diagnostics, Location};
 use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::text::{fold, near_miss};
@@ -26,11 +26,29 @@ use spelling::is_same_name;
 pub struct Vocabulary(pub(crate) Arc<Table>);
 
 /// A vocabulary as one contract uses it.
-pub(crate) struct Declared {
+pub(crate) struct NamedVocabulary {
     pub name: String,
     pub table: Arc<Table>,
     /// The least similarity of a fuzzy match, if they are allowed.
     pub fuzzy: Option<f64>,
+}
+
+/// The place of the vocabulary that `value` names.
+pub(crate) fn find(
+    value: &Value,
+    key: &str,
+    vocabularies: &[NamedVocabulary],
+    diagnostics: &mut Diagnostics,
+) -> Option<usize> {
+    let name = diagnostics.expect(value, key, "the name of a vocabulary", Value::as_str)?;
+    let found = vocabularies.iter().position(|declared| declared.name == name);
+    if found.is_none() {
+        diagnostics.error(
+            Location::value(value),
+            Problem::unknown("vocabulary", name, vocabularies.iter().map(|declared| declared.name.as_str())),
+        );
+    }
+    found
 }
 
 #[derive(Default)]
@@ -64,7 +82,7 @@ pub(crate) struct Table {
     pub columns: Vec<String>,
     ids: HashMap<String, usize>,
     /// By their folded text, the first that has it.
-    spellings: IndexMap<String, Spelling, foldhash::fast::RandomState>,
+    pub spellings: IndexMap<String, Spelling, foldhash::fast::RandomState>,
     /// By place in `spellings`, the others that fold to the same text: `MW` after `mW`.
     lookalikes: HashMap<usize, Vec<Spelling>>,
     /// In the order of `spellings`, and apart from them so that a search reads little memory.

@@ -2,7 +2,7 @@
 
 use icu_normalizer::ComposingNormalizer;
 
-use crate::schema::letter_case::{differs_only_in_style, is_cased};
+use crate::text::letter_case::{differs_only_in_style, is_cased};
 
 const SIGNS: [char; 3] = ['-', '−', '–'];
 const POINTS: [char; 2] = ['.', ','];

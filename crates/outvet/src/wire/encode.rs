@@ -6,7 +6,7 @@ use crate::json::{Map, Value, path};
 
 impl Wire {
     /// The error is the path of a key that the wire schema has no place for.
-    pub(super) fn encode(&self, value: &Value) -> Result<Value, String> {
+    pub fn encode(&self, value: &Value) -> Result<Value, String> {
         let encoded = self.write(&self.forms[0], value, "$")?;
         Ok(if self.is_wrapped { Map(vec![(WRAPPER.to_owned(), encoded)]).into() } else { encoded })
     }

@@ -8,8 +8,9 @@ use super::form::Keywords;
 use super::profile::{Construct, Limits, Rules};
 use super::shape::Term;
 use super::{Constraint, Enforcement};
+use crate::json::Types;
 use crate::json::Value;
-use crate::schema::{Bound, Schema, Size, Types};
+use crate::schema::{Bound, Schema, Size};
 use crate::text::shorten;
 
 pub(super) struct Sorter<'s> {

@@ -13,9 +13,10 @@ use super::keywords::{Sorter, array_size};
 use super::profile::{Limits, NO_LIMIT, Recursion, Rules};
 use super::shape::{self, Choice, Items, Members, Term};
 use super::{Constraint, Enforcement};
+use crate::json::Types;
 use crate::json::{Map, Value, path};
 use crate::messages::Language;
-use crate::schema::{Schema, SchemaNode, Types};
+use crate::schema::{Schema, SchemaNode};
 
 /// Bounds of our own, for providers that state none.
 const DEEPEST: usize = 64;

@@ -9,10 +9,10 @@ use super::cells::Place;
 use super::form::{Body, Branch, Form, FormId, Presence, Slot};
 use super::profile::Rules;
 use super::truth::{self, Case};
+use crate::checks::Rule;
 use crate::expr::Val;
 use crate::json::path::Step;
 use crate::limits::Fuel;
-use crate::rules::Rule;
 
 const MOST_CASES: usize = 2048;
 const MOST_PLACES: usize = 6;

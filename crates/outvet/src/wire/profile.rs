@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
-use crate::contract::source::Source;
+use crate::definition::Definition;
 use crate::error::{Error, Problem};
 
 const BUILT_IN: [(&str, &str); 10] = [
@@ -137,10 +137,10 @@ impl Profile {
 
     /// Reads a profile of your own, in YAML or JSON.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read(&Source::read(path.as_ref()).map_err(Error::usage)?)
+        Self::read(&Definition::read(path.as_ref()).map_err(Error::usage)?)
     }
 
-    fn read(source: &Source) -> Result<Self, Error> {
+    fn read(source: &Definition) -> Result<Self, Error> {
         let fail = |problem: Problem| Error::usage(problem.in_file(source.file.as_deref()));
         let rules: Rules =
             source.value.to_typed().map_err(|error| fail(Problem::new(format!("this is not a profile: {error}"))))?;
@@ -186,6 +186,6 @@ impl FromStr for Profile {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::read(&Source::parse(text, None).map_err(Error::usage)?)
+        Self::read(&Definition::parse(text, None).map_err(Error::usage)?)
     }
 }

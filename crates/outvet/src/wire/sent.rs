@@ -7,13 +7,12 @@ use foldhash::HashMap;
 use super::form::{Form, FormId, Slot};
 use super::narrow::Narrower;
 use super::profile::Recursion;
-use super::{Wire, render, size};
-use crate::Limits;
-use crate::contract::Compiled;
+use super::{Input, Wire, render, size};
+use crate::checks::{Level, Rule};
 use crate::expr::Val;
 use crate::json::path::Step;
 use crate::json::{Map, Value};
-use crate::rules::Rule;
+use crate::limits::Limits;
 
 /// A provider that compiles and keeps each schema is sent this many with one contract's per-request bounds.
 const MOST_VARIANTS: usize = 16;
@@ -32,13 +31,13 @@ pub(super) struct Variants {
 }
 
 impl Wire {
-    pub fn narrowed(&self, compiled: &Compiled, bindings: Option<&[Val<'static>]>) -> Arc<Narrowed> {
-        let shared = bindings.filter(|_| compiled.params.is_empty());
-        let constant = || self.variants.constant.get_or_init(|| self.narrow(compiled, shared).into()).clone();
-        if bindings.is_none() || shared.is_some() || compiled.rules.iter().all(|rule| !rule.assert.reads().bindings) {
+    pub fn narrowed(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Arc<Narrowed> {
+        let shared = bindings.filter(|_| !input.has_params);
+        let constant = || self.variants.constant.get_or_init(|| self.narrow(input, shared).into()).clone();
+        if bindings.is_none() || shared.is_some() || input.rules.iter().all(|rule| !rule.assert.reads().bindings) {
             return constant();
         }
-        let own = Arc::new(self.narrow(compiled, bindings));
+        let own = Arc::new(self.narrow(input, bindings));
         if !self.profile.0.caches_schemas {
             return own;
         }
@@ -53,9 +52,9 @@ impl Wire {
     }
 
     /// With all the rules, or else with the first half of them, and so on until the schema is small enough.
-    fn narrow(&self, compiled: &Compiled, bindings: Option<&[Val<'static>]>) -> Narrowed {
+    fn narrow(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Narrowed {
         let (profile, mut fuel) = (&*self.profile.0, Limits::default().fuel(0));
-        let mut rules: Vec<&Rule> = compiled.rules.iter().filter(|rule| !rule.is_warning).collect();
+        let mut rules: Vec<&Rule> = input.rules.iter().copied().filter(|rule| rule.level == Level::Error).collect();
         while !rules.is_empty() {
             let (forms, doubts) = (self.forms.clone(), vec![false; rules.len()]);
             let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, doubts };
@@ -64,8 +63,8 @@ impl Wire {
             let is_small =
                 !is_inlined || inlined_size(&mut narrower.forms, form, &mut HashMap::default()) <= size::MOST_PLACES;
             let root = Slot { form, ..self.root.clone() };
-            let schema = is_small
-                .then(|| render::render(&mut narrower.forms, &root, self.is_wrapped, profile, compiled.language));
+            let schema =
+                is_small.then(|| render::render(&mut narrower.forms, &root, self.is_wrapped, profile, input.language));
             let is_modest = |schema: &Value| schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
             if let Some(schema) =
                 schema.filter(|schema| is_modest(schema) && size::fits(schema, &self.schema, &profile.limits))

@@ -5,9 +5,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::Limits;
+use crate::json::Types;
 use crate::json::Value;
-use crate::schema::{ObjectRules, Schema, SchemaId, SchemaNode, Types};
+use crate::limits::Limits;
+use crate::schema::{ObjectRules, Schema, SchemaId, SchemaNode};
 
 /// A union that would give more alternatives than this is left unexpanded.
 const MOST_TERMS: usize = 1024;

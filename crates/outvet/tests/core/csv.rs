@@ -11,7 +11,7 @@ fn load(csv: &str, rest: &str) -> Result<Contract, Error> {
 /// Each entry as "id/name/aliases/description".
 fn entries(csv: &str) -> Vec<String> {
     let contract = load(csv, "schema: true").unwrap_or_else(|error| panic!("{csv}: {error}"));
-    let rows = outvet::host::portable(&contract).1.remove(0).1;
+    let rows = outvet::internal::portable(&contract).1.remove(0).1;
     let describe = |row: &outvet::Value| {
         let [id, name, description] = ["id", "name", "description"].map(|column| row[column].as_str().unwrap());
         let aliases: Vec<_> = row["aliases"].as_array().unwrap().iter().map(|alias| alias.as_str().unwrap()).collect();

@@ -5,6 +5,7 @@ mod conformance;
 mod csv;
 mod feedback;
 mod hostile;
+mod layers;
 mod loading;
 mod lost_items;
 mod markers;

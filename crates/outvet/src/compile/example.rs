@@ -1,0 +1,105 @@
+//! A contract's own test cases.
+
+use crate::definition::{Diagnostics, Fields};
+use crate::error::Error;
+use crate::json::Value;
+use crate::report::{Issue, Report};
+use crate::text::listed;
+
+pub(crate) struct Example {
+    pub name: String,
+    pub params: Option<Value>,
+    pub reply: String,
+    pub valid: bool,
+    /// Error types or rule ids.
+    pub errors: Option<Vec<String>>,
+}
+
+/// How one of a contract's `examples` went.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct ExampleResult {
+    pub name: String,
+    pub passed: bool,
+    /// How the result differs from what the example expects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    pub reply: String,
+    /// Absent if the example's parameters were refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<Report<()>>,
+}
+
+pub(super) fn compile(index: usize, value: &Value, diagnostics: &mut Diagnostics) -> Example {
+    let fields = Fields::new(
+        value,
+        "example",
+        &["name", "params", "reply", "valid", "errors"],
+        &["reply", "valid"],
+        diagnostics,
+    );
+    let errors = fields
+        .one_or_more("errors")
+        .iter()
+        .filter_map(|name| diagnostics.expect(name, "errors", "error types or rule ids", Value::as_str));
+    let errors: Vec<String> = errors.map(str::to_owned).collect();
+    Example {
+        name: fields.text("name", diagnostics).unwrap_or_else(|| format!("example {}", index + 1)),
+        params: fields.get("params").cloned(),
+        reply: fields
+            .get("reply")
+            .map(|reply| reply.as_str().map_or_else(|| reply.to_string(), str::to_owned))
+            .unwrap_or_default(),
+        valid: fields.read("valid", "true or false", diagnostics, Value::as_bool).unwrap_or_default(),
+        errors: Some(errors).filter(|errors| !errors.is_empty()),
+    }
+}
+
+impl Example {
+    /// `report` is that of the example's reply, unless its parameters were refused.
+    pub fn result(&self, report: Result<Report<()>, Error>) -> ExampleResult {
+        let failure = match &report {
+            Ok(report) => self.failure(report),
+            Err(error) => Some(error.to_string()),
+        };
+        let (name, reply) = (self.name.clone(), self.reply.clone());
+        ExampleResult { name, passed: failure.is_none(), failure, reply, report: report.ok() }
+    }
+
+    fn failure(&self, report: &Report<()>) -> Option<String> {
+        let codes: indexmap::IndexSet<String> = report.errors.iter().map(describe).collect();
+        let found = listed(&codes, 20);
+        if report.valid != self.valid {
+            return Some(match self.valid {
+                true => format!("expected a valid reply, and found: {found}"),
+                false => "expected an invalid reply, and it is valid".to_owned(),
+            });
+        }
+        let Some(expected) = &self.errors else {
+            let only_crashed = !report.valid && report.errors.iter().all(is_crash);
+            return only_crashed.then(|| {
+                format!("the reply is invalid only through {found}; if that is meant, list its type under `errors`")
+            });
+        };
+        // A rule that could not be evaluated has not been shown to work, so its id alone does not name that.
+        let is_expected = |issue: &Issue| expected.iter().any(|name| name == issue.kind);
+        let is_named = |issue: &Issue, name: &String| {
+            issue.kind == name || (issue.rule.as_ref() == Some(name) && (!is_crash(issue) || is_expected(issue)))
+        };
+        let absent = expected.iter().filter(|name| !report.errors.iter().any(|issue| is_named(issue, name)));
+        let absent = listed(absent, 20);
+        (!absent.is_empty()).then(|| format!("expected {absent}, and found: {found}"))
+    }
+}
+
+/// Whether a rule gave no verdict.
+fn is_crash(issue: &Issue) -> bool {
+    issue.rule.is_some() && matches!(issue.kind, "rule_error" | "limit_exceeded")
+}
+
+fn describe(issue: &Issue) -> String {
+    match &issue.rule {
+        Some(rule) if is_crash(issue) => format!("{} in {rule}", issue.kind),
+        _ => issue.code().to_owned(),
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds what an author wrote to be checked, and what no reply would be checked against.
+
+use super::implied_type::subschemas;
+use crate::definition::{Diagnostics, Location};
+use crate::error::Problem;
+use crate::json::Types;
+use crate::json::Value;
+use crate::schema::{self, HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS, Schema};
+use crate::text::{near_miss, shorten};
+
+const ADD_VERSION: &str = "add `outvet: 1` as the first line, and put the JSON Schema under `schema`";
+
+/// A file without the `outvet` key is a schema, unless it is surely meant as a contract.
+pub(super) fn bare_schema<'d>(document: &'d Value, diagnostics: &mut Diagnostics) -> &'d Value {
+    let members = || document.as_object().into_iter().flat_map(|members| members.iter());
+    let is_contract_key = |key| near_miss(key, ["outvet", "schema", "rules"]).is_some() && key != "$schema";
+    let problem = match document {
+        Value::Null => Problem::new("the contract is empty").suggest("`outvet init` writes a starter"),
+        _ if members().any(|(key, _)| schema::constrains(key)) => {
+            for (key, value) in members() {
+                let is_rules = key == "rules" && value.as_array().is_some_and(|rules| !rules.is_empty());
+                if is_rules || holds_checks(key, value) {
+                    diagnostics.error(Location::key(value), never_runs(key).suggest(ADD_VERSION));
+                } else if ["instructions", "params", "let", "vocabularies", "repairs", "attempts"].contains(&key) {
+                    let problem = Problem::new(format!("`{key}` has no effect in a file without the `outvet` key"));
+                    diagnostics.add(Location::key(value), problem.suggest(ADD_VERSION), false);
+                }
+            }
+            return document;
+        }
+        _ if members().any(|(key, _)| is_contract_key(key)) => Problem::new(
+            "this looks like a contract without its `outvet` key; read as a JSON Schema, it would accept anything",
+        )
+        .suggest("add `outvet: 1` as the first line"),
+        _ => return document,
+    };
+    diagnostics.error(Location::value(document), problem);
+    &Value::Bool(true)
+}
+
+/// Refuses rules and prose checks that stand among a schema's keywords.
+pub(super) fn refuse_misplaced_checks(schema: &Value, is_contract: bool, diagnostics: &mut Diagnostics) {
+    for (key, value) in schema.as_object().into_iter().flat_map(|members| members.iter()) {
+        let is_rules = is_contract && key == "rules" && value.as_array().is_some_and(|rules| !rules.is_empty());
+        if (is_rules || holds_checks(key, value)) && !diagnostics.has_error_at(value) {
+            let list = if key == "prose" { "prose" } else { "rules" };
+            let advice = format!("list it under `{list}` at the top of the contract, beside `outvet` and `schema`");
+            diagnostics.error(Location::key(value), never_runs(key).suggest(advice));
+        }
+        for part in subschemas(key, schema) {
+            refuse_misplaced_checks(part, is_contract, diagnostics);
+        }
+    }
+}
+
+fn never_runs(key: &str) -> Problem {
+    Problem::new(format!("`{}` is inside a JSON Schema here, where it would never be checked", shorten(key, 80)))
+}
+
+/// Whether a key that JSON Schema ignores has a rule or a prose check, alone, in a list or under names.
+fn holds_checks(key: &str, value: &Value) -> bool {
+    let is_keyword = schema::constrains(key) || HOLDS_SCHEMAS.contains(&key) || HOLDS_NAMED_SCHEMAS.contains(&key);
+    if is_keyword || key.starts_with("x-") || matches!(key, "default" | "example" | "examples") {
+        return false;
+    }
+    let is_check =
+        |check: &Value| check["assert"].as_str().is_some() || (key == "prose" && check.get("amounts").is_some());
+    match value {
+        Value::String(_) => key == "assert",
+        Value::Array(listed) => key == "assert" || listed.iter().any(is_check),
+        Value::Object(named) => is_check(value) || named.iter().any(|(_, check)| is_check(check)),
+        _ => false,
+    }
+}
+
+/// A sample reply, or fields without `properties`, read as a schema that says nothing. `true` says so on purpose.
+pub(super) fn warn_if_vacuous(schema: &Schema, document: &Value, diagnostics: &mut Diagnostics) {
+    let says_nothing = schema.family(&[0]).all(|node| node.possible == Types::ALL && !node.constrains_by_itself());
+    let has_branches = schema.family(&[0]).any(|node| node.logic.as_ref().is_some_and(|logic| !logic.one.is_empty()));
+    if says_nothing && !has_branches && document.as_object().is_some() {
+        let problem = Problem::new("no keyword of this JSON Schema constrains a value, so it would accept anything")
+            .suggest("describe the reply with `type` and `properties`; `outvet init` writes a starter");
+        // It goes first, so that it is not among those that are left out.
+        diagnostics.warnings.insert(0, (Location::value(document), problem));
+    }
+}

@@ -1,0 +1,121 @@
+//! A compiled contract with one request's settings. It checks replies, and writes the prompt and the wire schema.
+//!
+//! [`Contract`](crate::Contract) is an engine and the type of its values, so nothing here is compiled once for each type.
+
+mod names;
+mod pending;
+mod pipeline;
+mod prompt;
+mod provider;
+mod strategy;
+
+pub use pending::Pending;
+pub(crate) use pipeline::{Decode, decode_value};
+pub use strategy::Strategy;
+
+use std::sync::{Arc, OnceLock};
+
+use crate::checks::{Check, Compiler, ForeignRule};
+use crate::compile::{self, Compiled, LoadContext};
+use crate::definition::{Definition, Diagnostics};
+use crate::error::{Error, ErrorKind, Problem};
+use crate::expr::{Bindings, Scope, Selector, Shape};
+use crate::json::{Map, Value};
+use crate::limits::Limits;
+use crate::messages::Language;
+use crate::repair::Repairs;
+use crate::wire::{Narrowed, Wire};
+
+/// A clone shares everything that is large.
+#[derive(Clone)]
+pub(crate) struct Engine {
+    pub compiled: Arc<Compiled>,
+    /// An error for as long as a parameter is missing.
+    bindings: Result<Bindings, Error>,
+    pub repairs: Repairs,
+    pub limits: Limits,
+    pub attempts: usize,
+    pub instructions: Option<Arc<str>>,
+    /// The contract's own checks, and the rules that a program has added.
+    checks: Arc<Vec<Arc<dyn Check>>>,
+    /// Where in `checks` the next added rule goes: after the rules so far, and before the other kinds.
+    rules_end: usize,
+    foreign_rules: usize,
+    pub wire: Option<Arc<Wire>>,
+    /// It follows from `wire` and `bindings`, and is made again when either changes.
+    narrowed: OnceLock<Arc<Narrowed>>,
+    pub strategy: Strategy,
+}
+
+impl Engine {
+    pub fn compile(definition: &Definition, context: &LoadContext) -> Result<Self, Error> {
+        let compiled = compile::compile(definition, context)?;
+        let limits = Limits::default();
+        let bindings = compiled.bind(&Map::default().into(), &limits);
+        // Without parameters, a `let` that cannot be computed now never can be.
+        if let Err(error) = &bindings
+            && compiled.params.is_empty()
+        {
+            let problems = error.problems().iter().map(|problem| problem.clone().in_file(definition.file.as_deref()));
+            return Err(Error::new(ErrorKind::Contract, problems.collect()));
+        }
+        Ok(Self {
+            bindings,
+            repairs: compiled.repairs,
+            limits,
+            attempts: compiled.attempts,
+            instructions: None,
+            checks: Arc::new(compiled.checks.clone()),
+            rules_end: compiled.checks.iter().take_while(|check| !check.rules().is_empty()).count(),
+            foreign_rules: 0,
+            wire: None,
+            narrowed: OnceLock::new(),
+            strategy: Strategy::FULL,
+            compiled: Arc::new(compiled),
+        })
+    }
+
+    #[inline]
+    pub fn language(&self) -> Language {
+        self.compiled.language
+    }
+
+    pub fn bindings(&self) -> Result<&Bindings, Error> {
+        self.bindings.as_ref().map_err(Error::clone)
+    }
+
+    pub fn with_params(&self, params: &Value) -> Result<Self, Error> {
+        let bindings = Ok(self.compiled.bind(params, &self.limits)?);
+        Ok(Self { bindings, narrowed: OnceLock::new(), ..self.clone() })
+    }
+
+    /// Adds the rule that `make` gives for the path `at`.
+    pub fn with_rule(&self, id: &str, at: &str, make: impl FnOnce(Selector) -> Arc<dyn Check>) -> Result<Self, Error> {
+        let mut diagnostics = Diagnostics::default();
+        let mut compiler = Compiler {
+            root: Shape::Schema(&self.compiled.schema, vec![0]),
+            scope: &Scope::default(),
+            vocabularies: &self.compiled.vocabularies,
+            diagnostics: &mut diagnostics,
+            type_guards: Vec::new(),
+        };
+        let (selector, _) = compiler.path(&at.into(), "at");
+        let type_guards = compiler.type_guards;
+        if let Some((_, problem)) = diagnostics.errors.into_iter().next() {
+            let message = format!("in the path of the rule `{id}`: {}", problem.message);
+            return Err(Error::contract(Problem { message, ..problem }));
+        }
+        let mut checks = Vec::clone(&self.checks);
+        checks.insert(self.rules_end, make(selector));
+        for guard in type_guards {
+            checks.push(Arc::new(guard));
+        }
+        Ok(Self { checks: Arc::new(checks), rules_end: self.rules_end + 1, ..self.clone() })
+    }
+
+    pub fn with_foreign_rule(&self, id: &str, at: &str, is_type: bool) -> Result<Self, Error> {
+        let number = self.foreign_rules;
+        let engine = self.with_rule(id, at, |at| Arc::new(ForeignRule { number, id: id.into(), at, is_type }))?;
+        Ok(Self { foreign_rules: number + 1, ..engine })
+    }
+}

@@ -1,0 +1,101 @@
+//! What the command line, the gateway and the packages need beyond the public interface. It may change in any release.
+
+mod view;
+
+pub use view::{Passed, View, check_into, parse, resume_into, view};
+
+pub use crate::checks::{ForeignViolation, Site, Verdicts};
+pub use crate::engine::{Pending, Strategy};
+pub use crate::json::tape::Kind;
+pub use crate::run::PendingReply;
+
+use std::path::{Path, PathBuf};
+
+use crate::contract::{Contract, Loader};
+use crate::definition::Definition;
+use crate::error::Error;
+use crate::json::Value;
+use crate::report::Report;
+use crate::vocabulary::{Table, Vocabulary};
+
+/// Adds a rule in Python or JavaScript. With `is_type` it is a Pydantic or Zod type, which is shown a value that has
+/// other faults too. Only [`begin_check`] and [`Run::begin_reply`](crate::Run::begin_reply) can then give a value.
+pub fn with_foreign_rule(contract: &Contract, id: &str, at: &str, is_type: bool) -> Result<Contract, Error> {
+    contract.engine.with_foreign_rule(id, at, is_type).map(Contract::of_engine)
+}
+
+/// Checks a reply as far as it can be without the foreign rules. [`resume_into`] does the rest.
+pub fn begin_check(contract: &Contract, reply: String) -> Pending {
+    contract.engine.begin_check(reply)
+}
+
+/// The value in a YAML or JSON file.
+pub fn read_document(path: &Path) -> Result<Value, Error> {
+    Definition::read(path).map(|definition| *definition.value).map_err(Error::usage)
+}
+
+/// As [`Contract::verdict`], in the type of a full report.
+pub fn check_without_value(contract: &Contract, reply: &str) -> Report {
+    contract.verdict(reply).with_value(None)
+}
+
+/// A path with its indexes as `[*]`.
+pub fn generalise(path: &str) -> String {
+    crate::feedback::generalise(path)
+}
+
+/// A contract as text, and its vocabularies as rows, from which [`Loader`] makes it again without a file.
+pub fn portable(contract: &Contract) -> (String, Vec<(String, Vec<Value>)>) {
+    let rows = |table: &Table| (0..table.entries.len()).map(|place| table.row(place)).collect();
+    let vocabularies =
+        contract.engine.compiled.vocabularies.iter().map(|declared| (declared.name.clone(), rows(&declared.table)));
+    (contract.engine.compiled.written.to_string(), vocabularies.collect())
+}
+
+/// A loader for `text`, which may read no file, that has in memory those vocabulary files that `lender` was made from.
+pub fn lend_vocabularies(lender: &Contract, text: &str) -> Loader {
+    let written = Definition::parse(text, None).map_or(Value::Null, |definition| *definition.value);
+    let mut loader = Loader::new();
+    for (name, wanted) in written["vocabularies"].as_object().into_iter().flat_map(|all| all.iter()) {
+        let is_same_file = |own: &Value| {
+            wanted["file"] != Value::Null && ["file", "encoding", "entries"].iter().all(|key| own[*key] == wanted[*key])
+        };
+        let mut lent = lender.engine.compiled.vocabularies.iter();
+        if let Some(lent) =
+            lent.find(|own| is_same_file(&lender.engine.compiled.written["vocabularies"][own.name.as_str()]))
+        {
+            loader = loader.vocabulary(name, Vocabulary(lent.table.clone()));
+        }
+    }
+    loader
+}
+
+/// The contract's own file, and those that it names.
+pub fn files_of(path: &Path) -> Vec<PathBuf> {
+    let written = Definition::read(path).map_or(Value::Null, |definition| *definition.value);
+    let vocabularies = written["vocabularies"].as_object().into_iter().flat_map(|all| all.iter());
+    let named = vocabularies.map(|(_, vocabulary)| &vocabulary["file"]).chain([&written["schema"]]);
+    let beside = |name: &str| path.parent().unwrap_or(path).join(name);
+    [path.to_owned()].into_iter().chain(named.filter_map(Value::as_str).map(beside)).collect()
+}
+
+/// The reply and the parameters of the contract's first example, as text.
+pub fn first_example(contract: &Contract) -> Option<(String, String)> {
+    let example = contract.engine.compiled.written["examples"].as_array()?.first()?;
+    let reply = example["reply"].as_str().map_or_else(|| format!("{:#}", example["reply"]), str::to_owned);
+    Some((reply, example.get("params").map(Value::to_string).unwrap_or_default()))
+}
+
+pub fn with_strategy(contract: &Contract, strategy: Strategy) -> Contract {
+    contract.changed(|engine| engine.strategy = strategy)
+}
+
+/// Whether it was read as a bare schema for want of anything better, as `{"name": "order"}` is.
+pub fn is_vacuous(contract: &Contract) -> bool {
+    contract
+        .engine
+        .compiled
+        .written
+        .as_object()
+        .is_some_and(|source| !source.keys().any(|key| key == "outvet" || crate::schema::constrains(key)))
+}
