@@ -274,3 +274,51 @@ test("Zod's compiler skips no guard", async () => {
   const { stdout, stderr } = await execute(process.execPath, ["-e", program]);
   assert.equal(stdout, "true,false,false\n", stderr);
 });
+
+test("a default after a transform or in a pipe is held to the rules", async () => {
+  const optional = z.object({ amount: z.number().optional() });
+  const same = z.number().transform((amount) => amount);
+  const cents = z.codec(z.number(), z.number(), { decode: (whole) => whole * 100, encode: (part) => part / 100 });
+  const schemasWith = (amount: number): z.ZodType[] => [
+    z.object({ amount: same.default(amount) }),
+    z.object({ amount: cents.default(amount * 100) }),
+    z.object({ amount: z.number().optional().pipe(z.number().default(amount)) }),
+    optional.pipe(z.object({ amount: z.number().default(amount) })),
+    optional.transform((all) => Promise.resolve(all)).pipe(z.object({ amount: z.number().default(amount) })),
+  ];
+  for (const cap of CAPS) {
+    for (const schema of [...schemasWith(500), z.object({ amount: z.number().default(Infinity) })]) {
+      const contract = Contract.fromZod(schema, { rules: [cap] });
+      assert.equal((await contract.checkAsync("{}")).errors[0]?.rule, "cap");
+      assert.ok((await contract.checkAsync('{"amount": 7}')).valid);
+    }
+    for (const schema of schemasWith(50)) {
+      assert.ok((await Contract.fromZod(schema, { rules: [cap] }).checkAsync("{}")).valid);
+    }
+  }
+});
+
+test("a default that a transform falls back on, or that has another type, does not pass unchecked", () => {
+  const blank = City.transform(() => undefined as string | undefined).default("Paris");
+  assert.ok(!Contract.fromZod(blank, { vocabularies }).check('"NYC"').valid);
+  const listed = z.object({ to: City.transform((city) => new Set([city])).default(new Set(["Paris"])) });
+  assert.ok(!Contract.fromZod(listed, { vocabularies }).check("{}").valid);
+  assert.ok(Contract.fromZod(listed, { vocabularies }).check('{"to": "NYC"}').valid);
+});
+
+test("rules see what the second object of a pipe trims, and the text that it coerces", async () => {
+  const written = z.object({ name: z.string(), age: z.string() });
+  const schema = written.pipe(z.object({ name: z.string().trim(), age: z.coerce.number<string>() }));
+  const contract = Contract.fromZod(schema, { rules: [{ id: "named", at: "$.name", assert: "size(self) > 1" }] });
+  await refuses(contract, '{"name": "A  ", "age": "5"}', ["$.name named"]);
+  await accepts(contract, '{"name": "Al ", "age": "5"}', { name: "Al", age: 5 });
+  await refuses(contract, '{"name": "Al", "age": "9007199254740993"}', ["$.age schema"]);
+});
+
+test("a pipe does not coerce a text into what it does not say", async () => {
+  const flag = Contract.fromZod(z.string().pipe(z.coerce.boolean<string>()));
+  await refuses(flag, '"false"', ["$ schema"]);
+  await accepts(flag, '"true"', true);
+  await refuses(Contract.fromZod(z.string().pipe(z.coerce.number<string>())), '" "', ["$ schema"]);
+  await refuses(Contract.fromZod(z.string().pipe(z.coerce.bigint<string>())), '""', ["$ schema"]);
+});

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Mapping, Set
+from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import AnyUrl, RootModel
+import pydantic_core
+from pydantic import AnyUrl, BaseModel, RootModel
 from pydantic_core import Url
 
 from ._json import Digits, dumps, loads_digits
@@ -15,6 +18,12 @@ from ._places import ABSENT, Place, lookup
 from ._readers import CoreSchema, Path, Reader
 
 _URLS = (AnyUrl, Url)
+
+# Pydantic's mark for a field with no value, in the versions that have one.
+_MISSING = getattr(pydantic_core, "MISSING", None)
+
+# Rules see an infinite default as this number, which is beyond every float.
+_INFINITY = "1e999"
 
 
 def adds_a_value(schema: CoreSchema) -> bool:
@@ -36,6 +45,10 @@ class Completed:
         self.shortened: list[Path] = []
         # The keys that are lost because the type picked a member of a union that does not read them.
         self.dropped: list[Path] = []
+        # The defaults that JSON cannot hold, so that no rule can check them.
+        self.unchecked: list[Path] = []
+        # Whether a default is a secret, which a message must not quote.
+        self.has_secret = False
         self._is_changed = False
         value = self._value(root, loads_digits(text), instance, ())
         self.text = dumps(value) if self._is_changed else None
@@ -65,7 +78,7 @@ class Completed:
         ]
         if place.positions and hasattr(made, "_fields"):
             for index in range(len(value), len(parts)):
-                items.append(_as_json(place.item(index), parts[index]))
+                items.append(self._written(place.item(index), parts[index], (*path, index)))
                 self._fill(made._fields[index])
         return items
 
@@ -87,14 +100,46 @@ class Completed:
                 self._is_changed |= done.keys() != value.keys()
         for field in fields:
             if field.is_ignored and parts.get(field.key, ABSENT) is not ABSENT:
-                done[str(field.key)] = _as_json(place.descend(field.path), parts[field.key])
+                done[str(field.key)] = self._written(place.descend(field.path), parts[field.key], (*path, field.key))
                 self._is_changed = True
             elif adds_a_value(field.schema) and lookup(value, field.path) is ABSENT:
                 default = _default(field.schema, _attribute(made, field.name))
-                if (written := _as_json(place.descend(field.path), default)) is not None:
+                written = self._written(place.descend(field.path), default, (*path, *field.path))
+                if written is not None:
                     _put(done, field.path, written)
                     self._fill(str(field.key))
         return done
+
+    def _written(self, place: Place, default: Any, path: Path) -> Any:
+        try:
+            return self._as_json(place, default)
+        except (TypeError, ValueError):
+            self.unchecked.append(path)
+            return None
+
+    def _as_json(self, place: Place, made: Any) -> Any:
+        """A default under the schema's keys, which the type need not write."""
+        if made is None or made is ABSENT or made is _MISSING:
+            return None
+        if isinstance(made, RootModel):
+            return self._as_json(place, made.root)
+        if hasattr(made, "get_secret_value"):
+            self.has_secret = True
+            return self._as_json(place, made.get_secret_value())
+        if record := _record_of(place, made) or _record_like(place, made):
+            members: dict[str, Any] = {}
+            for field in filter(place.shows, record.fields):
+                written = self._as_json(place.descend(field.path), _attribute(made, field.name))
+                if written is not None or field.is_required:
+                    _put(members, field.path, written)
+            return members
+        if isinstance(made, BaseModel):
+            return self._as_json(place, made.model_dump(by_alias=True))
+        if isinstance(made, Mapping):
+            return {key: self._as_json(place.member(None), part) for key, part in made.items()}
+        if isinstance(made, (list, tuple, deque, Set)):
+            return [self._as_json(place.item(index), part) for index, part in enumerate(made)]
+        return _scalar(made)
 
     def _fill(self, name: str) -> None:
         self.filled[name] = None
@@ -103,7 +148,7 @@ class Completed:
 
 def _as_read(place: Place, written: str, made: Any) -> Any:
     if place.converts_strings and type(made) in (int, float, bool):
-        return _as_json(place, made) or written
+        return written if isinstance(made, float) and math.isnan(made) else _scalar(made)
     if place.reads_urls and isinstance(made, _URLS):
         # A closing slash or an escape leaves it the same address, and a list of allowed ones need not have them.
         return written if unquote(str(made)) in (unquote(written), unquote(written) + "/") else str(made)
@@ -113,6 +158,13 @@ def _as_read(place: Place, written: str, made: Any) -> Any:
 
 def _record_of(place: Place, made: Any) -> Reader | None:
     return next((record for record in place.records if record.cls is type(made)), None)
+
+
+def _record_like(place: Place, made: Any) -> Reader | None:
+    """The record that a default stands for, where it is a dict or an instance of a subclass."""
+    if isinstance(made, Mapping):
+        return next(iter(place.records), None)
+    return next((record for record in place.records if record.cls and isinstance(made, record.cls)), None)
 
 
 def _is_plain_dict(place: Place, made: Any) -> bool:
@@ -146,27 +198,10 @@ def _default(schema: CoreSchema, made: Any) -> Any:
     return None if schema.get("default_factory_takes_data") else schema["default_factory"]()
 
 
-def _as_json(place: Place, made: Any) -> Any:
-    """A default under the schema's keys, which the type need not write. `None` if JSON cannot hold it."""
-    while isinstance(made, RootModel):
-        made = made.root
-    record = _record_of(place, made) or (next(iter(place.records), None) if isinstance(made, Mapping) else None)
-    if record:
-        members: dict[str, Any] = {}
-        for field in filter(place.shows, record.fields):
-            part = _attribute(made, field.name)
-            written = None if part is ABSENT else _as_json(place.descend(field.path), part)
-            if written is not None or field.is_required:
-                _put(members, field.path, written)
-        return members
-    if isinstance(made, Mapping):
-        return {key: _as_json(place.member(None), part) for key, part in made.items()}
-    if isinstance(made, (list, tuple, deque, Set)):
-        return [_as_json(place.item(index), part) for index, part in enumerate(made)]
-    try:
-        return None if made is None else Digits(dumps(made))
-    except (TypeError, ValueError):
-        return None
+def _scalar(made: Any) -> Digits:
+    if isinstance(made, (float, Decimal)) and made in (math.inf, -math.inf):
+        return Digits(_INFINITY if made > 0 else f"-{_INFINITY}")
+    return Digits(dumps(made))
 
 
 def _put(container: Any, path: Path, value: Any) -> None:

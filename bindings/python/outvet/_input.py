@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections import Counter
 from decimal import Decimal
 from typing import Any
@@ -16,6 +17,13 @@ from ._rules import Verdict
 
 # A float holds any number of this many digits.
 _SAFE_DIGITS = 15
+
+# A fraction of a second that Python's times, which count microseconds, would cut short.
+FINER_THAN_MICROSECONDS = r"[.,][0-9]{6}0*[1-9][0-9]*([Zz+S-]|$)"
+
+
+def reads_times(place: Place) -> bool:
+    return bool(place.kinds & {"datetime", "time", "timedelta"}) and "str" not in place.kinds
 
 
 class Input:
@@ -62,6 +70,8 @@ class Input:
             return items
         if isinstance(value, str) and place.kinds == {"json"}:
             return self._json_string(place, value, path)
+        if isinstance(value, str) and reads_times(place) and re.search(FINER_THAN_MICROSECONDS, value):
+            self._refuse(path, "This time has more digits than can be held.", "Use at most six decimal places.")
         return value
 
     def _json_string(self, place: Place, text: str, path: Path) -> str:

@@ -93,13 +93,26 @@ class Model:
 
 
 async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
+    if completed.unchecked:
+        return [_unchecked(path) for path in completed.unchecked]
     if completed.text is None:
         return []
     errors, _ = await recheck(relax, completed.text)
     filled = ", ".join(map(dumps, completed.filled))
     advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
-    return [_repeat(error, *advice) for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+    errors = [error for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+    verdicts = [_repeat(error, *advice) for error in errors]
+    if completed.has_secret:
+        # The error's own words may quote the secret, and they would be sent to the model.
+        unquoted = {"message": "This is not accepted once the defaults are filled in.", "suggestions": advice}
+        return [verdict | unquoted for verdict in verdicts]
+    return verdicts
+
+
+def _unchecked(path: Path) -> Verdict:
+    message = "This field's default cannot be checked against the rules."
+    return {"message": message, "suggestions": ["Give it a value."], "path": list(path)}
 
 
 def _shortened(path: Path) -> Verdict:

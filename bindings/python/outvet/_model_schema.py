@@ -109,6 +109,8 @@ class _Generator(GenerateJsonSchema):
 
     def default_schema(self, schema: Any) -> Schema:
         made = super().default_schema(schema)
+        if not _is_json(made.get("default")):
+            del made["default"]
         is_nullable = schema["schema"]["type"] in ("any", "none") or {"type": "null"} in made.get("anyOf", ())
         return made | {"x-absent-as-null": True} if is_nullable and schema.get("default", ...) is None else made
 
@@ -158,6 +160,15 @@ class _Generator(GenerateJsonSchema):
         if reference and names.get("type") != "string":
             return {keyword: value for keyword, value in made.items() if keyword != "propertyNames"}
         return made
+
+
+def _is_json(default: Any) -> bool:
+    """Pydantic shows an infinite default as it is, which JSON has no number for."""
+    try:
+        dumps(default)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _is_built_in(schema: CoreSchema) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._defaults import adds_a_value, omits_faulty_items
+from ._input import FINER_THAN_MICROSECONDS, reads_times
 from ._places import ABSENT, Place
 from ._readers import Field
 from ._schemas import Schema
@@ -31,6 +32,9 @@ class OrdinaryReplies:
             return {"type": "null"}
         if self._has_rules and place.rewrites_strings:
             return {"type": ["null", "boolean", "number"]}
+        if reads_times(place):
+            is_cut_short = {"type": "string", "pattern": FINER_THAN_MICROSECONDS}
+            return {"type": ["null", "boolean", "number", "string"], "not": is_cut_short}
         if not place.objects and not place.arrays:
             return {"not": {"type": "string", "pattern": _PADDED}} if self._has_rules and place.strips else True
         if place not in self._names:

@@ -428,3 +428,38 @@ def test_the_vocabulary_of_an_optional_string_lets_null_pass():
 @pytest.mark.filterwarnings("error")
 def test_a_type_that_takes_anything_gives_no_warning():
     assert Contract.from_model(Any).check("[1]").value == [1]
+
+
+def test_a_secret_default_is_held_to_the_rules_and_never_quoted():
+    rule = {"id": "long", "at": "$.login.token", "assert": "size(self) > 8", "message": "{{ self }} is short."}
+    for kind, secret in [(pydantic.SecretStr, "hunter2"), (pydantic.SecretBytes, b"hunter2")]:
+        login = create_model("Login", token=(kind, kind(secret)))
+        contract = Contract.from_model(create_model("Job", login=(login, login())), rules=[rule])
+        for reply in ["{}", '{"login": {}}']:
+            report = contract.check(reply)
+            assert [error.rule for error in report.errors] == ["long"]
+            assert "hunter2" not in json.dumps(report.to_dict())
+        sound = create_model("Login", token=(kind, kind(secret * 2)))
+        assert Contract.from_model(create_model("Job", login=(sound, sound())), rules=[rule]).check("{}").valid
+
+
+@pytest.mark.parametrize(
+    ("default", "is_valid"), [(float("inf"), False), (float("-inf"), True), (float("nan"), False), (object(), False)]
+)
+@pytest.mark.filterwarnings("ignore::pydantic.json_schema.PydanticJsonSchemaWarning")
+def test_a_default_that_json_cannot_hold_does_not_escape_the_rules(default, is_valid):
+    model = create_model("Limit", most=(float, default))
+    contract = Contract.from_model(model, rules=[outvet.Rule(lambda most: most <= 100, at="$.most", id="cap")])
+    assert contract.check("{}").valid == is_valid
+    assert contract.check('{"most": 5}').valid
+    assert Contract.from_model(model).check("{}").valid
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [(datetime.datetime, "2031-04-17T10:00:00.{}Z"), (datetime.time, "10:00:00.{}"), (datetime.timedelta, "PT1.{}S")],
+)
+def test_a_time_is_not_cut_short(kind, text):
+    contract = Contract.from_model(list[kind])
+    assert not contract.check(json.dumps([text.format("123456789")])).valid
+    assert contract.check(json.dumps([text.format("123456000")])).valid

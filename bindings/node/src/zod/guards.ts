@@ -14,6 +14,7 @@ type Guard = (parse: Parse, def: Def) => Parse;
 type Input = "checked" | "union" | "converted";
 
 const ISO_DATE = /^\d{4}-\d{2}-\d{2}(T[\d:.]+(Z|[+-]\d{2}:\d{2}))?$/i;
+const LONG_INTEGER = /^\s*[+-]?\d{16,}\s*$/;
 
 export function withGuards(root: ZodNode, input: Input = "checked"): ZodNode {
   return rebuild(root, (node, copy, rebuilt) => {
@@ -54,9 +55,11 @@ export function guardFor(def: Def): Guard | undefined {
     case "catch":
       return withoutFallback;
     case "number":
-      return withoutRounding;
+      return def.coerce ? (parse) => withoutMisreading(withoutRounding(parse, def), def) : withoutRounding;
+    case "boolean":
+      return def.coerce ? withoutMisreading : undefined;
     case "bigint":
-      return def.coerce ? withWrittenDigits : undefined;
+      return def.coerce ? (parse) => withoutMisreading(withWrittenDigits(parse), def) : undefined;
     case "object": {
       const readsPrototype = Object.keys(def.shape ?? {}).some((key) => key in Object.prototype);
       if (readsPrototype) return (parse) => withoutProtoKey(withoutPrototype(parse));
@@ -81,15 +84,30 @@ function withoutFallback(parse: Parse, { innerType }: Def): Parse {
 }
 
 /** An integer past 2^53 arrives as a BigInt, which `z.number()` would refuse and `z.coerce.number()` would round. */
-function withoutRounding(parse: Parse): Parse {
+function withoutRounding(parse: Parse, { coerce }: Def): Parse {
   return (payload, context) => {
-    const { value } = payload;
+    // A pipe may hand the same integer over as text.
+    const isLongText = coerce && typeof payload.value === "string" && LONG_INTEGER.test(payload.value);
+    const value = isLongText ? BigInt(payload.value as string) : payload.value;
     if (typeof value === "bigint") {
       const float = Number(value);
       const isExact = Number.isFinite(float) && (BigInt(float) === value || exactInteger(float) === value);
       if (!isExact) return refuse(payload, "This number has more digits than the field can hold.");
       payload.value = float;
     }
+    return parse(payload, context);
+  };
+}
+
+/** Coercion makes 0 of a blank text, and `true` of "false". A pipe may hand over either. */
+function withoutMisreading(parse: Parse, { type }: Def): Parse {
+  return (payload, context) => {
+    const { value } = payload;
+    if (typeof value !== "string") return parse(payload, context);
+    if (type === "boolean" && !/^(true|1|)$/i.test(value)) {
+      return refuse(payload, 'Write "true" for true, or an empty string for false.');
+    }
+    if (type !== "boolean" && value.trim() === "") return refuse(payload, "Write a number here.");
     return parse(payload, context);
   };
 }

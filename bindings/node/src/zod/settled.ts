@@ -5,7 +5,10 @@ import { isPlainObject } from "../json.js";
 import type { Json } from "../types.js";
 import { whenReady } from "../waiting.js";
 import { addGuard, guardFor } from "./guards.js";
-import { type Def, type Parse, type ZodNode, contains, isPreprocess, rebuild } from "./tree.js";
+import { type Def, type Parse, type Payload, type ZodNode, checksOf, contains, isPreprocess, rebuild } from "./tree.js";
+
+/** Rules see an infinite default as this number, which is beyond every float. */
+const INFINITY = 10n ** 309n;
 
 /** Whether it is a pipe whose output may have another shape or meaning than its input. */
 export function isTransform(node: ZodNode): boolean {
@@ -22,19 +25,90 @@ export function isTransform(node: ZodNode): boolean {
 export function withoutTransforms(judge: ZodNode): ZodNode {
   return rebuild(judge, (node, copy, rebuilt) => {
     const { def } = node._zod;
-    if (def.in && isTransform(node)) return rebuilt(def.in);
+    if (def.in && def.out && isTransform(node)) {
+      const first = rebuilt(def.in);
+      if (!contains(def.out, changesValue)) return first;
+      const parse = withSecondsChanges(def, def.in, first, rebuilt(def.out));
+      return addGuard(copy({ checks: [] }), () => parse);
+    }
     if (def.type === "custom") return node;
     // The refinements have passed already.
     const changes: Partial<Def> = { checks: def.checks?.filter((check) => check._zod.def.check !== "custom") };
     if (contains(node, isTransform)) {
       // Its checks and its default are written for the transformed value.
       changes.checks = [];
-      if (def.type === "default") changes.defaultValue = undefined;
+      if (def.type === "default" && def.innerType) {
+        const parse = withOutputDefault(def, def.innerType, rebuilt(def.innerType));
+        return addGuard(copy(changes), () => parse);
+      }
     }
     const { options, discriminator, unionFallback } = def;
     if (!options || (discriminator && !unionFallback)) return addGuard(copy(changes), guardFor(def));
     return addGuard(copy(changes), () => chosenMember(options, rebuilt));
   });
+}
+
+function changesValue(node: ZodNode): boolean {
+  const hasOverwrite = checksOf(node).some(({ check, format }) => check === "overwrite" || format === "url");
+  return hasOverwrite || isPreprocess(node) || ["default", "prefault"].includes(node._zod.def.type);
+}
+
+function parsed(node: ZodNode, value: unknown, context: Parameters<Parse>[1]): ReturnType<Parse> {
+  return node._zod.run({ value, issues: [] }, context);
+}
+
+/** Settles a pipe: `first` and `second` are its settling halves, and `judge` is its first half with any transforms. */
+function withSecondsChanges({ transform }: Def, judge: ZodNode, first: ZodNode, second: ZodNode): Parse {
+  const decode = (given: Payload) => (transform ? transform(given.value, given) : given.value);
+  return (payload, context) => {
+    const handedOver = whenReady(parsed(judge, payload.value, context), decode);
+    return whenReady<unknown, Payload>(handedOver, (before) =>
+      whenReady<Payload, Payload>(parsed(second, before, context), (after) =>
+        whenReady<Payload, Payload>(first._zod.run(payload, context), (settled) => {
+          settled.value = withChanges(settled.value, before, after.value);
+          return settled;
+        }),
+      ),
+    );
+  };
+}
+
+/** Makes in `settled` the changes that led from `before` to `after`, as far as they keep the written shape. */
+function withChanges(settled: unknown, before: unknown, after: unknown): unknown {
+  if (before === after || after === undefined) return settled;
+  if (before === undefined) return after;
+  if (Array.isArray(settled) && Array.isArray(before) && Array.isArray(after)) {
+    if (settled.length !== before.length) return settled;
+    return after.map((item, place) => withChanges(settled[place], before[place], item));
+  }
+  if (isPlainObject(settled) && isPlainObject(before) && isPlainObject(after)) {
+    const changed = Object.keys(after).map((key) => [key, withChanges(settled[key], before[key], after[key])]);
+    return { ...settled, ...Object.fromEntries(changed) };
+  }
+  return settled === before && typeof before === typeof after ? after : settled;
+}
+
+/**
+ * Settles a default that follows a transform. A codec gives its written form. Any other stands as it is, so the rules
+ * judge it if it has the written type, and the schema refuses it if not.
+ */
+function withOutputDefault(def: Def, judge: ZodNode, settler: ZodNode): Parse {
+  const canEncode = !contains(judge, (node) => node._zod.def.type === "transform");
+  const fill: Parse = (payload, context) => {
+    payload.value = def.defaultValue;
+    if (!canEncode) return payload;
+    return whenReady(parsed(judge, payload.value, { ...context, direction: "backward" }), (encoded) => {
+      if (encoded.issues.length === 0) payload.value = encoded.value;
+      return payload;
+    });
+  };
+  return (payload, context) => {
+    if (payload.value === undefined) return fill(payload, context);
+    // Zod also takes the default where the transform gives no value.
+    return whenReady(parsed(judge, payload.value, context), ({ value }) =>
+      value === undefined ? fill(payload, context) : settler._zod.run(payload, context),
+    );
+  };
 }
 
 /** Parses with the member of a union that the judge took, since a refinement or a transform may have decided that. */
@@ -58,9 +132,20 @@ export function asJson(output: unknown, written: Json | undefined): Json | undef
   const isConverted = [typeof output, typeof written].sort().join() === "bigint,number";
   if (isConverted && Number(output) === Number(written)) return written;
   const isScalar = output === null || ["string", "boolean", "bigint"].includes(typeof output) || Number.isFinite(output);
-  if (!isScalar) return written;
+  if (!isScalar) return written === undefined ? defaultAsJson(output) : written;
   // An overwrite may cut an emoji in half.
   return typeof output === "string" ? output.toWellFormed() : (output as Json);
+}
+
+/** A default that JSON has no form for must not pass as a field that was left out. */
+function defaultAsJson(output: unknown): Json | undefined {
+  if (output === Infinity) return INFINITY;
+  if (output === -Infinity) return -INFINITY;
+  if (output instanceof Set) return asJson([...output], undefined);
+  if (output instanceof Map) return asJson(Object.fromEntries(output), undefined);
+  if (Number.isNaN(output)) return "NaN";
+  const object = output as { toJSON?(): unknown };
+  return asJson(object.toJSON ? object.toJSON() : { ...object }, undefined);
 }
 
 function listAsJson(output: unknown[], written: Json | undefined): Json {

@@ -5,7 +5,7 @@ export interface Payload {
   issues: object[];
 }
 
-export type Parse = (payload: Payload, context: { async?: boolean }) => Payload | Promise<Payload>;
+export type Parse = (payload: Payload, context: { async?: boolean; direction?: "backward" }) => Payload | Promise<Payload>;
 
 export interface CheckDef {
   check?: string;
