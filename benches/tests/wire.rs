@@ -108,7 +108,9 @@ fn each_rule_on_a_subschema_fires() {
         ("vllm", with(pattern("a"), "maxLength", json!(3)), "a length is beside"),
         ("vllm anthropic", json!({"type": "string", "format": "regex"}), "format `regex`"),
     ] {
-        providers.split(' ').for_each(|provider| breaks(provider, &object(1, &property), rule));
+        for provider in providers.split(' ') {
+            breaks(provider, &object(1, &property), rule);
+        }
     }
     breaks("openai", &text, "the root");
     breaks("openai", &with(object(0, &text), "anyOf", json!([object(1, &text)])), "the root");
@@ -119,7 +121,9 @@ fn lookalikes_break_no_rule() {
     let text = json!({"type": "string"});
     let named = with(object(0, &text), "properties", json!({"oneOf": text, "default": text, "$ref": text}));
     let named = with(named, "required", json!(["oneOf", "default", "$ref"]));
-    PROVIDERS.iter().for_each(|provider| passes(provider, &named));
+    for provider in PROVIDERS {
+        passes(provider, &named);
+    }
     passes("anthropic", &object(1, &json!({"type": "string", "pattern": r"\(?=[(?!\b]\\b"})));
     let recursive = object(1, &json!({"$ref": "#"}));
     passes("openai", &recursive);

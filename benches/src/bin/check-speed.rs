@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 fn measure(mut job: impl FnMut() -> bool) -> f64 {
     let mut round = |calls: u32| {
         let started = Instant::now();
-        (0..calls).for_each(|_| _ = black_box(job()));
+        for _ in 0..calls {
+            _ = black_box(job());
+        }
         started.elapsed()
     };
     let calls = (0..24).map(|power| 1 << power).find(|&calls| round(calls) > Duration::from_millis(4)).unwrap_or(1);
@@ -22,7 +24,8 @@ fn measure(mut job: impl FnMut() -> bool) -> f64 {
 
 fn findings_hold(value: &Value) -> bool {
     value.as_array().into_iter().flatten().all(|finding| {
-        let (severity, blocking) = (&finding["severity"], finding["blocking"] == true);
+        let severity = &finding["severity"];
+        let blocking = finding["blocking"] == true;
         if blocking { severity != "low" && finding["confidence"].as_f64() >= Some(0.5) } else { severity != "critical" }
     })
 }
@@ -67,7 +70,9 @@ fn real_schema<C>(row: &str, id: &Value, compile: impl Fn() -> Option<C>, check:
     let compile = started.elapsed().as_secs_f64() * 1e6;
     if check(&compiled) {
         let started = Instant::now();
-        (0..50).for_each(|_| _ = black_box(check(&compiled)));
+        for _ in 0..50 {
+            _ = black_box(check(&compiled));
+        }
         let time = started.elapsed().as_secs_f64() * 1e6 / 50.0;
         println!("{}", json!({"row": row, "schema": id, "compile": compile, "time": time}));
     }
@@ -76,9 +81,12 @@ fn real_schema<C>(row: &str, id: &Value, compile: impl Fn() -> Option<C>, check:
 fn main() {
     let file = std::env::args().nth(1).expect("run benches/speed/run.sh");
     let inputs: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-    inputs["replies"].as_array().unwrap().iter().for_each(replies);
+    for input in inputs["replies"].as_array().unwrap() {
+        replies(input);
+    }
     for case in inputs["schemas"].as_array().unwrap() {
-        let (schema, text) = (case["schema"].as_str().unwrap(), case["text"].as_str().unwrap());
+        let schema = case["schema"].as_str().unwrap();
+        let text = case["text"].as_str().unwrap();
         let own = || Some(schema.parse::<Contract>().ok()?.with_repairs(Repairs::OFF));
         real_schema("outvet, Rust verdict", &case["id"], own, |contract| contract.verdict(text).valid);
         let options = || jsonschema::options().should_validate_formats(true);

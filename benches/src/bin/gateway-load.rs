@@ -1,6 +1,6 @@
 //! The gateway in front of a scripted upstream: the time that it adds, its memory, and its answers under faults.
 //!
-//!     cargo build --release && target/release/gateway-load
+//!     cargo build --release -p outvet-cli -p outvet-benches && target/release/gateway-load
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -45,10 +45,12 @@ async fn answer(
     if prompt.starts_with("slow") {
         upstream.all_held.wait().await;
     }
-    let fault = BuildHasherDefault::<DefaultHasher>::default().hash_one((prompt, call)) % 18;
-    let fault = Some(fault).filter(|fault| *fault < 6 && prompt.starts_with("faulty"));
+    // A third of the calls with a faulty prompt meet one of six faults.
+    let draw = BuildHasherDefault::<DefaultHasher>::default().hash_one((prompt, call)) % 18;
+    let fault = (draw < 6 && prompt.starts_with("faulty")).then_some(draw);
     upstream.faults.fetch_add(usize::from(fault.is_some()), Ordering::Relaxed);
-    let (good, headers) = (findings(prompt, "high"), [("retry-after-ms", "1")]);
+    let good = findings(prompt, "high");
+    let headers = [("retry-after-ms", "1")];
     let content = match fault {
         Some(0) => return (StatusCode::INTERNAL_SERVER_ERROR, headers, "{}".to_owned()),
         Some(1) => return (StatusCode::TOO_MANY_REQUESTS, headers, "{}".to_owned()),
@@ -129,20 +131,31 @@ async fn main() {
     let (gateway, url) = start_gateway(&format!("{}/v1", direct.url)).await;
     let through = Caller { url, ..direct.clone() };
 
+    measure_latency(&direct, &through).await;
+    measure_memory(&through, &gateway).await;
+    count_answers_under_faults(&through, &upstream).await;
+}
+
+async fn measure_latency(direct: &Caller, through: &Caller) {
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..3000 {
-        for (caller, times) in [&direct, &through].into_iter().zip(&mut times) {
+        for (caller, times) in [direct, through].into_iter().zip(&mut times) {
             let started = Instant::now();
             assert_eq!(caller.ask("quick").await.0, 200);
             times.push(started.elapsed().as_secs_f64() * 1e3);
         }
     }
-    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    for times in &mut times {
+        times.sort_by(f64::total_cmp);
+    }
     for (name, place) in [("median", 1500), ("99th percentile", 2970)] {
-        let (alone, with) = (times[0][place], times[1][place]);
+        let alone = times[0][place];
+        let with = times[1][place];
         println!("{name}: {alone:.2} ms directly, {with:.2} ms through the gateway, {:.2} ms added", with - alone);
     }
+}
 
+async fn measure_memory(through: &Caller, gateway: &Gateway) {
     let mut tasks = JoinSet::new();
     for number in 0..HELD {
         let caller = through.clone();
@@ -152,10 +165,14 @@ async fn main() {
     let status = std::fs::read_to_string(format!("/proc/{}/status", gateway.0.id())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     println!("{HELD} requests held at once: peak memory {}", peak.trim());
+}
 
-    let (mut tasks, next) = (JoinSet::new(), Arc::new(AtomicUsize::new(0)));
+async fn count_answers_under_faults(through: &Caller, upstream: &Upstream) {
+    let mut tasks = JoinSet::new();
+    let next = Arc::new(AtomicUsize::new(0));
     for _ in 0..200 {
-        let (caller, next) = (through.clone(), next.clone());
+        let caller = through.clone();
+        let next = next.clone();
         tasks.spawn(async move {
             let mut statuses = Vec::new();
             while let number @ ..UNDER_FAULTS = next.fetch_add(1, Ordering::Relaxed) {

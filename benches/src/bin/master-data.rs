@@ -1,4 +1,4 @@
-//! How a large vocabulary and a long text scale: `cargo run --release --bin master-data`.
+//! How a large vocabulary and a long text scale: `cargo run --release -p outvet-benches --bin master-data`.
 
 use std::error::Error;
 use std::time::Instant;

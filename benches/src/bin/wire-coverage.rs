@@ -11,7 +11,10 @@ use serde_json::Value;
 const USAGE: &str = "usage: wire-coverage [--failures] [--every N] [--provider NAME] [SDK.jsonl]";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut list_failures, mut step, mut providers, mut sdk_lines) = (false, 1, PROVIDERS.to_vec(), None);
+    let mut list_failures = false;
+    let mut step = 1;
+    let mut providers = PROVIDERS.to_vec();
+    let mut sdk_lines = None;
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -35,7 +38,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tally = Tally::of(&cases, provider);
         let [passed, any, whole] =
             [tally.passed, tally.with_json_string, tally.whole_json_string].map(|n| share(n, cases.len()));
-        let (errors, failures, excepted) = (tally.errors.len(), tally.failures.len(), share(tally.excepted, valid));
+        let errors = tally.errors.len();
+        let failures = tally.failures.len();
+        let excepted = share(tally.excepted, valid);
         println!("| {provider} | {passed} | {errors} | {failures} | {excepted} | {any} | {whole} |");
         listed.extend(tally.errors.iter().map(|error| format!("{provider} error {error}")));
         listed.extend(tally.failures.iter().map(|failure| format!("{provider} failure {failure}")));

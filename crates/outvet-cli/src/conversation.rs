@@ -13,10 +13,10 @@ use crate::output::{Failure, note};
 /// Locked for as long as it is open, so that runs on one conversation take turns and each sees the one before.
 pub struct ConversationFile {
     name: String,
-    /// With its links resolved, since saving replaces what is there.
+    /// The path with its links resolved, so that saving replaces the file and not a link to it.
     path: PathBuf,
     file: File,
-    /// It exists only to be locked, and goes again unless a conversation is saved.
+    /// The file was created only to be locked, and is removed unless a conversation is saved.
     is_placeholder: bool,
 }
 
@@ -82,7 +82,7 @@ impl ConversationFile {
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
-            // Each takes a right that the user may not have.
+            // The group and the owner are set apart, since the user may have the right to change only one.
             _ = fchown(new.as_file(), None, Some(old.gid()));
             _ = fchown(new.as_file(), Some(old.uid()), None);
         }

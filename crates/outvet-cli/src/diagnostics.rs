@@ -17,15 +17,14 @@ fn show(group: Group<'_>) {
     _ = writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&[group]));
 }
 
-fn level(is_error: bool) -> Level<'static> {
-    if is_error { Level::ERROR } else { Level::WARNING }
-}
+pub const ERROR: Level<'static> = Level::ERROR;
+pub const WARNING: Level<'static> = Level::WARNING;
 
 pub fn show_error(message: &str) {
     show(Group::with_title(Level::ERROR.primary_title(inert(message))));
 }
 
-/// The place, and the lines of `text` around `span`, the first of which is numbered `line`.
+/// Adds the lines of `text` around `span`, which starts at the line and column `place`.
 fn with_excerpt<'g>(
     group: Group<'g>,
     name: &str,
@@ -41,7 +40,8 @@ fn with_excerpt<'g>(
     let clean = |part: &str| inert(&part.replace('\r', ""));
     let is_whole = before.len() == start || before.contains('\n');
     let before = clean(before.rsplit('\n').next().unwrap_or_default());
-    let (marked, after) = (clean(&text[start..end]), clean(after.split('\n').next().unwrap_or_default()));
+    let marked = clean(&text[start..end]);
+    let after = clean(after.split('\n').next().unwrap_or_default());
     let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len()).label(inert(label));
     let snippet = Snippet::source(before + &marked + &after).line_start(place.0).annotation(mark);
     if is_whole {
@@ -50,8 +50,8 @@ fn with_excerpt<'g>(
     group.element(snippet).element(Level::NOTE.message(format!("at {}:{}:{}", inert(name), place.0, place.1)))
 }
 
-fn show_issue(issue: &Issue, is_error: bool, name: &str, reply: &str) {
-    let mut group = Group::with_title(level(is_error).primary_title(inert(&issue.message)).id(inert(issue.code())));
+fn show_issue(issue: &Issue, level: &Level<'static>, name: &str, reply: &str) {
+    let mut group = Group::with_title(level.clone().primary_title(inert(&issue.message)).id(inert(issue.code())));
     if !reply.is_empty() {
         group = with_excerpt(group, name, reply, issue.span.clone(), (issue.line, issue.column), &issue.path);
     }
@@ -60,52 +60,49 @@ fn show_issue(issue: &Issue, is_error: bool, name: &str, reply: &str) {
 
 /// `name` says where the reply came from.
 pub fn show_report<T>(report: &Report<T>, name: &str, reply: &str) {
-    for (issues, is_error) in [(&report.warnings, false), (&report.errors, true)] {
-        issues.iter().take(MOST_SHOWN).for_each(|issue| show_issue(issue, is_error, name, reply));
+    for (issues, level) in [(&report.warnings, WARNING), (&report.errors, ERROR)] {
+        for issue in issues.iter().take(MOST_SHOWN) {
+            show_issue(issue, &level, name, reply);
+        }
         if issues.len() > MOST_SHOWN {
             note(format!("… and {} more; --json lists them", issues.len() - MOST_SHOWN));
         }
     }
-    report
-        .repairs
-        .iter()
-        .take(MOST_SHOWN)
-        .for_each(|repair| note(format!("repaired: {} at {}", repair.kind, repair.path)));
+    for repair in report.repairs.iter().take(MOST_SHOWN) {
+        note(format!("repaired: {} at {}", repair.kind, repair.path));
+    }
     if report.repairs.len() > MOST_SHOWN {
         note(format!("… and {} more repairs", report.repairs.len() - MOST_SHOWN));
     }
 }
 
-/// "2 errors, from the schema stage".
+/// The verdict in a few words, such as "invalid: 2 errors, from the schema stage".
 pub fn summary<T>(report: &Report<T>) -> String {
+    let stage = report.stage.as_str();
     match report.errors.len() {
         0 => "valid".to_owned(),
-        count => format!(
-            "invalid: {count} error{}, from the {} stage",
-            if count == 1 { "" } else { "s" },
-            report.stage.as_str()
-        ),
+        1 => format!("invalid: 1 error, from the {stage} stage"),
+        count => format!("invalid: {count} errors, from the {stage} stage"),
     }
 }
 
-pub fn show_problems(problems: &[Problem], are_errors: bool) {
+pub fn show_problems(problems: &[Problem], level: &Level<'static>) {
     for problem in problems {
-        let mut group = Group::with_title(level(are_errors).primary_title(inert(&problem.message)));
-        if let Some(file) = &problem.file {
-            let text = problem.line.and_then(|_| std::fs::read_to_string(file).ok()).unwrap_or_default();
-            let line =
-                problem.line.and_then(|line| text.trim_start_matches('\u{feff}').lines().nth(line.saturating_sub(1)));
-            group = match (line, problem.line, problem.column) {
-                (Some(line), Some(number), column) => {
-                    let start = line.chars().take(column.unwrap_or(1) - 1).map(char::len_utf8).sum();
-                    let word =
-                        line[start..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len() - start);
-                    with_excerpt(group, file, line, start..start + word, (number, column.unwrap_or(1)), "")
-                }
-                (None, Some(number), _) => group.element(Origin::path(inert(file)).line(number)),
-                _ => group.element(Origin::path(inert(file))),
-            };
-        }
+        let group = with_place(Group::with_title(level.clone().primary_title(inert(&problem.message))), problem);
         show(group.elements(problem.suggestion.iter().map(|suggestion| Level::HELP.message(inert(suggestion)))));
     }
+}
+
+/// Adds as much of a problem's place as is known: its file, its line's number, and that line with the word marked.
+fn with_place<'g>(group: Group<'g>, problem: &Problem) -> Group<'g> {
+    let Some(file) = &problem.file else { return group };
+    let Some(number) = problem.line else { return group.element(Origin::path(inert(file))) };
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let Some(line) = text.trim_start_matches('\u{feff}').lines().nth(number.saturating_sub(1)) else {
+        return group.element(Origin::path(inert(file)).line(number));
+    };
+    let column = problem.column.unwrap_or(1);
+    let start = line.chars().take(column - 1).map(char::len_utf8).sum();
+    let word_length = line[start..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len() - start);
+    with_excerpt(group, file, line, start..start + word_length, (number, column), "")
 }

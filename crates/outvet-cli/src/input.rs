@@ -29,18 +29,13 @@ impl Params {
     }
 
     pub fn read(&self, contract: &Contract) -> Result<Map, Failure> {
-        let mut params = match &self.file {
-            Some(path) => match read_json(path)? {
-                Value::Object(params) => params,
-                _ => {
-                    return Err(Failure::usage(format!(
-                        "{} must hold a JSON object of names and values",
-                        path.display()
-                    )));
-                }
-            },
-            None => Map::default(),
-        };
+        let mut params = Map::default();
+        if let Some(path) = &self.file {
+            let Value::Object(from_file) = read_json(path)? else {
+                return Err(Failure::usage(format!("{} must hold a JSON object of names and values", path.display())));
+            };
+            params = from_file;
+        }
         for pair in &self.pairs {
             let (name, value) =
                 pair.split_once('=').ok_or_else(|| Failure::usage(format!("write -p NAME=VALUE, not `{pair}`")))?;
@@ -61,11 +56,16 @@ impl Params {
         let contract = load(path)?;
         Ok(contract.with_params(self.read(&contract)?)?)
     }
+
+    /// As [`Self::bind`], for a command that also works when no parameter is given.
+    pub fn bind_if_given(&self, path: &Path) -> Result<Contract, Failure> {
+        if self.are_given() { self.bind(path) } else { load(path) }
+    }
 }
 
 pub fn load(path: &Path) -> Result<Contract, Failure> {
     let contract = Contract::load(path)?;
-    diagnostics::show_problems(contract.warnings(), false);
+    diagnostics::show_problems(contract.warnings(), &diagnostics::WARNING);
     Ok(contract)
 }
 
@@ -98,11 +98,18 @@ pub fn refuse_in_use<'p>(path: &Path, in_use: impl IntoIterator<Item = &'p PathB
     if path == Path::new("-") {
         return Err(Failure::usage("name a file to write, since standard output has the summary"));
     }
-    let handle = |path: &Path| if path == Path::new("-") { Handle::stdin() } else { Handle::from_path(path) }.ok();
-    // Opening a pipe to look at it would wait for its other end.
-    let own = path.is_file().then(|| handle(path)).flatten();
-    let is_own = |other: &Path| own.is_some() && (other.is_file() || other == Path::new("-")) && handle(other) == own;
-    if in_use.into_iter().any(|other| other == path || is_own(other)) {
+    // Opening a pipe to look at it would wait for its other end, so only regular files are compared.
+    let identity = |path: &Path| {
+        if path == Path::new("-") {
+            Handle::stdin().ok()
+        } else if path.is_file() {
+            Handle::from_path(path).ok()
+        } else {
+            None
+        }
+    };
+    let target = identity(path);
+    if in_use.into_iter().any(|other| other == path || (target.is_some() && identity(other) == target)) {
         return Err(Failure::usage(format!("{} is in use by this command; write to another file", path.display())));
     }
     Ok(())

@@ -62,7 +62,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(arguments) => arguments,
         Err(error) => {
             _ = error.print();
-            return if error.use_stderr() { Exit::Usage } else { Exit::Valid } as u8;
+            let exit = if error.use_stderr() { Exit::Usage } else { Exit::Valid };
+            return exit as u8;
         }
     };
     let output = Output { json };

@@ -69,13 +69,13 @@ pub struct ModelArguments {
 /// What changes a model's replies, beside its name.
 #[derive(Serialize)]
 pub struct Sampling {
-    /// A client's own address stands for it, which may come from a variable too.
+    /// Left out of the journal's key, which has the client's address instead, since that may come from a variable.
     #[serde(skip)]
     pub base_url: Option<String>,
     pub api_version: Option<String>,
     pub headers: Vec<(String, String)>,
     pub extra: Map<String, Value>,
-    /// As its file has it.
+    /// The content of the profile's file.
     pub profile: Option<outvet::Value>,
     pub max_output_tokens: Option<u64>,
     pub output_token_bound: Option<u64>,
@@ -114,7 +114,7 @@ fn set_option(members: &mut Map<String, Value>, name: &str, value: Value) -> Res
     set_option(inner.ok_or_else(|| Failure::usage(format!("the option `{outer}` is not an object")))?, rest, value)
 }
 
-/// Not a parser of clap's, whose errors quote the argument: a header may hold a key.
+/// This is not one of clap's value parsers, because their errors quote the argument and a header may hold a key.
 fn header(text: &str) -> Result<(String, String), Failure> {
     let (name, value) = text.split_once([':', '=']).ok_or_else(|| Failure::usage("write --header 'NAME: VALUE'"))?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
@@ -133,11 +133,17 @@ impl From<SetupError> for Failure {
 impl ModelArguments {
     fn options(&self) -> Result<Options, Failure> {
         let mut options = Options::default();
-        (options.base_url, options.api_version) = (self.base_url.clone(), self.api_version.clone());
-        (options.temperature, options.seed, options.stream) = (self.temperature, self.seed, self.stream);
-        (options.max_output_tokens, options.output_token_bound) = (self.max_output_tokens, self.output_token_bound);
-        (options.timeout, options.retries) = (self.timeout, self.retries);
-        (options.token_budget, options.time_budget) = (self.token_budget, self.time_budget);
+        options.base_url = self.base_url.clone();
+        options.api_version = self.api_version.clone();
+        options.temperature = self.temperature;
+        options.seed = self.seed;
+        options.stream = self.stream;
+        options.max_output_tokens = self.max_output_tokens;
+        options.output_token_bound = self.output_token_bound;
+        options.timeout = self.timeout;
+        options.retries = self.retries;
+        options.token_budget = self.token_budget;
+        options.time_budget = self.time_budget;
         options.fallback_model.clone_from(&self.fallback_model);
         options.headers = self.headers.iter().map(|text| header(text)).collect::<Result<_, _>>()?;
         options.profile = self.profile.as_ref().map(Profile::load).transpose()?;
@@ -149,14 +155,14 @@ impl ModelArguments {
 
     pub fn names(&self) -> Result<Vec<&str>, Failure> {
         let names: Vec<&str> = self.model.iter().map(String::as_str).filter(|model| !model.is_empty()).collect();
-        match (names.is_empty(), &self.base_url) {
-            (false, _) => Ok(names),
-            (true, Some(_)) => Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME")),
-            (true, None) => {
-                note("No --model or OUTVET_MODEL is set, so the small embedded model runs (--model local).");
-                Ok(vec!["local"])
-            }
+        if !names.is_empty() {
+            return Ok(names);
         }
+        if self.base_url.is_some() {
+            return Err(Failure::usage("--base-url needs a model too, such as --model openai-chat:NAME"));
+        }
+        note("No --model or OUTVET_MODEL is set, so the small embedded model runs (--model local).");
+        Ok(vec!["local"])
     }
 
     fn name(&self) -> Result<&str, Failure> {
@@ -168,7 +174,7 @@ impl ModelArguments {
 
     pub fn sampling(&self) -> Result<Sampling, Failure> {
         let Options { base_url, api_version, mut headers, extra, .. } = self.options()?;
-        // A key that is renewed changes no reply.
+        // Headers with credentials are left out, because a renewed key changes no reply.
         headers.retain(|(name, _)| {
             ["authorization", "key", "token"].iter().all(|word| !name.to_lowercase().contains(word))
         });
@@ -193,7 +199,8 @@ impl ModelArguments {
     }
 
     pub fn upstream(&self) -> Result<Upstream, Failure> {
-        let (model, options) = (self.name()?.to_owned(), self.options()?);
+        let model = self.name()?.to_owned();
+        let options = self.options()?;
         Ok(match model.split(':').next() {
             Some("local") => Upstream::embedded(move || Client::with_options(&model, options.clone())),
             _ => Upstream::hosted(Client::with_options(&model, options)?),

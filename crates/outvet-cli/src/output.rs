@@ -93,7 +93,7 @@ impl Output {
     pub fn fail(self, failure: &Failure) -> Exit {
         let (exit, error) = match failure {
             Failure::Library(error) => {
-                diagnostics::show_problems(error.problems(), true);
+                diagnostics::show_problems(error.problems(), &diagnostics::ERROR);
                 (Exit::Usage, json!({"message": error.to_string(), "problems": error.problems()}))
             }
             Failure::Other(exit, message) => {

@@ -29,7 +29,7 @@ impl Bar {
     }
 }
 
-/// Rounded down, so that only all of them is 100%.
+/// Rounds down, so that 100% is shown only when `part` is the whole.
 pub fn percent(part: u64, whole: u64) -> String {
     let Some(tenths) = (u128::from(part) * 1000).checked_div(whole.into()) else { return "n/a".to_owned() };
     format!("{}.{}%", tenths / 10, tenths % 10)
@@ -83,7 +83,7 @@ impl Page {
         _ = writeln!(self.0, "<h2>{}</h2>", escape(text));
     }
 
-    /// Each is a label and a number.
+    /// Shows each figure under its label.
     pub fn figures(&mut self, figures: &[(&str, String)]) {
         self.0 += "<dl>";
         for (label, figure) in figures {
@@ -95,7 +95,12 @@ impl Page {
     pub fn bars(&mut self, bars: impl IntoIterator<Item = Bar>) {
         self.0 += "<div class=\"bars\">\n";
         for Bar { label, length, caption, tone } in bars {
-            let (tone, width) = (["good", "bad", "plain"][tone as usize], 100.0 * length.clamp(0.0, 1.0));
+            let tone = match tone {
+                Tone::Good => "good",
+                Tone::Bad => "bad",
+                Tone::Plain => "plain",
+            };
+            let width = 100.0 * length.clamp(0.0, 1.0);
             let bar = format!("<span class=\"track\"><i class=\"{tone}\" style=\"width:{width:.1}%\"></i></span>");
             _ = writeln!(self.0, "<span>{}</span>{bar}<span>{}</span>", escape(&label), escape(&caption));
         }
@@ -104,10 +109,14 @@ impl Page {
 
     pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         self.0 += "<div class=\"wide\"><table><tr>";
-        headings.iter().for_each(|heading| _ = write!(self.0, "<th>{}</th>", escape(heading)));
+        for heading in headings {
+            _ = write!(self.0, "<th>{}</th>", escape(heading));
+        }
         for row in rows {
             self.0 += "</tr>\n<tr>";
-            row.iter().for_each(|cell| _ = write!(self.0, "<td>{}</td>", escape(cell)));
+            for cell in &row {
+                _ = write!(self.0, "<td>{}</td>", escape(cell));
+            }
         }
         self.0 += "</tr></table></div>\n";
     }

@@ -29,7 +29,8 @@ fn main() -> Result<(), Error> {
             max_tokens: Some(REPLY_TOKENS + 1),
             ..Generation::default()
         };
-        let (started, mut first_text) = (Instant::now(), None);
+        let started = Instant::now();
+        let mut first_text = None;
         let reply = model.generate(&request, &mut |piece| {
             if !piece.is_empty() {
                 first_text.get_or_insert_with(Instant::now);
@@ -37,7 +38,8 @@ fn main() -> Result<(), Error> {
             ControlFlow::Continue(())
         })?;
         let first_text = first_text.unwrap_or(started);
-        let (read, written) = (reply.input_tokens - reply.cached_tokens, reply.output_tokens - 1);
+        let read = reply.input_tokens - reply.cached_tokens;
+        let written = reply.output_tokens - 1;
         println!(
             "run {run}: read {read} tokens at {:.1}/s, wrote {written} at {:.1}/s",
             read as f64 / (first_text - started).as_secs_f64(),

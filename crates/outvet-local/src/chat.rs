@@ -82,7 +82,14 @@ impl ChatTemplate {
     }
 
     fn escape(&self, text: &str) -> String {
-        text.chars().flat_map(|c| self.escaped.contains(&c).then_some(ESCAPE).into_iter().chain([c])).collect()
+        let mut escaped = String::with_capacity(text.len());
+        for c in text.chars() {
+            if self.escaped.contains(&c) {
+                escaped.push(ESCAPE);
+            }
+            escaped.push(c);
+        }
+        escaped
     }
 
     fn split(&self, mut rest: &str) -> Vec<Piece> {

@@ -106,7 +106,8 @@ impl Config {
 
     /// Radians per position, for each pair of a head's dimensions.
     pub fn rotary_frequencies(&self) -> Vec<f32> {
-        let (pairs, theta) = (self.head_size() / 2, self.rope_theta.unwrap_or(10_000.0));
+        let pairs = self.head_size() / 2;
+        let theta = self.rope_theta.unwrap_or(10_000.0);
         (0..pairs).map(|pair| self.rope_scaling.apply(theta.powf(-(pair as f32) / pairs as f32))).collect()
     }
 }

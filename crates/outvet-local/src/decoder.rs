@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::grammar::Grammar;
 use crate::llama::Llama;
-use crate::repetition::RepetitionGuard;
+use crate::repetition::{Choice, RepetitionGuard};
 use crate::sampler::Sampler;
 use crate::utf8::Utf8Stream;
 use crate::vocabulary::Vocabulary;
@@ -83,13 +83,13 @@ impl<'a> Decoder<'a> {
 
     fn pick(&mut self, hidden: &[f32]) -> Result<u32, Error> {
         let mut logits = self.llama.logits(hidden)?;
-        let free_text = match &mut self.grammar {
+        let choice = match &mut self.grammar {
             Some(grammar) => grammar.mask(&mut logits)?,
-            None => true,
+            None => Choice::FreeText,
         };
-        self.repetition.adjust(&mut logits, free_text);
+        self.repetition.adjust(&mut logits, choice);
         let token = self.sampler.pick(&logits)?;
-        self.repetition.record(token, self.vocabulary.bytes(token), free_text);
+        self.repetition.record(token, self.vocabulary.bytes(token), choice);
         Ok(token)
     }
 

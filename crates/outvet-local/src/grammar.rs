@@ -6,6 +6,7 @@ use llguidance::{JsonCompileOptions, Matcher, ParserFactory};
 use serde_json::{Value, json};
 
 use crate::Error;
+use crate::repetition::Choice;
 
 pub struct GrammarCompiler(ParserFactory);
 
@@ -44,22 +45,25 @@ impl GrammarCompiler {
 pub struct Grammar(Matcher);
 
 impl Grammar {
-    /// Rules out the tokens that cannot come next, and says whether this is free text, where most can.
-    pub fn mask(&mut self, logits: &mut [f32]) -> Result<bool, Error> {
+    /// Rules out the tokens that cannot come next, and says how much choice that leaves.
+    pub fn mask(&mut self, logits: &mut [f32]) -> Result<Choice, Error> {
         let allowed = self.0.compute_mask_or_eos().map_err(refused)?;
         for (token, logit) in (0..).zip(logits) {
             if !allowed.is_allowed(token) {
                 *logit = f32::NEG_INFINITY;
             }
         }
-        Ok(allowed.num_set() > allowed.len() / 4)
+        Ok(if allowed.num_set() > allowed.len() / 4 { Choice::FreeText } else { Choice::Constrained })
     }
 
     /// Takes a token, and returns the tokens that must follow it, already taken.
     pub fn advance(&mut self, token: u32) -> Result<Vec<u32>, Error> {
         self.0.consume_token(token).map_err(refused)?;
         let forced = if self.0.is_stopped() { Vec::new() } else { self.0.consume_ff_tokens() };
-        self.0.get_error().map_or(Ok(forced), |error| Err(refused(error)))
+        match self.0.get_error() {
+            Some(error) => Err(refused(error)),
+            None => Ok(forced),
+        }
     }
 
     pub fn is_complete(&self) -> bool {

@@ -18,7 +18,9 @@ pub fn mix(values: &mut [f32]) {
                 block[i + BLOCK / 2] = before[2 * i] - before[2 * i + 1];
             }
         }
-        block.iter_mut().for_each(|x| *x *= scale);
+        for value in block {
+            *value *= scale;
+        }
     }
 }
 
@@ -32,7 +34,8 @@ mod tests {
         let weights: Vec<_> = (0..64).map(|i| (i as f32).sin()).collect();
         let mut activations: Vec<_> = (0..64).map(|i| (i as f32).cos()).collect();
         activations[5] = 500.0;
-        let (product, mut mixed) = (dot(&weights, &activations), weights.clone());
+        let product = dot(&weights, &activations);
+        let mut mixed = weights.clone();
         mix(&mut mixed);
         mix(&mut activations);
         assert!((dot(&mixed, &activations) - product).abs() < 1e-2);

@@ -21,24 +21,23 @@ pub struct Hub {
     token: Option<String>,
     offline: bool,
     /// The longest silence to wait through, not a limit on the whole download.
-    patience: Duration,
+    read_timeout: Duration,
 }
 
 impl Hub {
     pub fn from_environment() -> Self {
-        let home = variable("HF_HOME").map_or_else(
-            || variable("XDG_CACHE_HOME").map_or_else(home_cache, PathBuf::from).join("huggingface"),
-            PathBuf::from,
-        );
-        let token_file = variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from);
+        let path = |name: &str| variable(name).map(PathBuf::from);
+        let user_cache = path("XDG_CACHE_HOME").unwrap_or_else(home_cache);
+        let home = path("HF_HOME").unwrap_or_else(|| user_cache.join("huggingface"));
+        let token_file = path("HF_TOKEN_PATH").unwrap_or_else(|| home.join("token"));
         let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
         Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from),
+            cache: path("HF_HUB_CACHE").unwrap_or_else(|| home.join("hub")),
             token: variable("HF_TOKEN").or_else(|| stored_token(&token_file)),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "yes" | "true")),
-            patience: Duration::from_secs(seconds.unwrap_or(60).into()),
+            read_timeout: Duration::from_secs(seconds.unwrap_or(60).into()),
         }
     }
 
@@ -78,7 +77,7 @@ impl Hub {
         }
         let client = Client::builder()
             .user_agent(concat!("outvet/", env!("CARGO_PKG_VERSION")))
-            .timeout(self.patience)
+            .timeout(self.read_timeout)
             .build()
             .map_err(with_causes)?;
         let url = format!("{}/{repository}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
@@ -179,8 +178,8 @@ mod tests {
             };
             answers.iter().map(serve).collect()
         });
-        let patience = Duration::from_secs(60);
-        (Hub { endpoint, cache: cache.into(), token: Some("made-up".into()), offline: false, patience }, server)
+        let read_timeout = Duration::from_secs(60);
+        (Hub { endpoint, cache: cache.into(), token: Some("made-up".into()), offline: false, read_timeout }, server)
     }
 
     #[test]

@@ -17,9 +17,18 @@ const PUSH_PER_TOKEN: f32 = 0.1;
 /// Tokens with nothing new after which the loop is taken to be inside one string or number.
 const STALE_VALUE_ALLOWANCE: usize = 160;
 
+/// How much choice the model has at one step.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    /// Most tokens may come next, as inside a string or without a grammar.
+    FreeText,
+    /// The grammar allows only a few.
+    Constrained,
+}
+
 /// What a token does, as far as repetition goes.
 #[derive(Clone, Copy, Default)]
-pub struct Role {
+pub struct TokenRole {
     letters: bool,
     digits: bool,
     quote: bool,
@@ -28,7 +37,7 @@ pub struct Role {
     ends_reply: bool,
 }
 
-impl Role {
+impl TokenRole {
     pub fn new(bytes: &[u8], ends_reply: bool) -> Self {
         Self {
             letters: bytes.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()),
@@ -40,29 +49,32 @@ impl Role {
         }
     }
 
-    fn closes_container(self, free_text: bool) -> bool {
-        self.ends_reply || (self.bracket && !self.comma && (self.quote || !free_text))
+    fn closes_container(self, choice: Choice) -> bool {
+        self.ends_reply || (self.bracket && !self.comma && (self.quote || choice == Choice::Constrained))
     }
 
-    fn closes_value(self, free_text: bool) -> bool {
-        if free_text { self.quote } else { self.comma }
+    fn closes_value(self, choice: Choice) -> bool {
+        match choice {
+            Choice::FreeText => self.quote,
+            Choice::Constrained => self.comma,
+        }
     }
 }
 
 /// Follows the tokens that one reply samples. Forced tokens are not the model's choice, so it is not shown them.
 pub struct RepetitionGuard<'a> {
-    /// By token.
-    roles: &'a [Role],
+    /// The role of each token, by its id.
+    roles: &'a [TokenRole],
     messages: &'a [(&'a str, &'a str)],
     recent_words: VecDeque<u32>,
     last_three: [u32; 3],
     seen: HashSet<[u32; 3]>,
-    /// Tokens since a word or number last came in a run of three that was new.
+    /// How many tokens have passed since a word or a number completed a run of three tokens that was new.
     stale: usize,
 }
 
 impl<'a> RepetitionGuard<'a> {
-    pub fn new(roles: &'a [Role], messages: &'a [(&'a str, &'a str)]) -> Self {
+    pub fn new(roles: &'a [TokenRole], messages: &'a [(&'a str, &'a str)]) -> Self {
         Self {
             roles,
             messages,
@@ -73,26 +85,28 @@ impl<'a> RepetitionGuard<'a> {
         }
     }
 
-    pub fn adjust(&self, logits: &mut [f32], free_text: bool) {
-        if free_text {
-            self.recent_words.iter().for_each(|&token| logits[token as usize] -= WORD_PENALTY);
+    pub fn adjust(&self, logits: &mut [f32], choice: Choice) {
+        if choice == Choice::FreeText {
+            for &token in &self.recent_words {
+                logits[token as usize] -= WORD_PENALTY;
+            }
         }
         if self.stale <= STALE_ALLOWANCE {
             return;
         }
         let push = |allowance| self.stale.saturating_sub(allowance) as f32 * PUSH_PER_TOKEN;
         for (logit, role) in logits.iter_mut().zip(self.roles) {
-            if role.closes_container(free_text) {
+            if role.closes_container(choice) {
                 *logit += push(STALE_ALLOWANCE);
-            } else if role.closes_value(free_text) {
+            } else if role.closes_value(choice) {
                 *logit += push(STALE_VALUE_ALLOWANCE);
             }
         }
     }
 
-    pub fn record(&mut self, token: u32, bytes: &[u8], free_text: bool) {
+    pub fn record(&mut self, token: u32, bytes: &[u8], choice: Choice) {
         let role = self.roles[token as usize];
-        if free_text && role.letters && !self.is_copied(bytes) {
+        if choice == Choice::FreeText && role.letters && !self.is_copied(bytes) {
             if self.recent_words.len() == WORD_WINDOW {
                 self.recent_words.pop_front();
             }
@@ -117,31 +131,36 @@ mod tests {
     const TOKENS: [&str; 6] = ["word", "9", ",", "]", "},", " Dana"];
 
     /// The change to each token's logit after a history.
-    fn adjustments(history: &[u32], free_text: bool) -> [f32; 6] {
-        let roles = TOKENS.map(|token| Role::new(token.as_bytes(), false));
+    fn adjustments(history: &[u32], choice: Choice) -> [f32; 6] {
+        let roles = TOKENS.map(|token| TokenRole::new(token.as_bytes(), false));
         let mut guard = RepetitionGuard::new(&roles, &[("user", "Dana books the room.")]);
-        history.iter().for_each(|&token| guard.record(token, TOKENS[token as usize].as_bytes(), free_text));
+        for &token in history {
+            guard.record(token, TOKENS[token as usize].as_bytes(), choice);
+        }
         let mut logits = [0.0; 6];
-        guard.adjust(&mut logits, free_text);
+        guard.adjust(&mut logits, choice);
         logits
     }
 
     #[test]
     fn only_the_models_own_words_in_free_text_are_penalised() {
-        assert_eq!(adjustments(&[0, 1, 2, 0, 5], true), [-2.0 * WORD_PENALTY, 0.0, 0.0, 0.0, 0.0, 0.0]);
-        assert_eq!(adjustments(&[0, 1, 2, 0], false), [0.0; 6]);
+        assert_eq!(adjustments(&[0, 1, 2, 0, 5], Choice::FreeText), [-2.0 * WORD_PENALTY, 0.0, 0.0, 0.0, 0.0, 0.0]);
+        assert_eq!(adjustments(&[0, 1, 2, 0], Choice::Constrained), [0.0; 6]);
     }
 
     #[test]
     fn a_looping_list_is_pushed_to_close_until_it_says_something_new() {
         let mut history = [0, 4].repeat(40);
-        assert_eq!(adjustments(&history, false).map(|change| change > 0.0), [false, false, false, true, false, false]);
+        assert_eq!(
+            adjustments(&history, Choice::Constrained).map(|change| change > 0.0),
+            [false, false, false, true, false, false]
+        );
         history.push(1);
-        assert_eq!(adjustments(&history, false), [0.0; 6]);
+        assert_eq!(adjustments(&history, Choice::Constrained), [0.0; 6]);
     }
 
     #[test]
     fn an_endless_number_is_pushed_to_end() {
-        assert!(adjustments(&[1; 200], false)[2] > 0.0);
+        assert!(adjustments(&[1; 200], Choice::Constrained)[2] > 0.0);
     }
 }

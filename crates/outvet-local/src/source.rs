@@ -32,7 +32,9 @@ impl<'a> Source<'a> {
 
     pub fn optional(&mut self, file: &str) -> Result<Option<PathBuf>, Error> {
         let path = self.folder.join(file);
-        if let (false, Some(snapshot)) = (path.exists(), &self.snapshot) {
+        if !path.exists()
+            && let Some(snapshot) = &self.snapshot
+        {
             snapshot.download(file, self.progress)?;
         }
         Ok(path.exists().then_some(path))

@@ -8,12 +8,12 @@ use tokenizers::Tokenizer;
 use crate::Error;
 use crate::config::Config;
 use crate::files::read_text;
-use crate::repetition::Role;
+use crate::repetition::TokenRole;
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,
     trie: TokTrie,
-    pub roles: Vec<Role>,
+    pub roles: Vec<TokenRole>,
     /// Whether text is tokenised as it stands. SentencePiece puts a space first.
     keeps_text: bool,
 }
@@ -40,7 +40,7 @@ impl Vocabulary {
         let trie = TokTrie::from(&info, &token_bytes).with_eos_tokens(&end_tokens);
 
         let roles =
-            (0..).zip(&token_bytes).map(|(token, bytes)| Role::new(bytes, end_tokens.contains(&token))).collect();
+            (0..).zip(&token_bytes).map(|(token, bytes)| TokenRole::new(bytes, end_tokens.contains(&token))).collect();
 
         let mut vocabulary = Self { tokenizer, trie, roles, keeps_text: false };
         vocabulary.keeps_text = vocabulary.encode_exactly("a").is_some();

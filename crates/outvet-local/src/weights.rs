@@ -22,7 +22,11 @@ pub struct Weights(HashMap<String, QTensor>);
 
 impl Weights {
     pub fn cache_folder() -> PathBuf {
-        variable("OUTVET_CACHE").map_or_else(|| home_cache().join("outvet"), PathBuf::from).join("weights")
+        let cache = match variable("OUTVET_CACHE") {
+            Some(folder) => PathBuf::from(folder),
+            None => home_cache().join("outvet"),
+        };
+        cache.join("weights")
     }
 
     pub fn load(shards: &[PathBuf], cache_folder: &Path) -> Result<Self, Error> {

@@ -7,7 +7,7 @@ mod size;
 
 use serde_json::{Map, Value, json};
 
-use graph::{children, resolve};
+use graph::{Through, children, resolve};
 
 /// The providers whose rules are known.
 pub const PROVIDERS: [&str; 7] = ["openai", "azure", "anthropic", "gemini", "llama-cpp", "vllm", "ollama"];
@@ -52,10 +52,10 @@ pub fn violations(provider: &str, schema: &Value) -> Vec<String> {
         let inner = children(next).into_iter().rev().filter(|child| !is_flag(child));
         pending.extend(inner.map(|child| (format!("{at}/{}", child.step()), child.schema)));
     }
-    if provider == "anthropic" && graph::has_cycle(schema, true) {
+    if provider == "anthropic" && graph::has_cycle(schema, Through::AnyProperty) {
         found.push("#: recursion is refused".into());
     }
-    if provider == "gemini" && graph::has_cycle(schema, false) {
+    if provider == "gemini" && graph::has_cycle(schema, Through::RequiredProperties) {
         found.push("#: recursion must pass through a property that is not required".into());
     }
     found.extend(size::violations(provider, schema));

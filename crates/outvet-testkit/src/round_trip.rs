@@ -89,9 +89,9 @@ pub fn run(case: &Case, provider: &str) -> Outcome {
         }
     }
     for (index, value) in case.invalid.iter().enumerate() {
-        outcome
-            .failures
-            .extend(trip.invalid(value).err().map(|failure| format!("{failure} (invalid instance {index})")));
+        if let Err(failure) = trip.invalid(value) {
+            outcome.failures.push(format!("{failure} (invalid instance {index})"));
+        }
     }
     outcome
 }

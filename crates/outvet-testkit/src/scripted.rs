@@ -112,10 +112,12 @@ impl Scripted {
             received: Arc::default(),
             closed: Arc::default(),
         };
-        let (received, closed) = (server.received.clone(), server.closed.clone());
+        let received = server.received.clone();
+        let closed = server.closed.clone();
         std::thread::spawn(move || {
             for (turn, stream) in listener.incoming().flatten().enumerate() {
-                let (step, received) = (steps[turn.min(steps.len() - 1)].clone(), received.clone());
+                let step = steps[turn.min(steps.len() - 1)].clone();
+                let received = received.clone();
                 let closed = closed.clone();
                 std::thread::spawn(move || {
                     _ = answer(stream, &step, &received);

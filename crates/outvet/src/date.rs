@@ -24,7 +24,8 @@ const MONTHS: [&str; 12] = [
 
 /// The three parts of a date, with an era or a weekday before and a weekday or a time after.
 static PARTS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let (part, gap) = ("([0-9]{1,4}|[a-z]{3,9}|元)(?:st|nd|rd|th)?", "(?: ?[-/.,年月년월] ?| of | )");
+    let part = "([0-9]{1,4}|[a-z]{3,9}|元)(?:st|nd|rd|th)?";
+    let gap = "(?: ?[-/.,年月년월] ?| of | )";
     let weekday = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?";
     let after = r"(?: ?[.日일])?(?: ?\([^()]{1,9}\))?(?:[t ][0-2]?[0-9]:[0-5][0-9][0-9:.+z apm-]*)?";
     Regex::new(&format!("^{weekday}(令和)?{part}{gap}{part}{gap}{part}{after}$")).ok()
@@ -44,16 +45,20 @@ pub(crate) fn parse_date(text: &str) -> Option<Date> {
     }
     let text = normalise(text);
     let found = PARTS.as_ref()?.captures(&text)?;
-    let (a, b, c) = (&found[2], &found[3], &found[4]);
+    let a = &found[2];
+    let b = &found[3];
+    let c = &found[4];
     let number = |part: &str| part.parse::<i8>().ok();
     let month = |part: &str| {
         number(part)
             .or_else(|| MONTHS.iter().zip(1..).find(|(name, _)| name.starts_with(part)).map(|(_, number)| number))
     };
-    let year = |part: &str| part.parse::<i16>().ok().filter(|_| part.len() == 4);
+    let year = |part: &str| if part.len() == 4 { part.parse::<i16>().ok() } else { None };
     let date = |year: Option<i16>, m, d| Date::new(year?, month(m)?, number(d)?).ok();
+    // The first year of the Japanese era Reiwa (令和) is 2019, and may be written 元.
     if found.get(1).is_some() {
-        return date(number(a).or((a == "元").then_some(1)).map(|year| 2018 + i16::from(year)), b, c);
+        let year_of_era = if a == "元" { 1 } else { number(a)? };
+        return date(Some(2018 + i16::from(year_of_era)), b, c);
     }
     match (date(year(a), b, c), date(year(c), a, b), date(year(c), b, a)) {
         (_, Some(month_first), Some(day_first)) if month_first != day_first => None,

@@ -37,6 +37,16 @@ pub struct Problem {
     /// Counts code points from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column: Option<usize>,
+    #[serde(skip)]
+    pub(crate) kind: ProblemKind,
+}
+
+/// Tells apart the problems that outvet's own code has to treat specially.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ProblemKind {
+    MissingParam,
+    #[default]
+    Other,
 }
 
 impl Error {
@@ -109,7 +119,10 @@ impl fmt::Display for Problem {
             (None, None) => {}
         }
         out.write_str(&self.message)?;
-        self.suggestion.iter().try_for_each(|suggestion| write!(out, " ({suggestion})"))
+        if let Some(suggestion) = &self.suggestion {
+            write!(out, " ({suggestion})")?;
+        }
+        Ok(())
     }
 }
 

@@ -21,28 +21,12 @@ pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> Str
         groups.entry((issue.code(), generalise(&issue.path))).or_default().push(issue);
     }
     let mut text = language.say("feedback_opening", &[]) + "\n";
-    let (mut number, mut left_out) = (0, omitted);
+    let mut number = 0;
+    let mut left_out = omitted;
     // One kind of error must not crowd out the others.
     let share = (BUDGET / groups.len().max(1)).max(400);
     for group in groups.values() {
-        let (mut entry, mut shown) = (String::new(), 0);
-        for issue in group.iter().take(if group.len() > SPELT_OUT + 1 { SPELT_OUT } else { group.len() }) {
-            let next = spell_out(number + shown + 1, issue);
-            if shown > 0 && entry.len() + next.len() > share.min(BUDGET / 2) {
-                break;
-            }
-            entry += &next;
-            shown += 1;
-        }
-        if shown < group.len() {
-            let paths = listed(group[shown..].iter().map(|issue| &issue.path), 20);
-            let count = group.len() - shown;
-            _ = write!(
-                entry,
-                "\n   {}",
-                shorten(&language.say("feedback_elsewhere", &[("count", &count), ("paths", &paths)]), LONGEST_LINE)
-            );
-        }
+        let (entry, shown) = write_group(group, number + 1, share.min(BUDGET / 2), language);
         if text.len() + entry.len() > BUDGET {
             left_out += group.len();
         } else {
@@ -54,6 +38,30 @@ pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> Str
         _ = write!(text, "\n{}", language.say("feedback_more", &[("count", &left_out)]));
     }
     text + "\n\n" + &language.say("feedback_closing", &[])
+}
+
+/// Spells out the first errors of a group in about `room` bytes, and lists the paths of the rest. Also returns how many
+/// it spelt out.
+fn write_group(group: &[&Issue], first_number: usize, room: usize, language: Language) -> (String, usize) {
+    // A list of one path would save nothing over spelling that error out.
+    let most = if group.len() > SPELT_OUT + 1 { SPELT_OUT } else { group.len() };
+    let mut text = String::new();
+    let mut shown = 0;
+    for issue in &group[..most] {
+        let next = spell_out(first_number + shown, issue);
+        if shown > 0 && text.len() + next.len() > room {
+            break;
+        }
+        text += &next;
+        shown += 1;
+    }
+    if shown < group.len() {
+        let paths = listed(group[shown..].iter().map(|issue| &issue.path), 20);
+        let count = group.len() - shown;
+        let elsewhere = language.say("feedback_elsewhere", &[("count", &count), ("paths", &paths)]);
+        _ = write!(text, "\n   {}", shorten(&elsewhere, LONGEST_LINE));
+    }
+    (text, shown)
 }
 
 /// What the model wrote stays on its own line, where it cannot pass for an instruction of ours.

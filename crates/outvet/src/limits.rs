@@ -34,7 +34,7 @@ impl Limits {
 pub(crate) struct Fuel(i64);
 
 impl Fuel {
-    /// Whether there was enough.
+    /// Takes `steps` from what is left, and returns whether there was enough.
     #[inline]
     pub fn spend(&mut self, steps: usize) -> bool {
         self.0 = self.0.saturating_sub(steps as i64);

@@ -54,15 +54,18 @@ impl Repairs {
     }
 
     pub(crate) fn from_names<'n>(names: impl IntoIterator<Item = &'n str>) -> Result<Self, Problem> {
-        names.into_iter().try_fold(Self::OFF, |all, name| {
-            let preset = PRESETS.iter().find(|(preset, _)| *preset == name).map(|(_, repairs)| repairs.0);
-            let single = NAMES.iter().position(|known| *known == name).map(|bit| 1 << bit);
-            let known = PRESETS.iter().map(|(preset, _)| *preset).chain(NAMES.iter().copied());
-            preset
-                .or(single)
-                .map(|bits| Self(all.0 | bits))
-                .ok_or_else(|| Problem::unknown("repair or preset", name, known))
-        })
+        let mut bits = 0;
+        for name in names {
+            if let Some((_, preset)) = PRESETS.iter().find(|(preset, _)| *preset == name) {
+                bits |= preset.0;
+            } else if let Some(bit) = NAMES.iter().position(|known| *known == name) {
+                bits |= 1 << bit;
+            } else {
+                let known = PRESETS.iter().map(|(preset, _)| *preset).chain(NAMES.iter().copied());
+                return Err(Problem::unknown("repair or preset", name, known));
+            }
+        }
+        Ok(Self(bits))
     }
 }
 

@@ -80,7 +80,8 @@ pub struct Issue {
 
 impl Issue {
     pub(crate) fn new(stage: Stage, kind: &'static str, message: String) -> Self {
-        let (path, suggestions) = ("$".to_owned(), Vec::new());
+        let path = "$".to_owned();
+        let suggestions = Vec::new();
         Self { stage, path, kind, rule: None, message, suggestions, line: 1, column: 1, position: 0, span: 0..0 }
     }
 
@@ -99,7 +100,10 @@ impl Issue {
 
     /// The rule's id, or else the type.
     pub fn code(&self) -> &str {
-        self.rule.as_deref().filter(|_| self.kind == "rule").unwrap_or(self.kind)
+        match &self.rule {
+            Some(rule) if self.kind == "rule" => rule,
+            _ => self.kind,
+        }
     }
 }
 
@@ -117,7 +121,9 @@ pub(crate) fn locate(issues: &mut [Issue], reply: &str) {
     let mut cursor = Cursor::new(reply);
     for issue in in_order {
         let place = cursor.advance(issue.span.start);
-        (issue.line, issue.column, issue.position) = (place.line, place.column, place.position);
+        issue.line = place.line;
+        issue.column = place.column;
+        issue.position = place.position;
     }
 }
 

@@ -21,14 +21,14 @@ pub const BROKEN_FILE: &str = "broken_file";
 
 #[derive(Default)]
 pub struct Batch {
-    /// Counts over all files from 0.
+    /// The batch's place among those of all files, from 0.
     pub number: u64,
     pub file: Arc<str>,
     pub first_line: u64,
     /// Each line ends with a line break.
     pub text: Vec<u8>,
-    /// What is wrong with the line after those.
-    pub trouble: Option<Unreadable>,
+    /// Why the line that follows `text` cannot be read.
+    pub unreadable: Option<Unreadable>,
 }
 
 pub struct Batches {
@@ -42,18 +42,16 @@ pub struct Batches {
 }
 
 impl Batches {
-    /// A name that is mistyped is reported now, and not after the files before it.
+    /// Looks for every file first, so that a mistyped name is reported before any work is done.
     pub fn open(files: &[PathBuf], longest_line: usize) -> Result<Self, Failure> {
         let mut bytes = 0;
         for path in files.iter().filter(|path| *path != Path::new("-")) {
-            let about = path.metadata().map_err(Failure::io(format!("read {}", path.display())))?;
-            if about.is_dir() {
-                return Err(Failure::usage(format!(
-                    "{0} is a folder; name its files, as in {0}/*.jsonl",
-                    path.display()
-                )));
+            let metadata = path.metadata().map_err(Failure::io(format!("read {}", path.display())))?;
+            if metadata.is_dir() {
+                let message = format!("{0} is a folder; name its files, as in {0}/*.jsonl", path.display());
+                return Err(Failure::usage(message));
             }
-            bytes += about.len();
+            bytes += metadata.len();
         }
         let template = if bytes > 0 { "{wide_bar} {bytes}/{total_bytes}, {eta} left" } else { "{spinner} {bytes}" };
         let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -62,10 +60,10 @@ impl Batches {
         Ok(Self { waiting, reader: None, file: Arc::default(), next_line: 1, next_batch: 0, longest_line, progress })
     }
 
-    /// False once every file has been read.
+    /// Reads the next lines into `batch`. Returns false once every file has been read.
     pub fn fill(&mut self, batch: &mut Batch) -> bool {
         batch.text.clear();
-        batch.trouble = None;
+        batch.unreadable = None;
         let opened = match self.reader.take() {
             Some(reader) => Ok(reader),
             None => match self.waiting.next() {
@@ -74,45 +72,51 @@ impl Batches {
             },
         };
         if let Err(error) = opened.and_then(|reader| self.read(reader, batch)) {
-            batch.drop_open_line();
-            batch.trouble =
+            batch.drop_partial_line();
+            batch.unreadable =
                 Some(Unreadable::new(BROKEN_FILE, format!("the file cannot be read from here on: {error}")));
         }
         if self.next_line == 1
             && let Some(reason) = why_not_jsonl(&batch.text)
         {
             batch.text.clear();
-            batch.trouble = Some(Unreadable::new(BROKEN_FILE, reason));
+            batch.unreadable = Some(Unreadable::new(BROKEN_FILE, reason));
             self.reader = None;
         }
-        (batch.number, batch.file, batch.first_line) = (self.next_batch, self.file.clone(), self.next_line);
+        batch.number = self.next_batch;
+        batch.file = self.file.clone();
+        batch.first_line = self.next_line;
         self.next_batch += 1;
-        self.next_line += memchr::memchr_iter(b'\n', &batch.text).count() as u64 + u64::from(batch.trouble.is_some());
+        self.next_line +=
+            memchr::memchr_iter(b'\n', &batch.text).count() as u64 + u64::from(batch.unreadable.is_some());
         true
     }
 
     fn start(&mut self, path: &Path) -> io::Result<BufReader<Box<dyn Read + Send>>> {
-        (self.file, self.next_line) = (path.display().to_string().into(), 1);
+        self.file = path.display().to_string().into();
+        self.next_line = 1;
         let (name, file) = input::open(Some(path)).map_err(|failure| io::Error::other(failure.to_string()))?;
         self.file = name.into();
-        let (mut file, mut magic) = (self.progress.wrap_read(file), Vec::new());
+        let mut file = self.progress.wrap_read(file);
+        let mut magic = Vec::new();
         file.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
-        let (is_gzip, whole) = (magic == GZIP_MAGIC, Cursor::new(magic).chain(file));
+        let is_gzip = magic == GZIP_MAGIC;
+        let whole = Cursor::new(magic).chain(file);
         let text: Box<dyn Read + Send> = if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
         Ok(BufReader::new(Box::new(LineFeeds::new(text))))
     }
 
-    /// Keeps the reader unless its file has ended.
+    /// Reads about [`BATCH_BYTES`], up to the end of a line. The reader is kept unless its file has ended.
     fn read(&mut self, mut reader: BufReader<Box<dyn Read + Send>>, batch: &mut Batch) -> io::Result<()> {
         batch.text.reserve(2 * BATCH_BYTES as usize);
         reader.by_ref().take(BATCH_BYTES).read_to_end(&mut batch.text)?;
-        let room = self.longest_line - (batch.text.len() - batch.whole_lines());
+        let room = self.longest_line - (batch.text.len() - batch.end_of_whole_lines());
         let rest = reader.by_ref().take(room as u64).read_until(b'\n', &mut batch.text)?;
         if rest == room && !batch.text.ends_with(b"\n") {
-            batch.drop_open_line();
+            batch.drop_partial_line();
             reader.skip_until(b'\n')?;
             let message = format!("the line is longer than {} bytes; raise --max-reply-bytes", self.longest_line);
-            batch.trouble = Some(Unreadable::new("limit_exceeded", message));
+            batch.unreadable = Some(Unreadable::new("limit_exceeded", message));
         } else if !batch.text.ends_with(b"\n") {
             batch.text.push(b'\n');
         }
@@ -122,11 +126,11 @@ impl Batches {
 }
 
 impl Batch {
-    fn whole_lines(&self) -> usize {
+    fn end_of_whole_lines(&self) -> usize {
         memchr::memrchr(b'\n', &self.text).map_or(0, |end| end + 1)
     }
 
-    fn drop_open_line(&mut self) {
-        self.text.truncate(self.whole_lines());
+    fn drop_partial_line(&mut self) {
+        self.text.truncate(self.end_of_whole_lines());
     }
 }

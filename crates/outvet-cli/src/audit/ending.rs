@@ -12,9 +12,17 @@ pub struct Unfinished {
     pub reason: Option<String>,
 }
 
-/// What an object on the way to the reply says, in any provider's words. `is_message_text` tells a message's text, which
-/// only leads up to a tool call, from what may be that call's arguments.
-pub fn of(holder: View<'_>, is_message_text: bool) -> Option<Unfinished> {
+/// Where the reply stands in a log's line, which decides what an ending in a tool call means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplyPlace {
+    /// A message's text, which only leads up to the tool call and so is not the answer.
+    MessageText,
+    /// Any other place, which may hold the call's arguments.
+    Other,
+}
+
+/// Whether `holder`, an object on the path to the reply, says in any provider's words that the reply is not complete.
+pub fn of(holder: View<'_>, place: ReplyPlace) -> Option<Unfinished> {
     if holder.kind() != Kind::Object {
         return None;
     }
@@ -24,16 +32,18 @@ pub fn of(holder: View<'_>, is_message_text: bool) -> Option<Unfinished> {
         let Some(said) = stated(name) else { continue };
         let ending = said.as_str().map(str::trim).map_or(Ending::Unknown, Ending::of);
         let is_about_reply = match (name, ending) {
-            // Logs use these two keys for anything.
+            // Logs use `status` and `finish` for other things too.
             ("status", _) => is_response || said.as_str().is_some_and(|text| text.eq_ignore_ascii_case("incomplete")),
             ("finish", Ending::Unknown) => false,
-            // vLLM has the stop string or token here.
+            // vLLM puts the stop string or token in `stop_reason`, beside a `finish_reason`.
             ("stop_reason", Ending::Unknown) => stated("finish_reason").is_none(),
-            (_, Ending::ToolCall) => is_message_text,
+            (_, Ending::ToolCall) => place == ReplyPlace::MessageText,
             _ => true,
         };
+        if !is_about_reply {
+            continue;
+        }
         match ending.finish() {
-            _ if !is_about_reply => {}
             Some(Finish::Complete) => {}
             Some(finish) => return Some(Unfinished { finish, reason: None }),
             None => {

@@ -19,7 +19,7 @@ impl<R: Read> Read for LineFeeds<R> {
         let count = self.inner.read(buffer)?;
         let mut rest = &mut buffer[..count];
         while let Some(first) = rest.first_mut() {
-            // A space before a line changes nothing, and no byte has to move.
+            // The LF of a CRLF becomes a space before the next line, so that no byte has to move.
             if std::mem::take(&mut self.follows_cr) && *first == b'\n' {
                 *first = b' ';
             }
@@ -39,7 +39,8 @@ pub fn why_not_jsonl(head: &[u8]) -> Option<&'static str> {
     }
     let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
     let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    let (first, second) = (lines.next()?, lines.next()?);
+    let first = lines.next()?;
+    let second = lines.next()?;
     let only_opens = first.iter().all(|byte| b"[{ ".contains(byte));
     let lists_records = (first.ends_with(b"},") && second.starts_with(b"{")) || second.starts_with(b",");
     match first[0] {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::batches::Batch;
-use super::ending::{self, Unfinished};
+use super::ending::{self, ReplyPlace, Unfinished};
 use super::non_finite;
 use super::summary::{Place, Tally};
 
@@ -25,21 +25,28 @@ impl Unreadable {
     }
 }
 
-/// What a line says. Each thread has one, whose buffer is used again.
+/// What was read from one line. Each thread has one entry, whose buffers serve every line.
 #[derive(Clone, Default)]
 struct Entry {
     id: Option<Value>,
     reply: String,
     unfinished: Option<Unfinished>,
-    terms: Terms,
+    overrides: LineOverrides,
     is_from_provider: bool,
 }
 
-/// What a line changes in the contract.
+/// The parameters and the provider's profile that a line sets for its own check.
 #[derive(Clone, Default, PartialEq)]
-struct Terms {
+struct LineOverrides {
     params: Map,
     profile: Option<String>,
+}
+
+/// What an audit produces beside its summary.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reports {
+    None,
+    ForEachLine,
 }
 
 #[derive(Clone)]
@@ -47,10 +54,12 @@ pub struct Auditor {
     contract: Contract,
     params: Map,
     field: Option<Vec<String>>,
-    writes_reports: bool,
+    reports: Reports,
     entry: Entry,
-    /// The contract for the last line, which the next is likely to share.
-    bound: (Terms, Result<Contract, Unreadable>),
+    /// The overrides of the last line, which the next is likely to share.
+    last_overrides: LineOverrides,
+    /// The contract with `last_overrides` applied.
+    last_contract: Result<Contract, Unreadable>,
 }
 
 #[derive(Serialize)]
@@ -62,25 +71,29 @@ struct Row<'r, R> {
 }
 
 impl Auditor {
-    /// A line's own `params` go over those given here.
-    pub fn new(contract: &Contract, params: Map, field: Option<&str>, writes_reports: bool) -> Result<Self, Error> {
-        let bound = match contract.with_params(params.clone()) {
-            // The lines may yet bring what is missing.
-            Err(error) if error.problems().iter().all(|problem| problem.message.ends_with("is missing")) => {
-                Err(Unreadable::new("params", error))
-            }
-            bound => Ok(bound?),
+    /// A line's own `params` take precedence over those given here.
+    pub fn new(contract: &Contract, params: Map, field: Option<&str>, reports: Reports) -> Result<Self, Error> {
+        let last_contract = match contract.with_params(params.clone()) {
+            Ok(bound) => Ok(bound),
+            // Each line may still bring the parameters that are missing.
+            Err(error) if internal::only_lacks_params(&error) => Err(Unreadable::new("params", error)),
+            Err(error) => return Err(error),
         };
-        let steps = |path: &str| {
-            let steps = path.trim_start_matches('$').split(['.', '[', ']']);
-            steps.filter(|step| !step.is_empty()).map(str::to_owned).collect()
-        };
-        let (contract, field, bound) = (contract.clone(), field.map(steps), (Terms::default(), bound));
-        Ok(Self { contract, params, field, writes_reports, entry: Entry::default(), bound })
+        Ok(Self {
+            contract: contract.clone(),
+            params,
+            field: field.map(internal::path_steps),
+            reports,
+            entry: Entry::default(),
+            last_overrides: LineOverrides::default(),
+            last_contract,
+        })
     }
 
     pub(super) fn audit(&mut self, batch: &Batch, reports: &mut Vec<u8>) -> Tally {
-        let (mut tally, mut line, mut start) = (Tally::default(), batch.first_line, 0);
+        let mut tally = Tally::default();
+        let mut line = batch.first_line;
+        let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &batch.text) {
             let text = batch.text[start..end].trim_ascii();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
@@ -90,10 +103,11 @@ impl Auditor {
                     .unwrap_or_else(|_| Err(Unreadable::new("internal", "outvet failed on this line")));
                 self.record(outcome, &batch.file, line, &mut tally, reports);
             }
-            (line, start) = (line + 1, end + 1);
+            line += 1;
+            start = end + 1;
         }
-        if let Some(trouble) = &batch.trouble {
-            self.record(Err(trouble.clone()), &batch.file, line, &mut tally, reports);
+        if let Some(unreadable) = &batch.unreadable {
+            self.record(Err(unreadable.clone()), &batch.file, line, &mut tally, reports);
         }
         tally
     }
@@ -108,8 +122,11 @@ impl Auditor {
     ) {
         let id = self.entry.id.take();
         let place = Place { file, line, id: id.as_ref() };
-        tally.count(&outcome, place, std::mem::take(&mut self.entry.is_from_provider));
-        if !self.writes_reports {
+        tally.count(&outcome, place);
+        if std::mem::take(&mut self.entry.is_from_provider) {
+            tally.count_provider_line();
+        }
+        if self.reports == Reports::None {
             return;
         }
         // Writing to memory cannot fail.
@@ -128,15 +145,16 @@ impl Auditor {
         let line = simdutf8::basic::from_utf8(line)
             .map_err(|_| Unreadable::new("not_utf8", "the line is not UTF-8 text; save the file as UTF-8"))?;
         self.entry.parse(line, self.field.as_deref())?;
-        if self.bound.0 != self.entry.terms {
-            self.bound = (self.entry.terms.clone(), self.bind(&self.entry.terms));
+        if self.last_overrides != self.entry.overrides {
+            self.last_contract = self.contract_with(&self.entry.overrides);
+            self.last_overrides = self.entry.overrides.clone();
         }
-        let (contract, reply) = (self.bound.1.as_ref().map_err(Unreadable::clone)?, &self.entry.reply);
+        let contract = self.last_contract.as_ref().map_err(Unreadable::clone)?;
+        let reply = &self.entry.reply;
         let Some(Unfinished { finish, reason }) = &self.entry.unfinished else {
-            return Ok(if self.writes_reports {
-                contract.check(reply)
-            } else {
-                internal::check_without_value(contract, reply)
+            return Ok(match self.reports {
+                Reports::ForEachLine => contract.check(reply),
+                Reports::None => internal::check_without_value(contract, reply),
             });
         };
         let mut report = contract.refuse_unfinished(reply, *finish);
@@ -146,11 +164,13 @@ impl Auditor {
         Ok(report)
     }
 
-    fn bind(&self, terms: &Terms) -> Result<Contract, Unreadable> {
+    fn contract_with(&self, overrides: &LineOverrides) -> Result<Contract, Unreadable> {
         let mut params = self.params.clone();
-        terms.params.iter().for_each(|(name, value)| params.insert(name, value.clone()));
+        for (name, value) in overrides.params.iter() {
+            params.insert(name, value.clone());
+        }
         let contract = self.contract.with_params(params).map_err(|error| Unreadable::new("params", error))?;
-        let Some(name) = &terms.profile else { return Ok(contract) };
+        let Some(name) = &overrides.profile else { return Ok(contract) };
         let lowered = Profile::named(name).and_then(|profile| contract.for_provider(&profile));
         lowered.map_err(|error| Unreadable::new("wire_profile", error))
     }
@@ -165,12 +185,14 @@ impl Entry {
         let Some(with_nulls) = non_finite::as_null(line) else { return Err(not_json(line, &error)) };
         internal::parse(&with_nulls, |view| self.read(view, &with_nulls, field))
             .map_err(|error| not_json(line, &error))??;
-        // Inside the reply they are the reply's fault, so there they are put back.
-        let (marked, mut again) = (non_finite::as_placeholders(line), Self::default());
-        if let Ok(Ok(())) = internal::parse(&marked, |view| again.read(view, &marked, field))
-            && again.reply != self.reply
+        // `NaN` and `Infinity` are harmless elsewhere in the line. Inside the reply they are faults, so they are put
+        // back.
+        let marked = non_finite::as_placeholders(line);
+        let mut marked_entry = Self::default();
+        if let Ok(Ok(())) = internal::parse(&marked, |view| marked_entry.read(view, &marked, field))
+            && marked_entry.reply != self.reply
         {
-            self.reply = non_finite::restore(&again.reply);
+            self.reply = non_finite::restore(&marked_entry.reply);
         }
         Ok(())
     }
@@ -182,16 +204,21 @@ impl Entry {
         self.id = ["custom_id", "key", "id"].into_iter().find_map(present).and_then(|id| {
             (matches!(id.kind(), Kind::String | Kind::Number) && id.text().len() <= 256).then(|| id.to_value())
         });
-        self.terms.profile = present("wire_profile").and_then(View::as_str).map(str::to_owned);
-        self.terms.params = match present("params").map(View::to_value) {
+        self.overrides.profile = present("wire_profile").and_then(View::as_str).map(str::to_owned);
+        self.overrides.params = match present("params").map(View::to_value) {
             None => Map::default(),
             Some(Value::Object(params)) => params,
             Some(_) => return Err(Unreadable::new("params", "`params` must be an object of names and values")),
         };
         self.unfinished = None;
-        let is_message_text = field.and_then(<[String]>::last).is_some_and(|step| step == "content" || step == "text");
+        let place = match field {
+            Some([.., last]) if last == "content" || last == "text" => ReplyPlace::MessageText,
+            _ => ReplyPlace::Other,
+        };
         let mut enter = |holder: View<'l>, step: &str| {
-            self.unfinished = ending::of(holder, is_message_text).or(self.unfinished.take());
+            if let Some(unfinished) = ending::of(holder, place) {
+                self.unfinished = Some(unfinished);
+            }
             holder.get(step)
         };
         let found = match field {
@@ -201,7 +228,7 @@ impl Entry {
         match found {
             Some(reply) if reply.kind() == Kind::String => reply.text().clone_into(&mut self.reply),
             Some(reply) if reply.kind() == Kind::Null => return Err(Unreadable::new("no_reply", "the reply is null")),
-            // It was logged after it had been parsed.
+            // The reply was logged as a parsed value, not as text.
             Some(value) => self.reply = value.to_value().to_string(),
             None if field.is_none() => return self.read_result(line, text),
             None => return Err(no_reply(line, &field.unwrap_or_default().join("."))),
@@ -212,27 +239,15 @@ impl Entry {
     /// A line of OpenAI's, Anthropic's or Gemini's batch results, or a whole response.
     fn read_result(&mut self, view: View<'_>, text: &str) -> Result<(), Unreadable> {
         let line: serde_json::Value = serde_json::from_str(text).map_err(|error| Unreadable::new("not_json", error))?;
-        let has_id = ["custom_id", "key", "metadata"].iter().any(|name| line.get(name).is_some());
-        let failed = |what: &dyn ToString| Unreadable::new("provider_error", what.to_string());
-        let (response, result) = (&line["response"], &line["result"]);
-        let body = match result["type"].as_str().filter(|_| has_id) {
-            Some("succeeded") => &result["message"],
-            Some("errored") => &result["error"],
-            Some(ending) => return Err(failed(&format!("the request ended as `{ending}`"))),
-            None if !line["error"].is_null() || !response.is_object() => &line,
-            None => match (response.get("body"), response["status_code"].as_u64()) {
-                (Some(body), Some(status @ 300..)) if body["error"].is_null() => {
-                    return Err(failed(&format!("HTTP {status}")));
-                }
-                (body, _) => body.unwrap_or(response),
-            },
-        };
-        let is_known = has_id && (response.is_object() || result.is_object() || !line["error"].is_null());
+        let body = response_body(&line)?;
         if ["choices", "candidates"].iter().any(|name| !body[name][1].is_null()) {
             return Err(Unreadable::new("no_reply", "the response has several choices; name one with --field"));
         }
-        let reply = outvet_providers::read_reply(body)
-            .map_err(|reason| if is_known { failed(&reason) } else { no_reply(view, "reply") })?;
+        let reply = match outvet_providers::read_reply(body) {
+            Ok(reply) => reply,
+            Err(reason) if is_batch_result(&line) => return Err(Unreadable::new("provider_error", reason)),
+            Err(_) => return Err(no_reply(view, "reply")),
+        };
         if reply.finish != Finish::Complete {
             self.unfinished = Some(Unfinished { finish: reply.finish, reason: None });
         }
@@ -242,14 +257,48 @@ impl Entry {
     }
 }
 
-fn not_json(line: &str, error: &Error) -> Unreadable {
-    let problem = error.problems().first().map(|problem| (problem.column.unwrap_or(1), problem.message.as_str()));
-    let message = match problem.unwrap_or_default() {
-        _ if line.ends_with("},") => {
-            "the line is not JSON, since it ends with a comma; JSONL has none there".to_owned()
+fn has_batch_id(line: &serde_json::Value) -> bool {
+    ["custom_id", "key", "metadata"].iter().any(|name| line.get(name).is_some())
+}
+
+fn is_batch_result(line: &serde_json::Value) -> bool {
+    has_batch_id(line) && (line["response"].is_object() || line["result"].is_object() || !line["error"].is_null())
+}
+
+/// The provider's response or error inside a batch result. Any other line is taken to be the response itself.
+fn response_body(line: &serde_json::Value) -> Result<&serde_json::Value, Unreadable> {
+    // Anthropic's results have a `result` with a type.
+    let result = &line["result"];
+    if has_batch_id(line)
+        && let Some(ending) = result["type"].as_str()
+    {
+        return match ending {
+            "succeeded" => Ok(&result["message"]),
+            "errored" => Ok(&result["error"]),
+            _ => Err(Unreadable::new("provider_error", format!("the request ended as `{ending}`"))),
+        };
+    }
+    let response = &line["response"];
+    if !line["error"].is_null() || !response.is_object() {
+        return Ok(line);
+    }
+    // OpenAI wraps the body with its status, and Gemini does not.
+    let Some(body) = response.get("body") else { return Ok(response) };
+    match response["status_code"].as_u64() {
+        Some(status @ 300..) if body["error"].is_null() => {
+            Err(Unreadable::new("provider_error", format!("HTTP {status}")))
         }
-        (column, reason) => format!("the line is not JSON, at column {column}: {reason}"),
-    };
+        _ => Ok(body),
+    }
+}
+
+fn not_json(line: &str, error: &Error) -> Unreadable {
+    if line.ends_with("},") {
+        return Unreadable::new("not_json", "the line is not JSON, since it ends with a comma; JSONL has none there");
+    }
+    let problem = error.problems().first().map(|problem| (problem.column.unwrap_or(1), problem.message.as_str()));
+    let (column, reason) = problem.unwrap_or_default();
+    let message = format!("the line is not JSON, at column {column}: {reason}");
     Unreadable::new("not_json", message)
 }
 

@@ -10,7 +10,7 @@ mod summary;
 
 pub use batches::Batches;
 pub use html::page;
-pub use line::Auditor;
+pub use line::{Auditor, Reports};
 pub use summary::{Group, Summary};
 
 use std::collections::BTreeMap;
@@ -24,8 +24,9 @@ use summary::Tally;
 /// The results so far. Batches join them in the order in which they were read.
 #[derive(Default)]
 struct Merged<'o> {
+    /// The number of the batch whose turn it is.
     next: u64,
-    /// Those that finished before their turn, with their reports.
+    /// The batches that finished before their turn, with their reports.
     early: BTreeMap<u64, (Tally, Vec<u8>)>,
     tally: Tally,
     out: Option<&'o mut File>,
@@ -37,7 +38,9 @@ impl Merged<'_> {
         self.early.insert(number, (tally, reports));
         while let Some((tally, reports)) = self.early.remove(&self.next) {
             self.tally.absorb(tally);
-            if let Some(Err(error)) = self.out.as_mut().map(|out| out.write_all(&reports)) {
+            if let Some(out) = &mut self.out
+                && let Err(error) = out.write_all(&reports)
+            {
                 self.failure = Some(error);
             }
             self.next += 1;
@@ -49,15 +52,18 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The error is one of writing to `out`.
+/// Audits every batch. It fails only if the reports cannot be written to `out`.
 pub fn run(auditor: &Auditor, batches: Batches, threads: usize, out: Option<&mut File>) -> io::Result<Summary> {
     let batches = Mutex::new(batches);
-    let (merged, progress) = (Mutex::new(Merged { out, ..Merged::default() }), Condvar::new());
+    let merged = Mutex::new(Merged { out, ..Merged::default() });
+    let progress = Condvar::new();
     let work = || {
-        let (mut auditor, mut batch) = (auditor.clone(), Batch::default());
+        let mut auditor = auditor.clone();
+        let mut batch = Batch::default();
         while lock(&batches).fill(&mut batch) {
             let mut reports = Vec::new();
-            let (tally, mut merged) = (auditor.audit(&batch, &mut reports), lock(&merged));
+            let tally = auditor.audit(&batch, &mut reports);
+            let mut merged = lock(&merged);
             merged.add(batch.number, tally, reports);
             progress.notify_all();
             // One slow batch must not let the others pile up.
@@ -68,9 +74,14 @@ pub fn run(auditor: &Auditor, batches: Batches, threads: usize, out: Option<&mut
         }
     };
     std::thread::scope(|scope| {
-        (1..threads).for_each(|_| _ = scope.spawn(work));
+        for _ in 1..threads {
+            _ = scope.spawn(work);
+        }
         work();
     });
     let Merged { tally, failure, .. } = merged.into_inner().unwrap_or_else(PoisonError::into_inner);
-    failure.map_or_else(|| Ok(tally.rank()), Err)
+    match failure {
+        Some(error) => Err(error),
+        None => Ok(tally.rank()),
+    }
 }

@@ -2,12 +2,13 @@
 
 const WORDS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
-/// `line` with each of them as `null`, if it has any.
+/// `line` with `null` for each non-finite number, or `None` if it has none.
 pub fn as_null(line: &str) -> Option<String> {
-    Some(replace(line, |_| "null".to_owned())).filter(|replaced| replaced != line)
+    let replaced = replace(line, |_| "null".to_owned());
+    (replaced != line).then_some(replaced)
 }
 
-/// `line` with each of them as a string that [`restore`] knows.
+/// `line` with each non-finite number as a string that [`restore`] turns back.
 pub fn as_placeholders(line: &str) -> String {
     replace(line, placeholder)
 }
@@ -22,14 +23,18 @@ fn placeholder(word: &str) -> String {
 
 fn replace(line: &str, substitute: impl Fn(&str) -> String) -> String {
     let mut replaced = String::with_capacity(line.len());
-    let (mut rest, mut is_in_string, mut is_escaped) = (line, false, false);
+    let mut rest = line;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     while let Some(c) = rest.chars().next() {
         if !is_in_string && let Some(word) = WORDS.into_iter().find(|word| rest.starts_with(word)) {
             replaced += &substitute(word);
             rest = &rest[word.len()..];
             continue;
         }
-        is_in_string ^= c == '"' && !is_escaped;
+        if c == '"' && !is_escaped {
+            is_in_string = !is_in_string;
+        }
         is_escaped = c == '\\' && !is_escaped;
         replaced.push(c);
         rest = &rest[c.len_utf8()..];

@@ -35,11 +35,15 @@ pub struct Example {
 
 impl fmt::Display for Example {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}{}{}", self.file, self.line, if self.message.is_empty() { "" } else { ": " }, self.message)
+        write!(out, "{}:{}", self.file, self.line)?;
+        if !self.message.is_empty() {
+            write!(out, ": {}", self.message)?;
+        }
+        Ok(())
     }
 }
 
-/// Findings of one type at like places.
+/// The findings of one type whose paths differ only in their indexes.
 #[derive(Default, Serialize)]
 pub struct Group {
     pub stage: &'static str,
@@ -48,7 +52,7 @@ pub struct Group {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     pub path: String,
-    /// How many lines have at least one.
+    /// How many lines have at least one of these findings.
     pub lines: u64,
     pub count: u64,
     pub examples: Vec<Example>,
@@ -58,11 +62,20 @@ pub struct Group {
 
 impl Group {
     pub fn code(&self) -> String {
-        self.rule.as_ref().map_or_else(|| self.kind.to_owned(), |rule| format!("{} {rule}", self.kind))
+        match &self.rule {
+            Some(rule) => format!("{} {rule}", self.kind),
+            None => self.kind.to_owned(),
+        }
     }
 }
 
-type Key = (&'static str, &'static str, Option<String>, String);
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    stage: &'static str,
+    kind: &'static str,
+    rule: Option<String>,
+    path: String,
+}
 
 #[derive(Default)]
 struct Groups(IndexMap<Key, Group>);
@@ -76,10 +89,12 @@ impl Groups {
     fn add(&mut self, key: Key, place: Place<'_>, message: &str) {
         let group = self.0.entry(key).or_default();
         group.count += 1;
-        if std::mem::replace(&mut group.last_line, place.line) != place.line {
+        if group.last_line != place.line {
+            group.last_line = place.line;
             group.lines += 1;
             if group.examples.len() < EXAMPLES {
-                let (file, id) = (place.file.to_owned(), place.id.cloned());
+                let file = place.file.to_owned();
+                let id = place.id.cloned();
                 group.examples.push(Example { file, line: place.line, id, message: clip(message) });
             }
         }
@@ -87,24 +102,26 @@ impl Groups {
 
     fn add_issues(&mut self, issues: &[Issue], place: Place<'_>) {
         for Issue { stage, kind, rule, path, message, .. } in issues {
-            self.add((stage.as_str(), kind, rule.clone(), clip(&internal::generalise(path))), place, message);
+            let path = clip(&internal::generalise(path));
+            self.add(Key { stage: stage.as_str(), kind, rule: rule.clone(), path }, place, message);
         }
     }
 
     fn absorb(&mut self, later: Self) {
         for (mut key, group) in later.0 {
             if self.0.len() >= MOST_GROUPS && !self.0.contains_key(&key) {
-                key.3 = OTHER_PATHS.to_owned();
+                key.path = OTHER_PATHS.to_owned();
             }
             let own = self.0.entry(key).or_default();
-            (own.lines, own.count) = (own.lines + group.lines, own.count + group.count);
+            own.lines += group.lines;
+            own.count += group.count;
             let room = EXAMPLES - own.examples.len();
             own.examples.extend(group.examples.into_iter().take(room));
         }
     }
 
     fn rank(self) -> Vec<Group> {
-        let named = |((stage, kind, rule, path), group)| Group { stage, kind, rule, path, ..group };
+        let named = |(Key { stage, kind, rule, path }, group)| Group { stage, kind, rule, path, ..group };
         let mut groups: Vec<Group> = self.0.into_iter().map(named).collect();
         groups.sort_by_key(|group| Reverse(group.lines));
         groups
@@ -127,13 +144,14 @@ pub struct Summary {
     pub unreadable: u64,
     /// Valid lines that needed a repair.
     pub repaired: u64,
-    /// Of all lines, the unreadable ones too.
+    /// The valid lines' share of all lines, the unreadable ones too.
     pub valid_rate: f64,
     pub stages: Stages,
     pub failures: Vec<Group>,
     pub unreadable_lines: Vec<Group>,
     pub warnings: Vec<Group>,
     pub repairs: Vec<Group>,
+    /// How many lines were a provider's own response or batch result.
     #[serde(skip)]
     pub batch_lines: u64,
 }
@@ -151,18 +169,27 @@ impl Summary {
     /// Why the figures are not those of the whole input.
     pub fn warning(&self) -> Option<String> {
         let broken = self.unreadable_lines.iter().find(|group| group.kind == BROKEN_FILE);
-        let (warning, cause) = match broken {
-            _ if self.unreadable == self.total => ("No line could be read.", broken.or(self.unreadable_lines.first())),
-            Some(_) => ("A file could not be read to its end, so this summary is not complete.", broken),
-            None => return None,
+        let (warning, cause) = if self.unreadable == self.total {
+            ("No line could be read.", broken.or(self.unreadable_lines.first()))
+        } else if broken.is_some() {
+            ("A file could not be read to its end, so this summary is not complete.", broken)
+        } else {
+            return None;
         };
-        let example = cause.and_then(|group| group.examples.first());
-        Some(example.map_or_else(|| format!("{warning} The input is empty."), |example| format!("{warning} {example}")))
+        match cause.and_then(|group| group.examples.first()) {
+            Some(example) => Some(format!("{warning} {example}")),
+            None => Some(format!("{warning} The input is empty.")),
+        }
     }
 
-    fn counts(&mut self) -> [&mut u64; 7] {
-        let Stages { syntax, schema, semantic } = &mut self.stages;
-        [&mut self.valid, &mut self.unreadable, &mut self.repaired, &mut self.batch_lines, syntax, schema, semantic]
+    fn add_counts(&mut self, more: &Self) {
+        self.valid += more.valid;
+        self.unreadable += more.unreadable;
+        self.repaired += more.repaired;
+        self.batch_lines += more.batch_lines;
+        self.stages.syntax += more.stages.syntax;
+        self.stages.schema += more.stages.schema;
+        self.stages.semantic += more.stages.semantic;
     }
 }
 
@@ -170,47 +197,70 @@ impl Summary {
 #[derive(Default)]
 pub struct Tally {
     counts: Summary,
-    /// In the order of [`Summary::rankings`].
-    groups: [Groups; 4],
+    failures: Groups,
+    unreadable: Groups,
+    warnings: Groups,
+    repairs: Groups,
 }
 
 impl Tally {
-    pub fn count(&mut self, outcome: &Result<Report, Unreadable>, place: Place<'_>, is_from_provider: bool) {
-        let (counts, [failures, unreadable, warnings, repairs]) = (&mut self.counts, &mut self.groups);
-        counts.batch_lines += u64::from(is_from_provider);
-        let report = match outcome {
-            Ok(report) => report,
+    pub fn count(&mut self, outcome: &Result<Report, Unreadable>, place: Place<'_>) {
+        match outcome {
+            Ok(report) => self.count_report(report, place),
             Err(Unreadable { kind, message }) => {
-                counts.unreadable += 1;
-                return unreadable.add(("input", kind, None, String::new()), place, message);
+                self.counts.unreadable += 1;
+                self.unreadable.add(Key { stage: "input", kind, rule: None, path: String::new() }, place, message);
             }
-        };
-        *match report.stage {
-            Stage::Syntax => &mut counts.stages.syntax,
-            Stage::Schema => &mut counts.stages.schema,
-            Stage::Semantic => &mut counts.stages.semantic,
-            Stage::Completed => &mut counts.valid,
-        } += 1;
-        counts.repaired += u64::from(report.valid && !report.repairs.is_empty());
-        failures.add_issues(&report.errors, place);
-        warnings.add_issues(&report.warnings, place);
-        for repair in &report.repairs {
-            let change = repair.written.iter().zip(&repair.value).map(|(from, to)| format!("{from} → {to}"));
-            let key = ("repair", repair.kind, None, clip(&internal::generalise(&repair.path)));
-            repairs.add(key, place, &change.collect::<String>());
         }
     }
 
-    pub fn absorb(&mut self, mut later: Self) {
-        self.counts.counts().into_iter().zip(later.counts.counts()).for_each(|(own, more)| *own += *more);
-        self.groups.iter_mut().zip(later.groups).for_each(|(own, more)| own.absorb(more));
+    pub fn count_provider_line(&mut self) {
+        self.counts.batch_lines += 1;
+    }
+
+    fn count_report(&mut self, report: &Report, place: Place<'_>) {
+        match report.stage {
+            Stage::Syntax => self.counts.stages.syntax += 1,
+            Stage::Schema => self.counts.stages.schema += 1,
+            Stage::Semantic => self.counts.stages.semantic += 1,
+            Stage::Completed => self.counts.valid += 1,
+        }
+        if report.valid && !report.repairs.is_empty() {
+            self.counts.repaired += 1;
+        }
+        self.failures.add_issues(&report.errors, place);
+        self.warnings.add_issues(&report.warnings, place);
+        for repair in &report.repairs {
+            let change = match (&repair.written, &repair.value) {
+                (Some(written), Some(value)) => format!("{written} → {value}"),
+                _ => String::new(),
+            };
+            let path = clip(&internal::generalise(&repair.path));
+            self.repairs.add(Key { stage: "repair", kind: repair.kind, rule: None, path }, place, &change);
+        }
+    }
+
+    pub fn absorb(&mut self, later: Self) {
+        self.counts.add_counts(&later.counts);
+        self.failures.absorb(later.failures);
+        self.unreadable.absorb(later.unreadable);
+        self.warnings.absorb(later.warnings);
+        self.repairs.absorb(later.repairs);
     }
 
     pub fn rank(self) -> Summary {
-        let (counts, [failures, unreadable_lines, warnings, repairs]) = (self.counts, self.groups.map(Groups::rank));
+        let counts = self.counts;
         let invalid = counts.stages.syntax + counts.stages.schema + counts.stages.semantic;
         let total = counts.valid + invalid + counts.unreadable;
-        let valid_rate = counts.valid as f64 / total.max(1) as f64;
-        Summary { total, invalid, valid_rate, failures, unreadable_lines, warnings, repairs, ..counts }
+        Summary {
+            total,
+            invalid,
+            valid_rate: counts.valid as f64 / total.max(1) as f64,
+            failures: self.failures.rank(),
+            unreadable_lines: self.unreadable.rank(),
+            warnings: self.warnings.rank(),
+            repairs: self.repairs.rank(),
+            ..counts
+        }
     }
 }

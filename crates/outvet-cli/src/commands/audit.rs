@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use super::Checking;
-use crate::audit::{self, Auditor, Batches, Group, Summary};
+use crate::audit::{self, Auditor, Batches, Group, Reports, Summary};
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
 use crate::page::{PageFile, percent};
@@ -43,8 +43,11 @@ pub struct Arguments {
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
-    // An exponent moves the point without the rounding of a division.
-    let share = text.strip_suffix('%').map_or_else(|| text.parse(), |percent| format!("{percent}e-2").parse());
+    let share: Result<f64, _> = match text.strip_suffix('%') {
+        // An exponent moves the point without the rounding of a division.
+        Some(percent) => format!("{percent}e-2").parse(),
+        None => text.parse(),
+    };
     share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share from 0 to 1, or a percentage with %")
 }
 
@@ -53,8 +56,8 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if let Some(provider) = &arguments.from {
         contract = contract.for_provider(&input::profile(provider)?)?;
     }
-    let auditor =
-        Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), arguments.out.is_some())?;
+    let reports = if arguments.out.is_some() { Reports::ForEachLine } else { Reports::None };
+    let auditor = Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), reports)?;
     // Escapes can double a reply's size, and a line holds more than the reply.
     let longest_line = contract.limits().reply_bytes.saturating_mul(2).saturating_add(1 << 20);
     let batches = Batches::open(&arguments.files, longest_line)?;
@@ -76,16 +79,25 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if summary.batch_lines > 0 && summary.valid == 0 && summary.stages.schema > 0 && arguments.from.is_none() {
         note("If the batch was sent a wire schema from `outvet schema --for PROVIDER`, add --from PROVIDER.");
     }
-    // An empty input is under any rate, which is the answer that --fail-under asks for.
-    if let Some(warning) = summary.warning().filter(|_| summary.total > 0 || arguments.fail_under.is_none()) {
+    Ok(verdict(&summary, arguments.fail_under))
+}
+
+/// The exit status. The reason for any but success goes to standard error.
+fn verdict(summary: &Summary, fail_under: Option<f64>) -> Exit {
+    // With --fail-under, an empty input is no mistake of usage: it is under any rate.
+    if (summary.total > 0 || fail_under.is_none())
+        && let Some(warning) = summary.warning()
+    {
         note(warning);
-        return Ok(Exit::Usage);
+        return Exit::Usage;
     }
-    let missed = arguments.fail_under.filter(|least| summary.total == 0 || summary.valid_rate < *least);
-    if let Some(least) = missed {
+    if let Some(least) = fail_under
+        && (summary.total == 0 || summary.valid_rate < least)
+    {
         note(format!("{} of {} lines are valid, which is under the rate of {least}", summary.valid, summary.total));
+        return Exit::Invalid;
     }
-    Ok(Exit::of(missed.is_none()))
+    Exit::Valid
 }
 
 fn describe(summary: &Summary) -> String {
@@ -99,8 +111,10 @@ fn describe(summary: &Summary) -> String {
         for group in groups.iter().take(ROWS) {
             let Group { lines, stage, path, .. } = group;
             let heading = format!("{lines:>9}  {stage:<8}  {}  {path}", group.code());
-            let example = group.examples.first().map(|example| format!("{:>11}{example}", ""));
-            [heading].into_iter().chain(example).for_each(|row| _ = writeln!(text, "{}", row.replace('\n', " ")));
+            _ = writeln!(text, "{}", heading.replace('\n', " "));
+            if let Some(example) = group.examples.first() {
+                _ = writeln!(text, "{:>11}{}", "", example.to_string().replace('\n', " "));
+            }
         }
         if groups.len() > ROWS {
             _ = writeln!(text, "{:>11}and {} more kinds", "", groups.len() - ROWS);

@@ -14,7 +14,7 @@ use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, note};
 use crate::page::PageFile;
 
-/// A run's attempts take the seeds after its own.
+/// How far apart the seeds of runs are, since each attempt of a run takes the next seed.
 const SEED_STEP: u64 = 1000;
 
 #[derive(clap::Args)]
@@ -62,28 +62,24 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     }
     let prompts = eval::read_prompts(&arguments.prompts, &contract, &params.read(&contract)?)?;
     let inputs = || [&arguments.contract, &arguments.prompts].into_iter().chain(&params.file);
-    arguments.out.iter().try_for_each(|out| input::refuse_in_use(out, inputs().chain(&arguments.html)))?;
+    if let Some(out) = &arguments.out {
+        input::refuse_in_use(out, inputs().chain(&arguments.html))?;
+    }
     let mut journal = Journal::open(arguments.out.as_deref())?;
     let mut arms = Vec::new();
     for model in arguments.model.names()? {
         let client = arguments.model.client_of(model)?;
-        let each = arguments.strategy.iter().map(|&strategy| Arm {
-            model: model.to_owned(),
-            strategy,
-            client: client.clone(),
-        });
-        arms.extend(each);
+        for &strategy in &arguments.strategy {
+            arms.push(Arm { model: model.to_owned(), strategy, client: client.clone() });
+        }
     }
     let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
-    let (first, count, attempts) = (arguments.model.seed(), arguments.seeds.get(), contract.attempts());
-    let seed = |number: u16| {
-        (first.is_some() || count > 1).then(|| first.unwrap_or(1).wrapping_add(SEED_STEP * u64::from(number)))
-    };
+    let attempts = contract.attempts();
     let sampling = arguments.model.sampling()?;
     let plan = Plan {
         arms: &arms,
         prompts: &prompts,
-        seeds: (0..count).map(seed).collect(),
+        seeds: seeds(arguments.model.seed(), arguments.seeds.get()),
         keys: Keys::new(&contract, &arguments.checking, &sampling),
         old_keys: OldKeys::new(&contract, &arguments.checking, &sampling),
     };
@@ -104,6 +100,15 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     Ok(Exit::Provider)
 }
 
+/// One seed for each repetition of a prompt. A single run is seeded only if `--seed` is given.
+fn seeds(first: Option<u64>, count: u16) -> Vec<Option<u64>> {
+    if count == 1 {
+        return vec![first];
+    }
+    let first = first.unwrap_or(1);
+    (0..count).map(|number| Some(first.wrapping_add(SEED_STEP * u64::from(number)))).collect()
+}
+
 fn provider_failures(records: &[Vec<Record>]) -> Option<String> {
     let mut failed = records.iter().flatten().filter(|record| record.is_provider_error());
     let reason = failed.next()?.error.as_deref().unwrap_or_default();
@@ -113,16 +118,12 @@ fn provider_failures(records: &[Vec<Record>]) -> Option<String> {
 
 fn describe(summary: &Summary) -> String {
     let mut text = format!("{}\n", summary.name());
-    summary.facts().into_iter().for_each(|(label, fact)| _ = writeln!(text, "  {label:<26}{fact}"));
+    for (label, fact) in summary.facts() {
+        _ = writeln!(text, "  {label:<26}{fact}");
+    }
     for error in summary.persistent_errors.iter().take(5) {
-        _ = writeln!(
-            text,
-            "  {:<26}{} at {}: {}",
-            "Persists",
-            error.code,
-            error.path.replace('\n', " "),
-            error.caption()
-        );
+        let path = error.path.replace('\n', " ");
+        _ = writeln!(text, "  {:<26}{} at {path}: {}", "Persists", error.code, error.caption());
     }
     text
 }

@@ -55,6 +55,9 @@ impl Checking {
         limits.depth = self.max_depth.unwrap_or(limits.depth);
         limits.cost = self.max_cost.unwrap_or(limits.cost);
         let contract = contract.with_limits(limits);
-        self.repairs.as_ref().map_or_else(|| contract.clone(), |flag| contract.with_repairs(flag.repairs))
+        match &self.repairs {
+            Some(flag) => contract.with_repairs(flag.repairs),
+            None => contract,
+        }
     }
 }

@@ -13,6 +13,10 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let prompt = params.bind(&arguments.contract)?.prompt()?;
-    if output.json { output.print_json(&serde_json::json!({"prompt": prompt})) } else { output.print(prompt) }?;
+    if output.json {
+        output.print_json(&serde_json::json!({"prompt": prompt}))?;
+    } else {
+        output.print(prompt)?;
+    }
     Ok(Exit::Valid)
 }

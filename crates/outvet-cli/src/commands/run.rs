@@ -42,9 +42,10 @@ pub struct Arguments {
 }
 
 fn read_prompt(argument: Option<&str>) -> Result<String, Failure> {
-    let prompt = argument
-        .filter(|prompt| *prompt != "-")
-        .map_or_else(|| input::read_text(None), |prompt| Ok(prompt.to_owned()))?;
+    let prompt = match argument {
+        None | Some("-") => input::read_text(None)?,
+        Some(prompt) => prompt.to_owned(),
+    };
     if argument.is_some_and(|prompt| Path::new(prompt).is_file()) {
         note(format!("The prompt is the words `{prompt}`. To send that file's text, write `< {prompt}`."));
     }
@@ -83,7 +84,10 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     let mut turn = Message::user(prompt);
     turn.attachments = arguments.attach.iter().map(|place| read_attachment(place)).collect::<Result<_, _>>()?;
     let file = arguments.conversation.as_deref().map(ConversationFile::open).transpose()?;
-    let mut conversation = file.as_ref().map(ConversationFile::read).transpose()?.unwrap_or_default();
+    let mut conversation = match &file {
+        Some(file) => file.read()?,
+        None => outvet::Conversation::default(),
+    };
     conversation.messages.push(turn);
     conversation.previous_response_id = arguments.previous_response_id.clone().or(conversation.previous_response_id);
     // Whatever is wrong with the request shows before a model is loaded.
@@ -96,23 +100,31 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         output.print_json(&result)?;
     }
     let exit = if result.outcome == Outcome::ProviderError { Exit::Provider } else { Exit::of(result.ok) };
-    if let Some(tokens) = tokens(result.usage).filter(|_| result.attempts.len() > 1) {
+    if result.attempts.len() > 1
+        && let Some(tokens) = tokens(result.usage)
+    {
         note(format!("in all: {tokens}"));
     }
-    if let Some(id) = result.response_id.as_ref().filter(|_| result.ok) {
+    if result.ok
+        && let Some(id) = &result.response_id
+    {
         note(format!("response id: {id}"));
     }
-    let saved = file.filter(|_| result.ok).map(|file| file.save(&result.conversation));
+    let saved = match file {
+        Some(file) if result.ok => file.save(&result.conversation),
+        _ => Ok(()),
+    };
     match result.into_value() {
         Ok(value) if !output.json => output.print(format_args!("{value:#}"))?,
         Ok(_) => {}
         Err(error) => diagnostics::show_error(&error.to_string()),
     }
     // The value is printed first, so that a file that cannot be written does not lose it.
-    saved.transpose().map(|_| exit)
+    saved?;
+    Ok(exit)
 }
 
-/// Nothing if the provider did not say.
+/// The usage in words, or `None` if the provider reported none.
 fn tokens(usage: Usage) -> Option<String> {
     (usage != Usage::default()).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens))
 }
@@ -121,8 +133,11 @@ fn tokens(usage: Usage) -> Option<String> {
 #[derive(Default)]
 struct Progress {
     attempt: usize,
+    /// The spinner of the attempt under way, and when that began.
     waiting: Option<(ProgressBar, Instant)>,
+    /// The end of the streamed text, which is shown beside the spinner.
     latest: String,
+    /// Whether provisional items of this attempt have been shown.
     has_items: bool,
 }
 
@@ -140,14 +155,16 @@ impl Progress {
             Event::Asking(attempt) => {
                 let spinner = ProgressBar::new_spinner().with_message(format!("attempt {attempt}"));
                 spinner.enable_steady_tick(Duration::from_millis(100));
-                (self.attempt, self.waiting, self.latest) = (*attempt, Some((spinner, Instant::now())), String::new());
+                self.attempt = *attempt;
+                self.waiting = Some((spinner, Instant::now()));
+                self.latest = String::new();
             }
             Event::Text(text) => {
                 self.latest += &inert(text).replace(['\n', '\t'], " ");
                 self.latest.drain(..self.latest.ceil_char_boundary(self.latest.len().saturating_sub(60)));
-                self.waiting
-                    .iter()
-                    .for_each(|(spinner, _)| spinner.set_message(format!("attempt {}: {}", self.attempt, self.latest)));
+                if let Some((spinner, _)) = &self.waiting {
+                    spinner.set_message(format!("attempt {}: {}", self.attempt, self.latest));
+                }
             }
             Event::Provisional(Provisional::Item { path, value }) => {
                 self.has_items = true;

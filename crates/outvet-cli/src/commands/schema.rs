@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let path = &arguments.contract;
-    let contract = if params.are_given() { params.bind(path) } else { input::load(path) }?;
+    let contract = params.bind_if_given(path)?;
     let lowered = contract.for_provider(&input::profile(&arguments.provider)?)?;
     match &arguments.example {
         Some(file) => return example(&lowered, file, output),
@@ -47,7 +47,7 @@ fn example(lowered: &Contract, file: &std::path::Path, output: Output) -> Result
     match lowered.to_wire(&input::read_json(file)?) {
         Ok(value) => output.print(format_args!("{value:#}")).map(|()| Exit::Valid),
         Err(error) => {
-            diagnostics::show_problems(error.problems(), true);
+            diagnostics::show_problems(error.problems(), &diagnostics::ERROR);
             Ok(Exit::Invalid)
         }
     }

@@ -39,7 +39,10 @@ pub struct Arguments {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let whole = text.trim_start_matches(':').parse::<u16>().map_or(text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    let whole = match text.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => text.to_owned(),
+    };
     whole.to_socket_addrs().ok().and_then(|all| all.min()).ok_or("write HOST:PORT, such as 127.0.0.1:8080")
 }
 
@@ -53,9 +56,11 @@ pub fn main(arguments: &Arguments, params: &Params) -> Result<Exit, Failure> {
         }
         key => key,
     };
-    let (checking, attempts) = (arguments.checking.clone(), arguments.attempts);
-    let adjust = move |contract: &Contract| {
-        checking.apply(&attempts.map_or_else(|| contract.clone(), |attempts| contract.with_attempts(attempts.get())))
+    let checking = arguments.checking.clone();
+    let attempts = arguments.attempts;
+    let adjust = move |contract: &Contract| match attempts {
+        Some(attempts) => checking.apply(&contract.with_attempts(attempts.get())),
+        None => checking.apply(contract),
     };
     let config = Config {
         folder: arguments.folder.clone(),

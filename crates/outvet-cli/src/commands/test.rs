@@ -6,7 +6,7 @@ use outvet::ExampleResult;
 use serde::Serialize;
 
 use crate::diagnostics;
-use crate::input::{self, Params};
+use crate::input::Params;
 use crate::output::{Exit, Failure, Output, note};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ struct Summary {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut examples = Vec::new();
     for path in &arguments.contracts {
-        let results = if params.are_given() { params.bind(path) } else { input::load(path) }?.test_examples();
+        let results = params.bind_if_given(path)?.test_examples();
         if results.is_empty() {
             note(format!("{} loads, and has no examples", path.display()));
         }
@@ -50,7 +50,9 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
             continue;
         };
         output.print(format!("FAIL  {contract}: {}: {failure}", result.name))?;
-        result.report.iter().for_each(|report| diagnostics::show_report(report, &result.name, &result.reply));
+        if let Some(report) = &result.report {
+            diagnostics::show_report(report, &result.name, &result.reply);
+        }
     }
     output.print(format!("{} passed, {failed} failed", summary.passed))?;
     Ok(Exit::of(failed == 0))

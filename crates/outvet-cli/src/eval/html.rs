@@ -9,12 +9,7 @@ pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> Strin
     if let Some(warning) = warning {
         page.warning(warning);
     }
-    let names: Vec<String> = results.iter().map(Summary::name).collect();
-    let facts: Vec<_> = results.iter().map(Summary::facts).collect();
-    let rows = facts.first().into_iter().flatten().enumerate().map(|(row, (label, _))| {
-        [(*label).to_owned()].into_iter().chain(facts.iter().map(|own| own[row].1.clone())).collect()
-    });
-    page.table(&["With 95% intervals"].into_iter().chain(names.iter().map(String::as_str)).collect::<Vec<_>>(), rows);
+    comparison(&mut page, results);
     let bar = |label: String, share: &Share, arm: &Summary| match arm.left_out {
         0 => Bar::new(label, share.rate, share.to_string(), Tone::Good),
         runs => Bar::new(label, share.rate, format!("{share}, {runs} left out"), Tone::Plain),
@@ -44,6 +39,23 @@ pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> Strin
         }));
     }
     page.finish()
+}
+
+/// A table with a row for each fact and a column for each arm.
+fn comparison(page: &mut Page, results: &[Summary]) {
+    let names: Vec<String> = results.iter().map(Summary::name).collect();
+    let mut headings = vec!["With 95% intervals"];
+    headings.extend(names.iter().map(String::as_str));
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for arm in results {
+        for (row, (label, fact)) in arm.facts().into_iter().enumerate() {
+            if row == rows.len() {
+                rows.push(vec![label.to_owned()]);
+            }
+            rows[row].push(fact);
+        }
+    }
+    page.table(&headings, rows);
 }
 
 fn costs(page: &mut Page, title: &str, results: &[Summary], cost: fn(&Summary) -> Option<f64>, places: usize) {

@@ -28,28 +28,28 @@ pub struct Record {
     pub id: String,
     pub seed: Option<u64>,
     pub outcome: String,
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "keep_null")]
     pub value: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub usage: Usage,
     pub seconds: f64,
-    pub attempts: Vec<Tried>,
+    pub attempts: Vec<AttemptRecord>,
     /// Absent where the key is one of [`OldKeys`](super::OldKeys).
     #[serde(default)]
     key_version: Option<u8>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Tried {
+pub struct AttemptRecord {
     reply: String,
     usage: Usage,
     /// Each is a rule's id or a type, and a path with its indexes as `[*]`.
     pub errors: Vec<(String, String)>,
 }
 
-/// Null can be a valid value.
-fn even_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+/// Keeps a `null` as `Some`, because it can be a run's valid value.
+fn keep_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(input).map(Some)
 }
 
@@ -59,7 +59,7 @@ impl Record {
             let errors =
                 attempt.report.errors.iter().map(|issue| (issue.code().to_owned(), internal::generalise(&issue.path)));
             let errors = errors.collect::<indexmap::IndexSet<_>>().into_iter().collect();
-            Tried { reply: attempt.reply, usage: attempt.usage, errors }
+            AttemptRecord { reply: attempt.reply, usage: attempt.usage, errors }
         });
         Self {
             key,
@@ -77,7 +77,7 @@ impl Record {
         }
     }
 
-    /// The prompt may have had another id when the run was made.
+    /// Gives the record the prompt's present id, which may differ from the one that it had when the run was made.
     pub fn for_prompt(self, prompt: &Prompt) -> Self {
         Self { id: prompt.id.clone(), ..self }
     }
@@ -100,13 +100,16 @@ impl Journal {
         let Some(path) = path else { return Ok(Self::default()) };
         let unusable = || Failure::io(format!("use {}", path.display()));
         let file = OpenOptions::new().read(true).append(true).create(true).open(path).map_err(unusable())?;
-        let (mut reader, mut line, mut done, mut whole) = (BufReader::new(&file), Vec::new(), HashMap::new(), 0);
+        let mut reader = BufReader::new(&file);
+        let mut line = Vec::new();
+        let mut done = HashMap::new();
+        let mut whole_bytes = 0;
         while reader.read_until(b'\n', &mut line).map_err(unusable())? > 0 {
             let is_ended = line.ends_with(b"\n");
             match serde_json::from_slice::<Record>(&line) {
-                // An interruption cut it off, and its run is made again.
+                // An interruption cut the last record off. It is dropped, and its run is made again.
                 Err(error) if error.is_eof() && !is_ended && opens_record(&line) => {
-                    file.set_len(whole).map_err(unusable())?
+                    file.set_len(whole_bytes).map_err(unusable())?
                 }
                 Ok(record) if record.is_provider_error() => {}
                 Ok(record) => _ = done.insert(record.key.clone(), record),
@@ -118,11 +121,11 @@ impl Journal {
                     )));
                 }
             }
-            if !is_ended && file.metadata().map_err(unusable())?.len() > whole {
+            if !is_ended && file.metadata().map_err(unusable())?.len() > whole_bytes {
                 (&file).write_all(b"\n").map_err(unusable())?;
                 break;
             }
-            whole += std::mem::take(&mut line).len() as u64;
+            whole_bytes += std::mem::take(&mut line).len() as u64;
         }
         let (old, done) = done.into_iter().partition(|(_, record)| record.key_version.is_none());
         Ok(Self { file: Some(file), done, old })
@@ -132,13 +135,14 @@ impl Journal {
         self.done.get(key)
     }
 
-    /// It is taken out, since a prompt that is listed twice has the same keys both times.
+    /// The record is removed, because a prompt that is listed twice has the same old keys both times.
     pub fn take_old(&mut self, mut keys: impl Iterator<Item = String>) -> Option<Record> {
         if self.old.is_empty() { None } else { keys.find_map(|key| self.old.remove(&key)) }
     }
 
     pub fn append(&mut self, record: &Record) -> Result<(), Failure> {
+        let Some(file) = &mut self.file else { return Ok(()) };
         let line = serde_json::to_string(record).unwrap_or_default() + "\n";
-        self.file.iter_mut().try_for_each(|file| file.write_all(line.as_bytes())).map_err(Failure::io("keep a run"))
+        file.write_all(line.as_bytes()).map_err(Failure::io("keep a run"))
     }
 }

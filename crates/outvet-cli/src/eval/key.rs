@@ -14,7 +14,7 @@ pub struct Keys(String);
 impl Keys {
     pub fn new(contract: &Contract, checking: &Checking, sampling: &Sampling) -> Self {
         let (source, vocabularies) = internal::portable(contract);
-        // As text, which keeps every digit.
+        // The rows go in as text, which keeps every digit.
         let vocabularies: Vec<_> =
             vocabularies.into_iter().map(|(name, rows)| (name, outvet::Value::Array(rows).to_string())).collect();
         Self(digest(json!({

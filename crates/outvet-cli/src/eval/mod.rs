@@ -23,7 +23,7 @@ use outvet_providers::Client;
 
 use crate::output::{Failure, note};
 
-/// One column of the comparison.
+/// A model with a strategy, which is one column of the comparison.
 pub struct Arm {
     pub model: String,
     pub strategy: Strategy,
@@ -41,17 +41,18 @@ pub struct Plan<'p> {
 impl Plan<'_> {
     /// For each arm, a record for each prompt and seed.
     pub async fn run(&self, journal: &mut Journal, concurrency: usize) -> Result<Vec<Vec<Record>>, Failure> {
-        let (mut records, mut waiting) = (vec![Vec::new(); self.arms.len()], Vec::new());
+        let mut records = vec![Vec::new(); self.arms.len()];
+        let mut waiting = Vec::new();
         for (place, arm) in self.arms.iter().enumerate() {
-            for (prompt, &seed) in
-                self.prompts.iter().flat_map(|prompt| self.seeds.iter().map(move |seed| (prompt, seed)))
-            {
-                let key = self.keys.of_run(arm, prompt, seed);
-                let old_keys = self.old_keys.iter().flat_map(|keys| keys.of_run(arm, prompt, seed));
-                match journal.find(&key).cloned().or_else(|| journal.take_old(old_keys)) {
-                    Some(record) => records[place].push(record.for_prompt(prompt)),
-                    None => {
-                        waiting.push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) })
+            for prompt in self.prompts {
+                for &seed in &self.seeds {
+                    let key = self.keys.of_run(arm, prompt, seed);
+                    let old_keys = self.old_keys.iter().flat_map(|keys| keys.of_run(arm, prompt, seed));
+                    if let Some(record) = journal.find(&key).cloned().or_else(|| journal.take_old(old_keys)) {
+                        records[place].push(record.for_prompt(prompt));
+                    } else {
+                        waiting
+                            .push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) });
                     }
                 }
             }
@@ -67,13 +68,16 @@ impl Plan<'_> {
             records[place].push(record);
             progress.inc(1);
         }
-        records.iter_mut().for_each(|records| records.sort_by(|a, b| (&a.id, a.seed).cmp(&(&b.id, b.seed))));
+        for of_arm in &mut records {
+            of_arm.sort_by(|a, b| (&a.id, a.seed).cmp(&(&b.id, b.seed)));
+        }
         Ok(records)
     }
 }
 
 async fn run_one(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> Result<Record, Failure> {
-    let (client, started) = (arm.client.with_changes(|options| options.seed = seed)?, Instant::now());
+    let client = arm.client.with_changes(|options| options.seed = seed)?;
+    let started = Instant::now();
     let result = client.run(&internal::with_strategy(&prompt.contract, arm.strategy), prompt.text.as_str()).await?;
     Ok(Record::new(key, arm, prompt, seed, started.elapsed(), result))
 }

@@ -1,6 +1,7 @@
 //! Reads the prompts, and compares values with what they expect.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::Sum;
 use std::path::Path;
 
 use outvet::{Contract, Map, Value};
@@ -16,13 +17,13 @@ pub struct Prompt {
     /// How many prompts before it have the same text and parameters.
     pub repeat: usize,
     pub text: String,
-    /// As JSON. The contract has them already.
+    /// The parameters as JSON, for the journal's key. `contract` has them bound already.
     pub params: String,
     pub contract: Contract,
     pub expected: Option<Value>,
 }
 
-/// Every line is checked before any model is asked. A line's own `params` go over those given here.
+/// Every line is checked before any model is asked. A line's own `params` take precedence over those given here.
 pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt>, Failure> {
     let text = input::read_text(Some(path))?;
     let all_lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
@@ -33,7 +34,9 @@ pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt
         return Err(refuse(number, reason));
     }
     let is_json = extension.contains("json") || lines.iter().any(|(_, line)| opens_json(line));
-    let (mut prompts, mut ids, mut repeats) = (Vec::new(), HashSet::new(), HashMap::new());
+    let mut prompts = Vec::new();
+    let mut ids = HashSet::new();
+    let mut repeats = HashMap::new();
     for (number, line) in lines {
         let given =
             if is_json { line.parse().map_err(|error| format!("it is not JSON: {error}")) } else { Ok(line.into()) };
@@ -50,7 +53,7 @@ pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt
     if prompts.is_empty() { Err(Failure::usage(format!("{} has no prompts", path.display()))) } else { Ok(prompts) }
 }
 
-/// Also as Python prints it.
+/// Whether a line starts like JSON, or like a dictionary or a list as Python prints it.
 fn opens_json(line: &str) -> bool {
     line.starts_with(['{', '[']) && line.trim_start_matches(['{', '[', ' ']).starts_with(['"', '\''])
 }
@@ -81,11 +84,14 @@ fn other_format(extension: &str, lines: &[(usize, &str)]) -> Option<(usize, &'st
     }
     lines.iter().find_map(|&(number, line)| {
         let is_yaml = line == "---" || line == "prompts:" || line.starts_with("- prompt:");
-        match line {
-            _ if is_yaml => Some((number, MARKUP)),
-            _ if line.starts_with("```") => Some((number, "this line is a Markdown code fence; remove it")),
-            _ if is_only_brackets(line) => Some((number, INDENTED)),
-            _ => None,
+        if is_yaml {
+            Some((number, MARKUP))
+        } else if line.starts_with("```") {
+            Some((number, "this line is a Markdown code fence; remove it"))
+        } else if is_only_brackets(line) {
+            Some((number, INDENTED))
+        } else {
+            None
         }
     })
 }
@@ -99,33 +105,58 @@ impl Prompt {
         let text = text.ok_or("a line is an object whose `prompt` is text")?.to_owned();
         match &given["params"] {
             Value::Null => {}
-            Value::Object(own) => own.iter().for_each(|(name, value)| params.insert(name, value.clone())),
+            Value::Object(own) => {
+                for (name, value) in own.iter() {
+                    params.insert(name, value.clone());
+                }
+            }
             _ => return Err("`params` must be an object of names and values".to_owned()),
         }
         let id = match &given["id"] {
             Value::Null => format!("line {line}"),
-            id => id.as_str().map_or_else(|| id.to_string(), str::to_owned),
+            Value::String(id) => id.clone(),
+            id => id.to_string(),
         };
-        let contract = contract.with_params(params.clone()).and_then(|bound| bound.prompt().map(|_| bound));
-        let (contract, expected) = (contract.map_err(|error| error.to_string())?, given.get("expected").cloned());
+        let contract = contract.with_params(params.clone()).map_err(|error| error.to_string())?;
+        // Parameters with which the system prompt cannot be written are refused here, and not during a run.
+        contract.prompt().map_err(|error| error.to_string())?;
+        let expected = given.get("expected").cloned();
         Ok(Self { id, line, repeat: 0, text, params: Value::Object(params).to_string(), contract, expected })
     }
 }
 
-/// How many of the expected values `value` has, and how many there are. A list's length counts as one.
-pub fn score(expected: &Value, value: Option<&Value>) -> (u64, u64) {
-    let sum = |start, parts: &mut dyn Iterator<Item = (u64, u64)>| {
-        parts.fold(start, |a: (u64, u64), b| (a.0 + b.0, a.1 + b.1))
-    };
+/// How many of some tries succeeded.
+#[derive(Clone, Copy, Default)]
+pub struct Score {
+    pub hits: u64,
+    pub tries: u64,
+}
+
+impl From<bool> for Score {
+    /// The score of one try.
+    fn from(is_hit: bool) -> Self {
+        Self { hits: u64::from(is_hit), tries: 1 }
+    }
+}
+
+impl Sum for Score {
+    fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
+        scores.fold(Self::default(), |sum, score| Self { hits: sum.hits + score.hits, tries: sum.tries + score.tries })
+    }
+}
+
+/// How many of the expected values `value` has. A list's length counts as one of them.
+pub fn score(expected: &Value, value: Option<&Value>) -> Score {
     match expected {
         Value::Object(members) if !members.is_empty() => {
-            sum((0, 0), &mut members.iter().map(|(key, own)| score(own, value.and_then(|value| value.get(key)))))
+            members.iter().map(|(key, member)| score(member, value.and_then(|value| value.get(key)))).sum()
         }
         Value::Array(items) => {
             let found = value.and_then(Value::as_array);
-            let length = (u64::from(found.is_some_and(|found| found.len() == items.len())), 1);
-            sum(length, &mut items.iter().enumerate().map(|(i, own)| score(own, found.and_then(|found| found.get(i)))))
+            let of_length = Score::from(found.is_some_and(|found| found.len() == items.len()));
+            let of_items = items.iter().enumerate().map(|(i, item)| score(item, found.and_then(|found| found.get(i))));
+            of_items.chain([of_length]).sum()
         }
-        _ => (u64::from(value == Some(expected)), 1),
+        _ => Score::from(value == Some(expected)),
     }
 }

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use outvet::Usage;
 use serde::Serialize;
 
-use super::prompts::score;
+use super::prompts::{Score, score};
 use super::{Arm, Prompt, Record};
 use crate::page::percent;
 
@@ -20,23 +20,38 @@ pub struct Share {
     count: u64,
     of: u64,
     pub rate: f64,
-    /// Wilson's, at 95%.
+    /// The Wilson score interval at 95%.
     interval: [f64; 2],
 }
 
 impl Share {
-    /// Each group is one prompt's hits and tries. Tries of one prompt tend to agree, so they count for less than as
-    /// many prompts would.
-    fn new(groups: &[(u64, u64)]) -> Self {
-        let (count, of) = groups.iter().fold((0, 0), |sum, group| (sum.0 + group.0, sum.1 + group.1));
-        let (rate, prompts, tries) = (count as f64 / of.max(1) as f64, groups.len().max(1) as f64, of.max(1) as f64);
-        let spread: f64 = groups.iter().map(|&(hits, own)| ((hits as f64 - rate * own as f64) / tries).powi(2)).sum();
-        let size = (rate * (1.0 - rate) / spread).max(prompts).min(tries);
-        let (shift, margin) =
-            (Z * Z / (2.0 * size), Z * (rate * (1.0 - rate) / size + Z * Z / (4.0 * size * size)).sqrt());
-        let interval = [-margin, margin].map(|margin| ((rate + shift + margin) / (1.0 + Z * Z / size)).clamp(0.0, 1.0));
-        Self { count, of, rate, interval: if of == 0 { [0.0, 1.0] } else { interval } }
+    /// The share over all `runs`, which are in the order of their prompts' ids.
+    fn of_runs(runs: &[&Record], score_of: impl Fn(&Record) -> Score) -> Self {
+        let by_prompt = runs.chunk_by(|a, b| a.id == b.id);
+        let scores = by_prompt.map(|runs| runs.iter().map(|run| score_of(run)).sum::<Score>());
+        Self::new(&scores.filter(|score| score.tries > 0).collect::<Vec<_>>())
     }
+
+    /// Takes one score for each prompt.
+    fn new(scores: &[Score]) -> Self {
+        let total: Score = scores.iter().copied().sum();
+        if total.tries == 0 {
+            return Self { count: 0, of: 0, rate: 0.0, interval: [0.0, 1.0] };
+        }
+        let tries = total.tries as f64;
+        let rate = total.hits as f64 / tries;
+        // Tries of one prompt tend to agree, so the effective sample size lies between the prompts and the tries.
+        let deviation = |score: &Score| (score.hits as f64 - rate * score.tries as f64) / tries;
+        let variance: f64 = scores.iter().map(|score| deviation(score).powi(2)).sum();
+        let sample_size = (rate * (1.0 - rate) / variance).max(scores.len() as f64).min(tries);
+        Self { count: total.hits, of: total.tries, rate, interval: wilson_interval(rate, sample_size) }
+    }
+}
+
+fn wilson_interval(rate: f64, size: f64) -> [f64; 2] {
+    let centre = rate + Z * Z / (2.0 * size);
+    let margin = Z * (rate * (1.0 - rate) / size + Z * Z / (4.0 * size * size)).sqrt();
+    [centre - margin, centre + margin].map(|end| (end / (1.0 + Z * Z / size)).clamp(0.0, 1.0))
 }
 
 impl fmt::Display for Share {
@@ -54,9 +69,9 @@ pub struct Persistent {
     /// A rule's id, or else the type.
     pub code: String,
     pub path: String,
-    /// The runs that had it in any attempt.
+    /// How many runs had the error in any attempt.
     seen: u64,
-    /// Those that ended on it.
+    /// How many runs still had it in their last attempt.
     pub persisted: u64,
 }
 
@@ -72,13 +87,13 @@ pub struct Summary {
     strategy: String,
     outcomes: BTreeMap<String, u64>,
     pub valid: Share,
-    /// Within one attempt, within two, and so on.
+    /// The share that is valid within one attempt, within two, and so on.
     pub valid_by_attempt: Vec<Share>,
     /// Runs that gave every expected value, of those that had any to give.
     pub correct: Option<Share>,
     pub expected_values: Option<Share>,
     usage: Usage,
-    /// With those of the runs that failed.
+    /// It includes the tokens of the runs that failed.
     pub tokens_per_valid: Option<f64>,
     pub seconds_per_valid: Option<f64>,
     pub persistent_errors: Vec<Persistent>,
@@ -91,27 +106,33 @@ impl Summary {
     /// The records are in the order of their ids. Runs in which the provider failed count only among the outcomes.
     pub fn new(arm: &Arm, records: &[Record], prompts: &[Prompt], attempts: usize) -> Self {
         let mut outcomes = BTreeMap::new();
-        records.iter().for_each(|record| *outcomes.entry(record.outcome.clone()).or_default() += 1);
+        for record in records {
+            *outcomes.entry(record.outcome.clone()).or_default() += 1;
+        }
         let runs: Vec<&Record> = records.iter().filter(|record| !record.is_provider_error()).collect();
-        let share = |tally: &dyn Fn(&Record) -> (u64, u64)| {
-            let sum = |runs: &[&Record]| runs.iter().map(|run| tally(run)).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-            Share::new(&runs.chunk_by(|a, b| a.id == b.id).map(sum).filter(|group| group.1 > 0).collect::<Vec<_>>())
-        };
-        let within = |most: usize| share(&|run| (u64::from(run.value.is_some() && run.attempts.len() <= most), 1));
+        let within =
+            |most: usize| Share::of_runs(&runs, |run| Score::from(run.value.is_some() && run.attempts.len() <= most));
         let expected: HashMap<_, _> =
             prompts.iter().filter_map(|prompt| Some((&prompt.id, prompt.expected.as_ref()?))).collect();
         let scored = |run: &Record| expected.get(&run.id).map(|expected| score(expected, run.value.as_ref()));
-        let correct = share(&|run| scored(run).map_or((0, 0), |(right, all)| (u64::from(right == all), 1)));
-        let (valid, mut usage) = (within(usize::MAX), Usage::default());
-        runs.iter().for_each(|run| usage += run.usage);
+        let correct = Share::of_runs(&runs, |run| match scored(run) {
+            Some(score) => Score::from(score.hits == score.tries),
+            None => Score::default(),
+        });
+        let expected_values = Share::of_runs(&runs, |run| scored(run).unwrap_or_default());
+        let valid = within(usize::MAX);
+        let mut usage = Usage::default();
+        for run in &runs {
+            usage += run.usage;
+        }
         let per_valid = |total: f64| (valid.count > 0).then(|| total / valid.count as f64);
         Self {
             model: arm.model.clone(),
             strategy: arm.strategy.to_string(),
             outcomes,
             valid_by_attempt: (1..=attempts.min(255)).map(within).collect(),
-            correct: Some(correct).filter(|share| share.of > 0),
-            expected_values: Some(share(&|run| scored(run).unwrap_or_default())).filter(|share| share.of > 0),
+            correct: (correct.of > 0).then_some(correct),
+            expected_values: (expected_values.of > 0).then_some(expected_values),
             usage,
             tokens_per_valid: per_valid(usage.input_tokens as f64 + usage.output_tokens as f64),
             seconds_per_valid: per_valid(runs.iter().map(|run| run.seconds).sum()),
@@ -141,16 +162,22 @@ impl Summary {
     }
 }
 
+/// The errors that runs ended on, the most frequent first.
 fn persistent(runs: &[&Record]) -> Vec<Persistent> {
-    let mut counts: IndexMap<&(String, String), (u64, u64)> = IndexMap::new();
+    let mut errors: IndexMap<&(String, String), Persistent> = IndexMap::new();
     for run in runs {
         let seen: IndexSet<_> = run.attempts.iter().flat_map(|attempt| &attempt.errors).collect();
-        seen.into_iter().for_each(|error| counts.entry(error).or_default().0 += 1);
-        run.attempts.last().into_iter().flat_map(|last| &last.errors).for_each(|error| counts[error].1 += 1);
+        for error in seen {
+            let (code, path) = error.clone();
+            errors.entry(error).or_insert(Persistent { code, path, seen: 0, persisted: 0 }).seen += 1;
+        }
+        if let Some(last) = run.attempts.last() {
+            for error in &last.errors {
+                errors[error].persisted += 1;
+            }
+        }
     }
-    let mut all: Vec<_> = (counts.into_iter().filter(|(_, (_, persisted))| *persisted > 0))
-        .map(|((code, path), (seen, persisted))| Persistent { code: code.clone(), path: path.clone(), seen, persisted })
-        .collect();
+    let mut all: Vec<_> = errors.into_values().filter(|error| error.persisted > 0).collect();
     all.sort_by_key(|error| Reverse(error.persisted));
     all
 }

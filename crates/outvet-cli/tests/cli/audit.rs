@@ -125,6 +125,17 @@ fn a_line_may_bring_its_parameters_and_its_wire_shape() {
 }
 
 #[test]
+fn a_field_may_be_spelt_loosely_or_as_a_report_writes_it() {
+    let line = r#"{"a": [{"b": "[]"}], "my key/x": "[]", "n": {"007": "[]", "*": "[]"}, "llm.output": {"it's": "[]"}}"#;
+    let loose = ["a[0].b", "a.0.b", ".a[0][b]", "$a.[0].b", "my key/x", "n[007]", "n.*"];
+    let as_in_reports = ["$.a[0].b", "$['my key/x']", r"$['llm.output']['it\'s']", r#"["llm.output"].it's"#];
+    for field in loose.into_iter().chain(as_in_reports) {
+        assert_eq!(first_errors(&audit(FINDINGS, line, &["--field", field]).1), ["ok"], "{field}");
+    }
+    outvet(&["audit", FINDINGS, "-", "--field", "llm.output"], line).exits(2).says("has no `llm.output`");
+}
+
+#[test]
 fn a_field_does_not_hide_that_its_reply_was_cut_off() {
     for (api, field) in [
         ("chat", "choices[0].message.content"),
@@ -149,7 +160,8 @@ fn the_gate_counts_unreadable_lines_and_fails_on_none() {
 fn the_page_shows_replies_as_text_and_no_input_is_overwritten() {
     let scratch = Scratch::new();
     let text = logged(&BAD.replace("Typo", "<script>alert(1)</script>"));
-    let (log, page) = (scratch.write("log.jsonl", &text), scratch.path("page.html"));
+    let log = scratch.write("log.jsonl", &text);
+    let page = scratch.path("page.html");
     outvet(&["audit", FINDINGS, &log, "--html", &page], "").exits(0);
     let page = std::fs::read_to_string(page).unwrap();
     assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains("<script"));
@@ -185,7 +197,8 @@ fn a_file_that_is_not_jsonl_fails_with_the_cause() {
         assert_eq!(finished.json()["valid"], 0);
     }
     let scratch = Scratch::new();
-    let (good, array) = (scratch.write("a", logged(GOOD)), scratch.write("b", format!("[\n{record}\n]")));
+    let good = scratch.write("a", logged(GOOD));
+    let array = scratch.write("b", format!("[\n{record}\n]"));
     let finished = outvet(&["audit", FINDINGS, &array, &good, "--json"], "").exits(2).says("one JSON array");
     assert_eq!(counts(&finished.json()), [2, 1, 0, 1]);
     assert_eq!(first_errors(&audit(FINDINGS, format!("{{\n{record}\n"), &[]).1), ["not_json", "ok"]);
@@ -252,7 +265,8 @@ fn only_a_finish_reason_that_is_known_to_be_complete_passes() {
 
 #[test]
 fn the_page_of_an_incomplete_audit_says_so_above_its_figures() {
-    let (scratch, whole) = (Scratch::new(), gzip(logged(GOOD).repeat(1000).as_bytes()));
+    let scratch = Scratch::new();
+    let whole = gzip(logged(GOOD).repeat(1000).as_bytes());
     let page = scratch.write("page.html", "x".repeat(100_000));
     outvet(&["audit", FINDINGS, "-", "--html", &page], &whole[..whole.len() - 6]).exits(2);
     let text = std::fs::read_to_string(&page).unwrap();

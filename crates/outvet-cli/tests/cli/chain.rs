@@ -25,7 +25,8 @@ fn the_budget_chain_reports_three_faults_in_one_round_and_ends_valid() {
 
 #[test]
 fn a_conversation_is_continued_and_kept_as_it_was_when_a_run_fails() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(GOOD, "stop"), Step::chat(BAD, "stop")]));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(GOOD, "stop"), Step::chat(BAD, "stop")]);
     let file =
         scratch.write("talk.json", r#"[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]"#);
     let run = || {
@@ -46,7 +47,8 @@ fn a_conversation_is_continued_and_kept_as_it_was_when_a_run_fails() {
 
 #[test]
 fn a_missing_or_misspelt_parameter_stops_a_run_before_the_model() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat("{}", "stop")]));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat("{}", "stop")]);
     let run = ["run", "examples/budget/allocation.yaml", "Go", "--model", "openai-chat:m", "--base-url", &server.url];
     outvet(&run, "").exits(2).says("`budget_limit` is missing");
     let params = scratch.write("p.json", r#"{"budget_limit": 1, "strat_date": "2026-04-01"}"#);

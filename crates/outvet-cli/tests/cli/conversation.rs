@@ -16,8 +16,10 @@ fn prompts_in(file: &str) -> Vec<String> {
 
 #[test]
 fn runs_on_one_conversation_take_turns() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(GOOD, "stop")]));
-    let (file, prompts) = (scratch.path("talk.json"), ["a", "b", "c", "d", "e", "f"]);
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(GOOD, "stop")]);
+    let file = scratch.path("talk.json");
+    let prompts = ["a", "b", "c", "d", "e", "f"];
     std::thread::scope(|scope| {
         for prompt in prompts {
             scope.spawn(|| run(&server, &file, prompt).exits(0));
@@ -31,7 +33,8 @@ fn runs_on_one_conversation_take_turns() {
 
 #[test]
 fn a_run_without_a_value_leaves_no_file_and_a_bad_path_costs_no_request() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(BAD, "stop")]));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(BAD, "stop")]);
     run(&server, &scratch.path("missing/talk.json"), "a").exits(2).says("cannot use");
     run(&server, &scratch.path(""), "a").exits(2).says("not a regular file");
     assert!(server.received().is_empty());
@@ -43,8 +46,10 @@ fn a_run_without_a_value_leaves_no_file_and_a_bad_path_costs_no_request() {
 #[test]
 fn saving_keeps_a_link_and_the_permissions() {
     use std::os::unix::fs::{PermissionsExt, symlink};
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(GOOD, "stop")]));
-    let (link, target) = (scratch.path("link.json"), scratch.path("target.json"));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(GOOD, "stop")]);
+    let link = scratch.path("link.json");
+    let target = scratch.path("target.json");
     let mode = || std::fs::metadata(&target).unwrap().permissions().mode() & 0o777;
     symlink("target.json", &link).unwrap();
     run(&server, &link, "a").exits(0);

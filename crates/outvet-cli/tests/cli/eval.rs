@@ -17,7 +17,8 @@ fn replies<const N: usize>(texts: [&str; N]) -> [Step; N] {
 
 #[test]
 fn it_reports_validity_correctness_cost_and_what_persists() {
-    let (server, scratch) = (Scripted::start(replies([GOOD, BAD, GOOD, BAD])), Scratch::new());
+    let server = Scripted::start(replies([GOOD, BAD, GOOD, BAD]));
+    let scratch = Scratch::new();
     let results = eval(&server, &["--json", "--html", &scratch.path("page.html")]).exits(0).json();
     let own = &results["results"][0];
     let by_attempt: Vec<_> = own["valid_by_attempt"].as_array().unwrap().iter().map(|share| &share["count"]).collect();
@@ -40,9 +41,10 @@ fn it_reports_validity_correctness_cost_and_what_persists() {
 
 #[test]
 fn it_goes_on_after_an_interruption_and_after_the_provider_failed() {
-    let (good, scratch) = (Step::chat(GOOD, "stop"), Scratch::new());
-    let (server, out) =
-        (Scripted::start([good.clone(), Step::error("chat", 500, "Down"), good]), scratch.path("runs.jsonl"));
+    let good = Step::chat(GOOD, "stop");
+    let scratch = Scratch::new();
+    let server = Scripted::start([good.clone(), Step::error("chat", 500, "Down"), good]);
+    let out = scratch.path("runs.jsonl");
     eval(&server, &["--out", &out]).exits(3).says("failed in 1 runs");
     let kept = std::fs::read(&out).unwrap();
     scratch.write("runs.jsonl", &kept[..kept.len() - 20]);
@@ -76,7 +78,8 @@ fn a_bad_line_is_named_before_any_model_is_asked() {
 
 #[test]
 fn the_syntax_of_another_format_is_never_sent_as_prompts() {
-    let (server, scratch) = (Scripted::start(replies([GOOD])), Scratch::new());
+    let server = Scripted::start(replies([GOOD]));
+    let scratch = Scratch::new();
     let indented = format!("{:#}", json!([{"prompt": "a"}, {"prompt": "b"}]));
     let flags = ["--model", "openai-chat:m", "--base-url", &server.url];
     let eval = |name, text| outvet(&[&["eval", FINDINGS, &scratch.write(name, text)], &flags[..]].concat(), "");
@@ -102,7 +105,8 @@ fn the_syntax_of_another_format_is_never_sent_as_prompts() {
 
 #[test]
 fn the_page_says_which_runs_its_figures_leave_out() {
-    let (scratch, refusal) = (Scratch::new(), Step::error("chat", 400, "<b>No such model</b>"));
+    let scratch = Scratch::new();
+    let refusal = Step::error("chat", 400, "<b>No such model</b>");
     let page = |steps: Vec<Step>| {
         eval(&Scripted::start(steps), &["--html", &scratch.path("page.html")]).exits(3);
         std::fs::read_to_string(scratch.path("page.html")).unwrap()
@@ -116,8 +120,10 @@ fn the_page_says_which_runs_its_figures_leave_out() {
 
 #[test]
 fn the_earlier_page_stays_until_there_is_a_new_one() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::silence()]));
-    let (page, prompts) = (scratch.write("page.html", "Earlier"), scratch.write("p.txt", "One"));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::silence()]);
+    let page = scratch.write("page.html", "Earlier");
+    let prompts = scratch.write("p.txt", "One");
     let flags = ["--model", "openai-chat:m", "--base-url", &server.url, "--html", &page];
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_outvet"));
     command.args(["eval", FINDINGS, &prompts]).args(flags).current_dir(outvet_testkit::repository(""));

@@ -16,7 +16,8 @@ fn server() -> Scripted {
 
 #[test]
 fn a_prompt_that_has_moved_is_not_run_again_and_keeps_what_it_expects() {
-    let (server, scratch) = (server(), Scratch::new());
+    let server = server();
+    let scratch = Scratch::new();
     let out = ["--out", &scratch.path("runs.jsonl")];
     let old =
         "{\"prompt\": \"One\", \"expected\": [{\"severity\": \"low\"}]}\n{\"prompt\": \"Two\"}\n{\"prompt\": \"Two\"}";
@@ -29,7 +30,9 @@ fn a_prompt_that_has_moved_is_not_run_again_and_keeps_what_it_expects() {
 
 #[test]
 fn another_server_is_asked_anew() {
-    let (first, second, scratch) = (server(), server(), Scratch::new());
+    let first = server();
+    let second = server();
+    let scratch = Scratch::new();
     let out = ["--out", &scratch.path("runs.jsonl")];
     for server in [&first, &second, &first] {
         eval(server, FINDINGS, "One", &out);
@@ -41,10 +44,13 @@ fn another_server_is_asked_anew() {
 
 #[test]
 fn a_journal_of_the_first_release_resumes() {
-    let (server, scratch) = (server(), Scratch::new());
+    let server = server();
+    let scratch = Scratch::new();
     let file = |name| repository("crates/outvet-cli/tests/journal-0.1.0").join(name).display().to_string();
     let read = |name| std::fs::read_to_string(file(name)).unwrap();
-    let (contract, prompts, profile) = (file("contract.yaml"), read("prompts.jsonl"), file("profile.yaml"));
+    let contract = file("contract.yaml");
+    let prompts = read("prompts.jsonl");
+    let profile = file("profile.yaml");
     let out = ["--out", &scratch.write("runs.jsonl", read("runs.jsonl"))];
     let flags = "--repairs strict,comment --max-cost 9000 --max-depth 9 --option a.b=0.5 --option c=[1,\"x\",null,true] \
         --header X-Team:red --temperature 1 --seed 7 --time-budget 90.5 --max-output-tokens 99 --attempts 2 \

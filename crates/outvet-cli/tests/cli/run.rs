@@ -39,8 +39,10 @@ fn a_provider_failure_exits_with_3_and_hides_the_key() {
 
 #[test]
 fn options_headers_and_attachments_reach_the_provider() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(GOOD, "stop")]));
-    let (picture, code) = (scratch.write("a.png", b"\x89PNG"), scratch.write("b.ts", "let x = 1;"));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(GOOD, "stop")]);
+    let picture = scratch.write("a.png", b"\x89PNG");
+    let code = scratch.write("b.ts", "let x = 1;");
     let linked = format!("{}/c.jpg?size=2", server.url);
     let attach = ["--attach", &picture, "--attach", &code, "--attach", &linked];
     let options = ["--option", "metadata.team=red", "--option", "top_p=0.5", "--header", "X-Trace: a=b"];
@@ -56,7 +58,8 @@ fn options_headers_and_attachments_reach_the_provider() {
 
 #[test]
 fn mistakes_in_the_flags_exit_with_2_before_any_request() {
-    let (scratch, server) = (Scratch::new(), Scripted::start([Step::chat(GOOD, "stop")]));
+    let scratch = Scratch::new();
+    let server = Scripted::start([Step::chat(GOOD, "stop")]);
     let nameless = scratch.write("blob", b"\xff\0");
     for (flags, words) in [
         (["--option", "messages=[]"], "may not set `messages`"),

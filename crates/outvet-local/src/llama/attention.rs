@@ -92,7 +92,8 @@ mod tests {
 
     #[test]
     fn agrees_with_the_plain_formula_after_a_rewind() {
-        let (size, positions) = (80, 70);
+        let size = 80;
+        let positions = 70;
         let vector = |seed: usize| (0..size).map(|i| ((seed * 31 + i * 7) as f32).sin()).collect::<Vec<_>>();
         let mut cache = HeadCache::new(size);
         for position in 0..140 {
@@ -102,7 +103,8 @@ mod tests {
         for position in 10..positions + 3 {
             cache.store(position, &vector(position), &vector(position + 500));
         }
-        let (query, mut output) = (vector(999), vec![0.0; size]);
+        let query = vector(999);
+        let mut output = vec![0.0; size];
         cache.attend(&query, positions, &mut output);
 
         let dot = |position| vector(position).iter().zip(&query).map(|(k, q)| k * q).sum::<f32>();

@@ -26,7 +26,7 @@ type Lanes = [f32; TOKENS];
 /// Multiplies each of the rows of `inputs` numbers that lie end to end in `rows`.
 pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
     if rows.len() / inputs >= FEWEST_TOKENS {
-        return together(simd, weights, inputs, rows);
+        return batch_product(simd, weights, inputs, rows);
     }
     let row_bytes = inputs / BLOCK * BLOCK_BYTES;
     let outputs = weights.len() / row_bytes;
@@ -38,7 +38,8 @@ pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32
     products
 }
 
-/// Not a closure: one is called through a shim that may stay out of line, where every vector instruction is a call.
+/// The product for one token. It is a struct because a closure is called through a shim that may not be inlined, and
+/// there every vector instruction would be a call.
 struct TokenJob<'a> {
     simd: V3,
     weights: &'a [u8],
@@ -52,7 +53,8 @@ impl NullaryFnOnce for TokenJob<'_> {
     #[inline(always)]
     fn call(self) {
         let Self { simd, weights, row, sums } = self;
-        let (blocks, row) = (weights.as_chunks::<BLOCK_BYTES>().0, row.as_chunks::<BLOCK>().0);
+        let blocks = weights.as_chunks::<BLOCK_BYTES>().0;
+        let row = row.as_chunks::<BLOCK>().0;
         for (sum, blocks) in sums.iter_mut().zip(blocks.chunks_exact(row.len())) {
             let mut total = simd.splat_f32x8(0.0);
             for ([low, high, block @ ..], inputs) in blocks.iter().zip(row) {
@@ -69,16 +71,19 @@ impl NullaryFnOnce for TokenJob<'_> {
     }
 }
 
-/// Reads an `f16` without branches: its bits move to their places in an `f32`, and the factor mends the exponent's bias.
+/// Reads an `f16` without branches: its bits move to their places in an `f32`, and the factor mends the exponent's
+/// bias.
 #[inline(always)]
 fn scale(low: u8, high: u8) -> f32 {
     let bits = (i32::from(i16::from_le_bytes([low, high])) << 13).cast_unsigned();
     f32::from_bits(bits & 0x8fff_e000) * f32::from_bits((127 + 112) << 23)
 }
 
-fn together(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
-    let (tokens, row_bytes) = (rows.len() / inputs, inputs / BLOCK * BLOCK_BYTES);
-    let (groups, outputs) = (tokens.div_ceil(TOKENS), weights.len() / row_bytes);
+fn batch_product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
+    let tokens = rows.len() / inputs;
+    let row_bytes = inputs / BLOCK * BLOCK_BYTES;
+    let groups = tokens.div_ceil(TOKENS);
+    let outputs = weights.len() / row_bytes;
     let mut columns = vec![[0.0; TOKENS]; groups * inputs];
     for (token, row) in rows.chunks_exact(inputs).enumerate() {
         for (lanes, &x) in columns[token / TOKENS * inputs..].iter_mut().zip(row) {
@@ -112,7 +117,8 @@ impl NullaryFnOnce for BatchJob<'_> {
     #[inline(always)]
     fn call(self) {
         let Self { simd, weights, columns, inputs, sums } = self;
-        let (widened, groups) = (widen(weights, JOB_OUTPUTS * inputs), columns.len() / inputs);
+        let widened = widen(weights, JOB_OUTPUTS * inputs);
+        let groups = columns.len() / inputs;
         for (group, columns) in columns.chunks_exact(inputs).enumerate() {
             for (weights, sums) in widened.chunks_exact(OUTPUTS * inputs).zip(sums.chunks_mut(OUTPUTS * groups)) {
                 for (sums, lanes) in sums.chunks_exact_mut(groups).zip(tile(simd, weights, columns)) {
@@ -123,12 +129,13 @@ impl NullaryFnOnce for BatchJob<'_> {
     }
 }
 
-/// Zeros fill up the last job.
+/// The weights as `f32`, padded with zeros to `length` so that the last job has the size of the others.
 #[inline(always)]
 fn widen(weights: &[u8], length: usize) -> Vec<f32> {
     let mut widened = Vec::with_capacity(length);
     for [low, high, block @ ..] in weights.as_chunks::<BLOCK_BYTES>().0 {
-        let (scale, mut wide) = (scale(*low, *high), [0.0; BLOCK]);
+        let scale = scale(*low, *high);
+        let mut wide = [0.0; BLOCK];
         for (x, weight) in wide.iter_mut().zip(block) {
             *x = f32::from(weight.cast_signed()) * scale;
         }

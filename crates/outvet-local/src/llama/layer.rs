@@ -36,7 +36,8 @@ impl Positions {
 impl Layer {
     pub fn new(index: usize, config: &Config, weights: &mut Weights) -> Result<Self, Error> {
         let name = |part| format!("model.layers.{index}.{part}.weight");
-        let (hidden, inner) = (config.hidden_size, config.intermediate_size);
+        let hidden = config.hidden_size;
+        let inner = config.intermediate_size;
         let queries = config.num_attention_heads * config.head_size();
         let keys = config.key_value_heads() * config.head_size();
         let query_key_value =
@@ -64,11 +65,15 @@ impl Layer {
     }
 
     fn attend(&mut self, mut projected: Vec<f32>, positions: &Positions, config: &Config) -> Vec<f32> {
-        let (heads, size, tokens) = (config.num_attention_heads, config.head_size(), positions.rotations.len());
+        let heads = config.num_attention_heads;
+        let size = config.head_size();
+        let tokens = positions.rotations.len();
         let width = projected.len() / tokens;
         for (token, (row, rotation)) in projected.chunks_exact_mut(width).zip(&positions.rotations).enumerate() {
             let (queries_and_keys, values) = row.split_at_mut((heads + self.caches.len()) * size);
-            queries_and_keys.chunks_exact_mut(size).for_each(|head| rotate(head, rotation));
+            for head in queries_and_keys.chunks_exact_mut(size) {
+                rotate(head, rotation);
+            }
             let keys = queries_and_keys.chunks_exact(size).skip(heads);
             for ((cache, key), value) in self.caches.iter_mut().zip(keys).zip(values.chunks_exact(size)) {
                 cache.store(positions.first + token, key, value);
@@ -80,7 +85,8 @@ impl Layer {
         // Head by head, so that a head's keys stay in the processor's cache.
         jobs.sort_by_key(|(index, _)| index % heads);
         in_parallel(jobs.into_iter(), |(index, output)| {
-            let (token, head) = (index / heads, index % heads);
+            let token = index / heads;
+            let head = index % heads;
             let query = &projected[token * width + head * size..][..size];
             self.caches[head * self.caches.len() / heads].attend(query, positions.first + token + 1, output);
         });
@@ -91,7 +97,9 @@ impl Layer {
 fn rotate(head: &mut [f32], rotation: &[(f32, f32)]) {
     let (first, second) = head.split_at_mut(rotation.len());
     for ((x, y), (sin, cos)) in first.iter_mut().zip(second).zip(rotation) {
-        (*x, *y) = (*x * cos - *y * sin, *x * sin + *y * cos);
+        let turned_x = *x * cos - *y * sin;
+        *y = *x * sin + *y * cos;
+        *x = turned_x;
     }
 }
 
@@ -106,5 +114,7 @@ fn swiglu(gate_up: &[f32], width: usize) -> Vec<f32> {
 }
 
 fn add(target: &mut [f32], addend: &[f32]) {
-    target.iter_mut().zip(addend).for_each(|(x, y)| *x += y);
+    for (x, y) in target.iter_mut().zip(addend) {
+        *x += y;
+    }
 }

@@ -37,7 +37,9 @@ impl Linear {
         append_padded(&mut padded, rows, self.inputs, self.padded_inputs);
         hadamard::mix(&mut padded);
         #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = pulp::x86::V3::try_new().filter(|_| !has_vnni()) {
+        if !has_vnni()
+            && let Some(simd) = pulp::x86::V3::try_new()
+        {
             return Ok(super::avx2::product(simd, &self.weight.data()?, self.padded_inputs, &padded));
         }
         let input = Tensor::from_vec(padded, (count, self.padded_inputs), &Device::Cpu)?;

@@ -105,5 +105,9 @@ fn take_linear(weights: &mut Weights, parts: &[(String, usize)], inputs: usize) 
 fn in_parallel<T>(jobs: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
     let jobs = Mutex::new(jobs);
     let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    candle_core::utils::barrier_pool().execute(|_| std::iter::from_fn(next).for_each(&work));
+    candle_core::utils::barrier_pool().execute(|_| {
+        while let Some(job) = next() {
+            work(job);
+        }
+    });
 }

@@ -19,7 +19,10 @@ pub struct Child<'s> {
 
 impl Child<'_> {
     pub fn step(&self) -> String {
-        self.name.as_ref().map_or_else(|| self.keyword.to_owned(), |name| format!("{}/{name}", self.keyword))
+        match &self.name {
+            Some(name) => format!("{}/{name}", self.keyword),
+            None => self.keyword.to_owned(),
+        }
     }
 
     pub fn is_definition(&self) -> bool {
@@ -52,9 +55,16 @@ pub fn resolve<'s>(root: &'s Value, schema: &Value) -> Option<&'s Value> {
     root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8().ok()?)
 }
 
-/// Whether some subschema leads back to itself. Cycles through an optional property count only on request.
-pub fn has_cycle(root: &Value, through_optional: bool) -> bool {
-    let mut search = Search { root, through_optional, is_open: HashMap::new() };
+/// The properties that a cycle may pass through and still count.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Through {
+    AnyProperty,
+    RequiredProperties,
+}
+
+/// Whether some subschema leads back to itself.
+pub fn has_cycle(root: &Value, through: Through) -> bool {
+    let mut search = Search { root, through, is_open: HashMap::new() };
     let mut pending = vec![root];
     while let Some(schema) = pending.pop() {
         if search.reenters(schema) {
@@ -67,7 +77,8 @@ pub fn has_cycle(root: &Value, through_optional: bool) -> bool {
 
 struct Search<'s> {
     root: &'s Value,
-    through_optional: bool,
+    through: Through,
+    /// Whether each subschema that the search has met is still on its path.
     is_open: HashMap<*const Value, bool>,
 }
 
@@ -81,7 +92,7 @@ impl Search<'_> {
             child.keyword == "properties" && !child.name.as_ref().is_some_and(|name| requires(schema, name))
         };
         let mut edges = children(schema);
-        edges.retain(|child| !child.is_definition() && (self.through_optional || !is_optional(child)));
+        edges.retain(|child| !child.is_definition() && (self.through == Through::AnyProperty || !is_optional(child)));
         let found =
             edges.iter().map(|child| child.schema).chain(resolve(self.root, schema)).any(|next| self.reenters(next));
         self.is_open.insert(schema, false);

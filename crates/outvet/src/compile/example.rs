@@ -38,18 +38,21 @@ pub(super) fn compile(index: usize, value: &Value, diagnostics: &mut Diagnostics
         &["reply", "valid"],
         diagnostics,
     );
-    let errors = fields
-        .one_or_more("errors")
-        .iter()
-        .filter_map(|name| diagnostics.expect(name, "errors", "error types or rule ids", Value::as_str));
-    let errors: Vec<String> = errors.map(str::to_owned).collect();
+    let mut errors = Vec::new();
+    for name in fields.one_or_more("errors") {
+        if let Some(name) = diagnostics.expect(name, "errors", "error types or rule ids", Value::as_str) {
+            errors.push(name.to_owned());
+        }
+    }
+    let reply = match fields.get("reply") {
+        Some(Value::String(text)) => text.clone(),
+        Some(value) => value.to_string(),
+        None => String::new(),
+    };
     Example {
         name: fields.text("name", diagnostics).unwrap_or_else(|| format!("example {}", index + 1)),
         params: fields.get("params").cloned(),
-        reply: fields
-            .get("reply")
-            .map(|reply| reply.as_str().map_or_else(|| reply.to_string(), str::to_owned))
-            .unwrap_or_default(),
+        reply,
         valid: fields.read("valid", "true or false", diagnostics, Value::as_bool).unwrap_or_default(),
         errors: Some(errors).filter(|errors| !errors.is_empty()),
     }
@@ -62,18 +65,19 @@ impl Example {
             Ok(report) => self.failure(report),
             Err(error) => Some(error.to_string()),
         };
-        let (name, reply) = (self.name.clone(), self.reply.clone());
+        let name = self.name.clone();
+        let reply = self.reply.clone();
         ExampleResult { name, passed: failure.is_none(), failure, reply, report: report.ok() }
     }
 
     fn failure(&self, report: &Report<()>) -> Option<String> {
         let codes: indexmap::IndexSet<String> = report.errors.iter().map(describe).collect();
         let found = listed(&codes, 20);
-        if report.valid != self.valid {
-            return Some(match self.valid {
-                true => format!("expected a valid reply, and found: {found}"),
-                false => "expected an invalid reply, and it is valid".to_owned(),
-            });
+        if self.valid && !report.valid {
+            return Some(format!("expected a valid reply, and found: {found}"));
+        }
+        if !self.valid && report.valid {
+            return Some("expected an invalid reply, and it is valid".to_owned());
         }
         let Some(expected) = &self.errors else {
             let only_crashed = !report.valid && report.errors.iter().all(is_crash);
@@ -81,7 +85,8 @@ impl Example {
                 format!("the reply is invalid only through {found}; if that is meant, list its type under `errors`")
             });
         };
-        // A rule that could not be evaluated has not been shown to work, so its id alone does not name that.
+        // A rule that could not be evaluated has not been shown to work, so the example must list that type of error
+        // too.
         let is_expected = |issue: &Issue| expected.iter().any(|name| name == issue.kind);
         let is_named = |issue: &Issue, name: &String| {
             issue.kind == name || (issue.rule.as_ref() == Some(name) && (!is_crash(issue) || is_expected(issue)))

@@ -1,5 +1,5 @@
-//! Rewrites a contract's schema into the one that is compiled and shown: `x-keys` spelt out, a `type` on the way to each
-//! vocabulary, and amounts before their prose.
+//! Rewrites a contract's schema into the one that is compiled and shown: `x-keys` spelt out, a `type` on the way to
+//! each vocabulary, and amounts before their prose.
 
 use super::implied_type::{Position, implied_type};
 use crate::definition::{Diagnostics, Location};
@@ -56,21 +56,34 @@ fn expand_vocabularies(
     {
         expanded.0.insert(0, ("type".to_owned(), types));
     }
-    let Some(named) = keywords.get("x-keys") else { return expanded.into() };
+    if keywords.get("x-keys").is_some() {
+        return expand_keys(schema, expanded, vocabularies, diagnostics);
+    }
+    expanded.into()
+}
+
+/// Replaces the `x-keys` of `schema` with a required property for each entry of its vocabulary.
+fn expand_keys(
+    schema: &Value,
+    mut expanded: Map,
+    vocabularies: &[NamedVocabulary],
+    diagnostics: &mut Diagnostics,
+) -> Value {
+    let named = &schema["x-keys"];
     expanded.remove("x-keys");
-    let each_value =
-        expanded.remove("additionalProperties").filter(|value| *value != true.into()).unwrap_or(Map::default().into());
-    let Some(template) = each_value
-        .as_object()
-        .filter(|_| ["properties", "patternProperties", "required"].iter().all(|key| keywords.get(key).is_none()))
-    else {
+    let each_value = match expanded.remove("additionalProperties") {
+        None | Some(Value::Bool(true)) => Value::Object(Map::default()),
+        Some(value) => value,
+    };
+    let lists_properties = ["properties", "patternProperties", "required"].iter().any(|key| schema.get(key).is_some());
+    if lists_properties || each_value.as_object().is_none() {
         let problem = Problem::new("`x-keys` lists all of an object's properties, and requires them");
         diagnostics.error(
             Location::key(named),
             problem.suggest("give their schema as `additionalProperties`, with no `properties` or `required`"),
         );
         return true.into();
-    };
+    }
     let Some(place) = vocabulary::find(named, "x-keys", vocabularies, diagnostics) else { return true.into() };
     let entries = &vocabularies[place].table.entries;
     // Only a vocabulary that failed to load is empty. The rules about its keys are not at fault.
@@ -78,10 +91,10 @@ fn expand_vocabularies(
         return true.into();
     }
     let properties = entries.iter().map(|entry| {
-        let mut property = template.clone();
+        let mut property = each_value.as_object().cloned().unwrap_or_default();
         let notes = [entry.name.as_str(), &entry.description, each_value["description"].as_str().unwrap_or_default()];
-        property
-            .insert("description", notes.into_iter().filter(|note| !note.is_empty()).collect::<Vec<_>>().join(": "));
+        let description = notes.into_iter().filter(|note| !note.is_empty()).collect::<Vec<_>>().join(": ");
+        property.insert("description", description);
         (entry.id.clone(), property.into())
     });
     if expanded.get("type").is_none() {
@@ -93,7 +106,7 @@ fn expand_vocabularies(
     expanded.into()
 }
 
-fn at<'v>(document: &'v mut Value, place: &[String]) -> Option<&'v mut Value> {
+fn value_at<'v>(document: &'v mut Value, place: &[String]) -> Option<&'v mut Value> {
     place.iter().try_fold(document, |value, step| match value {
         Value::Object(members) => members.get_mut(step),
         Value::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
@@ -101,29 +114,27 @@ fn at<'v>(document: &'v mut Value, place: &[String]) -> Option<&'v mut Value> {
     })
 }
 
-/// Where the two paths part, moves the property of `first` ahead of that of `second`: a model writes in the schema's order.
+/// Moves the property of `first` ahead of that of `second` where the two paths part, because a model writes in the
+/// schema's order. `place` leads to the schema to start from, and `visits_left` ends references that loop.
 fn put_first(document: &mut Value, place: Vec<String>, first: &[Step], second: &[Step], visits_left: &mut usize) {
-    let (Some(Step::Key(a)), Some(Step::Key(b)), Some(left)) =
-        (first.first(), second.first(), visits_left.checked_sub(1))
-    else {
+    let (Some(Step::Key(a)), Some(Step::Key(b))) = (first.first(), second.first()) else { return };
+    if *visits_left == 0 {
         return;
-    };
-    *visits_left = left;
-    let Some(Value::Object(schema)) = at(document, &place) else { return };
+    }
+    *visits_left -= 1;
+    let Some(Value::Object(schema)) = value_at(document, &place) else { return };
     let below =
         |steps: &[&str]| place.iter().cloned().chain(steps.iter().map(|step| (*step).to_owned())).collect::<Vec<_>>();
-    let pointer = schema.get("$ref").and_then(Value::as_str).and_then(|reference| reference.strip_prefix('#'));
-    let mut parts: Vec<Vec<String>> = pointer
-        .map(|pointer| {
-            pointer.split('/').skip(1).map(|step| referencing::unescape_segment(step).into_owned()).collect()
-        })
-        .into_iter()
-        .collect();
+    // The places of the other schemas that apply to the same value.
+    let mut parts: Vec<Vec<String>> = Vec::new();
+    if let Some(pointer) = schema.get("$ref").and_then(Value::as_str).and_then(|target| target.strip_prefix('#')) {
+        parts.push(pointer.split('/').skip(1).map(|step| referencing::unescape_segment(step).into_owned()).collect());
+    }
     for keyword in ["allOf", "anyOf", "oneOf"] {
-        parts.extend(
-            (0..schema.get(keyword).and_then(Value::as_array).map_or(0, <[Value]>::len))
-                .map(|i| below(&[keyword, &i.to_string()])),
-        );
+        let branches = schema.get(keyword).and_then(Value::as_array).unwrap_or_default();
+        for index in 0..branches.len() {
+            parts.push(below(&[keyword, &index.to_string()]));
+        }
     }
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         let position = |name: &str| properties.keys().position(|key| key == name);
@@ -133,5 +144,7 @@ fn put_first(document: &mut Value, place: Vec<String>, first: &[Step], second: &
             _ => {}
         }
     }
-    parts.into_iter().for_each(|part| put_first(document, part, first, second, visits_left));
+    for part in parts {
+        put_first(document, part, first, second, visits_left);
+    }
 }

@@ -22,11 +22,14 @@ pub(super) enum Position {
 impl Position {
     /// The position of the schemas that `schema` has under `keyword`.
     pub fn under(self, keyword: &str, schema: &Value) -> Self {
-        match FOR_THE_SAME_VALUE.contains(&keyword) {
-            _ if self == Self::Tested || matches!(keyword, "not" | "if" | "contains") => Self::Tested,
-            true if has_type(schema) => Self::Typed,
-            true => self,
-            false => Self::Nested,
+        if self == Self::Tested || matches!(keyword, "not" | "if" | "contains") {
+            Self::Tested
+        } else if !FOR_THE_SAME_VALUE.contains(&keyword) {
+            Self::Nested
+        } else if has_type(schema) {
+            Self::Typed
+        } else {
+            self
         }
     }
 }
@@ -50,7 +53,7 @@ pub(super) fn subschemas<'d>(keyword: &str, schema: &'d Value) -> Vec<&'d Value>
     }
 }
 
-/// References are not followed: any of them may lead to one.
+/// References are not followed, so any of them counts as leading to a vocabulary.
 fn may_use_vocabulary(schema: &Value) -> bool {
     let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
     keywords.any(|keyword| {
@@ -70,7 +73,7 @@ pub(super) fn implied_type(schema: &Value, position: Position) -> Option<Value> 
             names.push(name.into());
         }
     }
-    // A null holds no more than a field that is left out.
+    // A nested value may be null, which lets no more past a vocabulary than a field that is left out.
     if !names.is_empty() && position == Position::Nested {
         names.push("null".into());
     }

@@ -70,11 +70,11 @@ pub(crate) struct LoadContext {
 
 impl LoadContext {
     pub fn path(&self, file: &str) -> Result<PathBuf, Problem> {
-        let refused = || Problem::new(format!("`{file}` cannot be read: this contract was not loaded from a folder"));
-        self.folder
-            .as_ref()
-            .map(|folder| folder.join(file))
-            .ok_or_else(|| refused().suggest("put its content in the contract"))
+        let Some(folder) = &self.folder else {
+            let problem = Problem::new(format!("`{file}` cannot be read: this contract was not loaded from a folder"));
+            return Err(problem.suggest("put its content in the contract"));
+        };
+        Ok(folder.join(file))
     }
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn compile(definition: &Definition, context: &LoadContext) -> Result<
     let mut diagnostics = Diagnostics::default();
     let document = &*definition.value;
     let is_contract = document.get("outvet").is_some();
-    let fields = if is_contract { open(document, &mut diagnostics) } else { Fields::NONE };
+    let fields = if is_contract { top_level_fields(document, &mut diagnostics) } else { Fields::NONE };
     let mut schema_file = None;
     let schema_document = match fields.get("schema") {
         _ if !is_contract => unchecked::bare_schema(document, &mut diagnostics),
@@ -114,33 +114,36 @@ pub(crate) fn compile(definition: &Definition, context: &LoadContext) -> Result<
     if compiled.checks.is_empty() {
         unchecked::warn_if_vacuous(&compiled.schema, schema_document, &mut diagnostics);
     }
-    let place = |list: &[(Location, Problem)]| {
-        let mut problems: Vec<Problem> = (list.iter())
-            .map(|(location, problem)| match problem.file {
-                Some(_) => problem.clone(),
-                None => [definition]
-                    .into_iter()
-                    .chain(&schema_file)
-                    .find_map(|file| file.locate(*location, problem))
-                    .unwrap_or_else(|| problem.clone()),
-            })
-            .collect();
-        problems.sort_by_key(|problem| (problem.file.clone(), problem.line, problem.column));
-        problems.dedup();
-        problems
-    };
+    let files: Vec<&Definition> = [definition].into_iter().chain(&schema_file).collect();
     if !diagnostics.errors.is_empty() {
-        return Err(Error::new(ErrorKind::Contract, place(&diagnostics.errors)));
+        return Err(Error::new(ErrorKind::Contract, locate_all(&diagnostics.errors, &files)));
     }
     compiled.written = document.clone();
     if let (Value::Object(written), Some(file)) = (&mut compiled.written, &schema_file) {
         written.insert("schema", (*file.value).clone());
     }
-    compiled.warnings = place(&diagnostics.warnings);
+    compiled.warnings = locate_all(&diagnostics.warnings, &files);
     Ok(compiled)
 }
 
-fn open<'d>(document: &'d Value, diagnostics: &mut Diagnostics) -> Fields<'d> {
+/// Gives each problem its file and line, and puts them in that order.
+fn locate_all(found: &[(Location, Problem)], files: &[&Definition]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (location, problem) in found {
+        if problem.file.is_none()
+            && let Some(located) = files.iter().find_map(|file| file.locate(*location, problem))
+        {
+            problems.push(located);
+        } else {
+            problems.push(problem.clone());
+        }
+    }
+    problems.sort_by_key(|problem| (problem.file.clone(), problem.line, problem.column));
+    problems.dedup();
+    problems
+}
+
+fn top_level_fields<'d>(document: &'d Value, diagnostics: &mut Diagnostics) -> Fields<'d> {
     let version = &document["outvet"];
     if version.as_i64() != Some(1) && version.as_str() != Some("1") {
         let problem = Problem::new(format!("this outvet reads format version 1, and the contract says {version}"));
@@ -231,24 +234,28 @@ fn repairs(fields: Fields<'_>, diagnostics: &mut Diagnostics) -> Repairs {
         .iter()
         .filter_map(|name| diagnostics.expect(name, "repairs", "a preset or a list of repairs", Value::as_str))
         .collect();
-    Repairs::from_names(names)
-        .map_err(|problem| diagnostics.error(Location::value(written), problem))
-        .unwrap_or_default()
+    Repairs::from_names(names).unwrap_or_else(|problem| {
+        diagnostics.error(Location::value(written), problem);
+        Repairs::default()
+    })
 }
 
 fn param(name: &str, written: &Value, diagnostics: &mut Diagnostics) -> Param {
-    let errors = diagnostics.errors.len();
+    let errors_before = diagnostics.errors.len();
     let mut param = Param {
         name: name.to_owned(),
         schema: schema::compile(written, Options { strict: true, vocabularies: &[] }, diagnostics),
         default: None,
     };
-    if let Some(default) = written.get("default").filter(|_| diagnostics.errors.len() == errors) {
+    let has_compiled = diagnostics.errors.len() == errors_before;
+    if has_compiled && let Some(default) = written.get("default") {
         // `null` and "" are how a default says "not given", whatever the type.
         let is_blank = *default == Value::Null || default.as_str() == Some("");
-        let accepted =
-            param.accept(default).or_else(|problem| if is_blank { Ok(default.clone()) } else { Err(problem) });
-        param.default = accepted.map_err(|problem| diagnostics.error(Location::value(default), problem)).ok();
+        match param.accept(default) {
+            Ok(accepted) => param.default = Some(accepted),
+            Err(_) if is_blank => param.default = Some(default.clone()),
+            Err(problem) => diagnostics.error(Location::value(default), problem),
+        }
     }
     param
 }

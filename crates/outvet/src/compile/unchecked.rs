@@ -23,7 +23,7 @@ pub(super) fn bare_schema<'d>(document: &'d Value, diagnostics: &mut Diagnostics
                     diagnostics.error(Location::key(value), never_runs(key).suggest(ADD_VERSION));
                 } else if ["instructions", "params", "let", "vocabularies", "repairs", "attempts"].contains(&key) {
                     let problem = Problem::new(format!("`{key}` has no effect in a file without the `outvet` key"));
-                    diagnostics.add(Location::key(value), problem.suggest(ADD_VERSION), false);
+                    diagnostics.warning(Location::key(value), problem.suggest(ADD_VERSION));
                 }
             }
             return document;
@@ -73,14 +73,15 @@ fn holds_checks(key: &str, value: &Value) -> bool {
     }
 }
 
-/// A sample reply, or fields without `properties`, read as a schema that says nothing. `true` says so on purpose.
+/// Warns of a schema that accepts anything, as a sample reply or fields without `properties` do. The schema `true` does
+/// so on purpose.
 pub(super) fn warn_if_vacuous(schema: &Schema, document: &Value, diagnostics: &mut Diagnostics) {
     let says_nothing = schema.family(&[0]).all(|node| node.possible == Types::ALL && !node.constrains_by_itself());
     let has_branches = schema.family(&[0]).any(|node| node.logic.as_ref().is_some_and(|logic| !logic.one.is_empty()));
     if says_nothing && !has_branches && document.as_object().is_some() {
         let problem = Problem::new("no keyword of this JSON Schema constrains a value, so it would accept anything")
             .suggest("describe the reply with `type` and `properties`; `outvet init` writes a starter");
-        // It goes first, so that it is not among those that are left out.
+        // This warning goes first, so that the limit on their number does not drop it.
         diagnostics.warnings.insert(0, (Location::value(document), problem));
     }
 }

@@ -12,7 +12,7 @@ use crate::json::Value;
 use crate::text::shorten;
 use crate::vocabulary::{COLUMNS, NamedVocabulary, Table, read_csv};
 
-/// Those that the contract declares, and then the others that the caller gave.
+/// Compiles the vocabularies that the contract declares, and adds the others that the caller gave.
 pub(super) fn compile_all(
     fields: Fields<'_>,
     context: &LoadContext,
@@ -62,31 +62,34 @@ fn compile(name: &str, value: &Value, context: &LoadContext, diagnostics: &mut D
             )),
         )),
     };
-    let table =
-        table.map_err(|(value, problem)| diagnostics.error(Location::value(value), problem)).unwrap_or_default();
+    let table = table.unwrap_or_else(|(value, problem)| {
+        diagnostics.error(Location::value(value), problem);
+        Default::default()
+    });
     NamedVocabulary { name: name.to_owned(), table, fuzzy }
 }
 
 /// What expressions see as `vocab`.
 pub(super) fn shape<'s>(vocabularies: &[NamedVocabulary]) -> Shape<'s> {
-    let each = vocabularies.iter().map(|NamedVocabulary { name, table, .. }| {
-        // Only a vocabulary that failed to load is empty, and its columns are then unknown.
-        if table.entries.is_empty() {
-            return (name.clone(), Shape::ANY);
-        }
-        let standard = COLUMNS.map(|column| {
-            (column.to_owned(), Shape::Of(if column == "aliases" { Types::ARRAY } else { Types::STRING }))
-        });
-        let types = |column| {
-            Types::of_values(table.entries.iter().map(|entry| entry.others.get(column).unwrap_or(&Value::Null)))
-        };
-        let own = table.columns.iter().enumerate().map(|(i, column)| (column.clone(), Shape::Of(types(i))));
-        (
-            name.clone(),
-            Shape::Dictionary(Rc::new(Shape::Record("column", Rc::new(standard.into_iter().chain(own).collect())))),
-        )
-    });
+    let each = vocabularies.iter().map(|NamedVocabulary { name, table, .. }| (name.clone(), table_shape(table)));
     Shape::Record("vocabulary", Rc::new(each.collect()))
+}
+
+fn table_shape<'s>(table: &Table) -> Shape<'s> {
+    // Only a vocabulary that failed to load is empty, and its columns are then unknown.
+    if table.entries.is_empty() {
+        return Shape::ANY;
+    }
+    let mut columns = Vec::new();
+    for column in COLUMNS {
+        let types = if column == "aliases" { Types::ARRAY } else { Types::STRING };
+        columns.push((column.to_owned(), Shape::Of(types)));
+    }
+    for (place, column) in table.columns.iter().enumerate() {
+        let cells = table.entries.iter().map(|entry| entry.others.get(place).unwrap_or(&Value::Null));
+        columns.push((column.clone(), Shape::Of(Types::of_values(cells))));
+    }
+    Shape::Dictionary(Rc::new(Shape::Record("column", Rc::new(columns))))
 }
 
 /// One odd cell makes a whole column text. Where an expression then fails on that column, this names the cell.

@@ -57,19 +57,25 @@ pub(crate) struct Diagnostics {
     pub warnings: Vec<(Location, Problem)>,
 }
 
-/// More than this are not worth reading, and each takes a search to place.
-const MOST: usize = 30;
+/// More problems than this are not worth reading, and finding the line of each takes a search.
+const MOST_PROBLEMS: usize = 30;
 
 impl Diagnostics {
+    /// Adds a problem whose severity is known only at run time. Otherwise use [`Self::error`] or [`Self::warning`].
     pub fn add(&mut self, location: Location, problem: Problem, is_error: bool) {
-        let list = if is_error { &mut self.errors } else { &mut self.warnings };
-        if list.len() < MOST {
-            list.push((location, problem));
-        }
+        if is_error { self.error(location, problem) } else { self.warning(location, problem) }
     }
 
     pub fn error(&mut self, location: Location, problem: Problem) {
-        self.add(location, problem, true);
+        if self.errors.len() < MOST_PROBLEMS {
+            self.errors.push((location, problem));
+        }
+    }
+
+    pub fn warning(&mut self, location: Location, problem: Problem) {
+        if self.warnings.len() < MOST_PROBLEMS {
+            self.warnings.push((location, problem));
+        }
     }
 
     pub fn has_error_at(&self, value: &Value) -> bool {

@@ -55,9 +55,9 @@ impl<'d> Fields<'d> {
     }
 
     pub fn named(self, key: &str, diagnostics: &mut Diagnostics) -> Vec<(&'d str, &'d Value)> {
-        self.read(key, "an object of names and values", diagnostics, Value::as_object)
-            .into_iter()
-            .flat_map(|members| members.iter())
-            .collect()
+        match self.read(key, "an object of names and values", diagnostics, Value::as_object) {
+            Some(members) => members.iter().collect(),
+            None => Vec::new(),
+        }
     }
 }

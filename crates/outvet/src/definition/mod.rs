@@ -17,7 +17,7 @@ use crate::json::path::follow;
 use yaml::Layout;
 
 /// The size of the largest contract or schema file.
-const LARGEST: u64 = 16 << 20;
+const LARGEST_FILE: u64 = 16 << 20;
 
 pub(crate) struct Definition {
     pub file: Option<String>,
@@ -31,27 +31,27 @@ pub(crate) struct Definition {
 /// Reads a whole file of at most `limit` bytes.
 pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| Problem::new(format!("cannot read {}: {error}", path.display())))? as u64 {
-        size if size > limit => {
-            Err(Problem::new(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)))
-        }
-        _ => Ok(bytes),
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| Problem::new(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() as u64 > limit {
+        return Err(Problem::new(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)));
     }
+    Ok(bytes)
 }
 
 impl Definition {
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let file = path.display().to_string();
-        let text = String::from_utf8(read_file(path, LARGEST)?)
+        let text = String::from_utf8(read_file(path, LARGEST_FILE)?)
             .map_err(|_| Problem::new("the file is not UTF-8 text").suggest("save it as UTF-8").in_file(Some(&file)))?;
         Self::parse(&text, Some(file))
     }
 
     pub fn parse(text: &str, file: Option<String>) -> Result<Self, Problem> {
         let text = text.trim_start_matches('\u{feff}');
-        if text.len() as u64 > LARGEST {
-            return Err(Problem::new(format!("the contract is larger than the limit of {} MiB", LARGEST >> 20)));
+        if text.len() as u64 > LARGEST_FILE {
+            return Err(Problem::new(format!("the contract is larger than the limit of {} MiB", LARGEST_FILE >> 20)));
         }
         // Broken JSON is often valid YAML with another meaning, so what opens like JSON is held to JSON.
         let opens_like_json =

@@ -22,12 +22,14 @@ pub(super) struct Layout {
 impl Layout {
     /// The places of the key and of the value at the end of `steps`, or as far as they were written out.
     pub fn find(&self, steps: &[Step]) -> ((usize, usize), (usize, usize)) {
-        let mut found = (self.start, self);
+        let mut key_start = self.start;
+        let mut layout = self;
         for step in steps {
-            let Some((_, key, part)) = found.1.parts.iter().find(|(own, ..)| own == step) else { break };
-            found = (*key, part);
+            let Some((_, key, part)) = layout.parts.iter().find(|(own, ..)| own == step) else { break };
+            key_start = *key;
+            layout = part;
         }
-        (found.0, found.1.start)
+        (key_start, layout.start)
     }
 }
 
@@ -35,7 +37,8 @@ pub(super) fn parse(text: &str) -> Result<(Value, Layout), Problem> {
     read_document(text).map_err(|problem| pasted_syntax(text, problem.line.unwrap_or_default()).unwrap_or(problem))
 }
 
-/// What a copy from a chat or a web page leaves in a text, and the parser has no words for. `line` is where it stopped.
+/// Names what a copy from a chat or a web page has left in the text, which the parser's own error does not. `line` is
+/// where the parser stopped.
 fn pasted_syntax(text: &str, line: usize) -> Option<Problem> {
     let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
     (1..=line).zip(text.lines()).find_map(|(number, written)| {
@@ -115,11 +118,8 @@ impl<'t> Reader<'t> {
             &event
             && !tag.is_yaml_core_schema()
         {
-            return Err(at(
-                span,
-                Problem::new("YAML reads a leading `!` as a tag, and would drop it")
-                    .suggest("put the whole expression in quotes"),
-            ));
+            let problem = Problem::new("YAML reads a leading `!` as a tag, and would drop it");
+            return Err(at(span, problem.suggest("put the whole expression in quotes")));
         }
         let mut layout = Layout { start: place(span), parts: Vec::new() };
         let (value, anchor) = match event {
@@ -169,16 +169,16 @@ impl<'t> Reader<'t> {
     }
 
     fn mapping(&mut self, layout: &mut Layout, depth: usize) -> Result<Value, Problem> {
-        let (mut members, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+        let mut members = Vec::new();
+        let mut merged = Vec::new();
+        let mut seen = HashSet::default();
         loop {
             let (key, is_plain, key_span) = match self.next()? {
                 (Event::MappingEnd, _) => break,
                 (Event::Scalar(key, style, ..), span) => (key.into_owned(), style == ScalarStyle::Plain, span),
                 (_, span) => {
-                    return Err(at(
-                        span,
-                        Problem::new("a key must be plain text").suggest("if this is a template, put it in quotes"),
-                    ));
+                    let problem = Problem::new("a key must be plain text");
+                    return Err(at(span, problem.suggest("if this is a template, put it in quotes")));
                 }
             };
             let (event, span) = self.next()?;
@@ -190,10 +190,8 @@ impl<'t> Reader<'t> {
                 layout.parts.push((key.as_str().into(), place(key_span), part));
                 members.push((key, value));
             } else {
-                return Err(at(
-                    key_span,
-                    Problem::new(format!("the key `{key}` appears twice")).suggest("merge the two, or remove one"),
-                ));
+                let problem = Problem::new(format!("the key `{key}` appears twice"));
+                return Err(at(key_span, problem.suggest("merge the two, or remove one")));
             }
         }
         merged.retain(|(key, _)| seen.insert(key.clone()));
@@ -209,9 +207,10 @@ fn plain_scalar(text: &str) -> Value {
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
-            let (sign, digits) =
-                text.strip_prefix('-').map_or(("", text.strip_prefix('+').unwrap_or(text)), |digits| ("-", digits));
-            let json = format!("{sign}{}{digits}", if digits.starts_with('.') { "0" } else { "" });
+            let sign = if text.starts_with('-') { "-" } else { "" };
+            let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+            let zero = if digits.starts_with('.') { "0" } else { "" };
+            let json = format!("{sign}{zero}{digits}");
             json.parse().ok().filter(|value| matches!(value, Value::Number(_))).unwrap_or_else(|| text.into())
         }
         _ => text.into(),

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use crate::contract::{Contract, Loader};
 use crate::definition::Definition;
-use crate::error::Error;
+use crate::error::{Error, ProblemKind};
 use crate::json::Value;
 use crate::report::Report;
 use crate::vocabulary::{Table, Vocabulary};
@@ -42,6 +42,16 @@ pub fn check_without_value(contract: &Contract, reply: &str) -> Report {
 /// A path with its indexes as `[*]`.
 pub fn generalise(path: &str) -> String {
     crate::feedback::generalise(path)
+}
+
+/// The keys and indexes of a path as it is typed on a command line, for [`View::get`].
+pub fn path_steps(path: &str) -> Vec<String> {
+    crate::json::path::parse_loosely(path)
+}
+
+/// Whether all that is wrong is that parameters are missing.
+pub fn only_lacks_params(error: &Error) -> bool {
+    error.problems().iter().all(|problem| problem.kind == ProblemKind::MissingParam)
 }
 
 /// A contract as text, and its vocabularies as rows, from which [`Loader`] makes it again without a file.

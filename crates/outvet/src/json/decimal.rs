@@ -37,7 +37,8 @@ impl Small {
         if digits.len() > 18 {
             return None;
         }
-        let (mut units, mut scale) = (0_i64, 0);
+        let mut units = 0_i64;
+        let mut scale = 0;
         for (i, &byte) in digits.iter().enumerate() {
             match byte {
                 b'0'..=b'9' => units = units * 10 + i64::from(byte - b'0'),
@@ -70,7 +71,9 @@ impl Small {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Decimal<'a> {
     pub negative: bool,
+    /// The significant digits before the point.
     head: &'a str,
+    /// The significant digits after the point.
     tail: &'a str,
     /// The value is the digits, read as an integer, times ten to this.
     pub exponent: i64,
@@ -126,7 +129,7 @@ impl<'a> Decimal<'a> {
         if self.sign() == 0 {
             return true;
         }
-        // Neither ends in a zero, so a finer last digit than the step's can never divide.
+        // Neither number's digits end in a zero, so one whose last digit is finer than the step's is no multiple.
         let Ok(shift) = u64::try_from(self.exponent - step.exponent) else { return false };
         let divisor = step.magnitude();
         if divisor.is_zero() {
@@ -164,7 +167,9 @@ impl Eq for Decimal<'_> {}
 impl Hash for Decimal<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.negative, self.exponent).hash(state);
-        self.digits().for_each(|digit| state.write_u8(digit));
+        for digit in self.digits() {
+            state.write_u8(digit);
+        }
     }
 }
 
@@ -185,18 +190,20 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(2000))]
-        #[test]
-        fn the_small_path_agrees_with_the_general_one(
-            a in "-?(0|[1-9][0-9]{0,8})(\\.[0-9]{1,8})?",
-            b in "-?(0|[1-9][0-9]?)(\\.[0-9]{1,2})?",
-        ) {
-            let (small_a, small_b) = (Small::parse(a.as_bytes()).unwrap(), Small::parse(b.as_bytes()).unwrap());
-            let (a, b) = (Decimal::parse(&a), Decimal::parse(&b));
-            prop_assert_eq!(small_a.compare(small_b), a.cmp(&b));
-            if b.sign() != 0 {
-                prop_assert_eq!(small_a.is_multiple_of(small_b), a.is_multiple_of(&b));
+            #![proptest_config(crate::testing::seeded(2000))]
+            #[test]
+            fn the_small_path_agrees_with_the_general_one(
+                a in "-?(0|[1-9][0-9]{0,8})(\\.[0-9]{1,8})?",
+                b in "-?(0|[1-9][0-9]?)(\\.[0-9]{1,2})?",
+            ) {
+    let small_a = Small::parse(a.as_bytes()).unwrap();
+    let small_b = Small::parse(b.as_bytes()).unwrap();
+    let a = Decimal::parse(&a);
+    let b = Decimal::parse(&b);
+                prop_assert_eq!(small_a.compare(small_b), a.cmp(&b));
+                if b.sign() != 0 {
+                    prop_assert_eq!(small_a.is_multiple_of(small_b), a.is_multiple_of(&b));
+                }
             }
         }
-    }
 }

@@ -35,14 +35,14 @@ pub(crate) struct ParseError {
     pub at: usize,
 }
 
-/// The details of a failure are kept in the parser, so that results on the hot path stay small.
+/// A failure whose details are kept in the parser, so that results on the hot path stay small.
 struct Failed;
 
 pub(crate) struct Parser<'a> {
     pub tape: Tape<'a>,
     /// Each kind of lenient spelling that was met, and where first.
     pub lenient: Vec<(RepairKind, usize)>,
-    /// Where strings with a backspace or a form feed start.
+    /// Where the strings start that hold a backspace or a form feed, which may be an unescaped `\b` or `\f`.
     pub suspect_escapes: Vec<usize>,
     bytes: &'a [u8],
     max_depth: usize,
@@ -119,7 +119,8 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize, end: usize, text_start: usize, len: usize) {
-        let (start, end) = (start as u32, end as u32);
+        let start = start as u32;
+        let end = end as u32;
         self.tape.nodes.push(Node { kind, owned: false, start, end, link: text_start as u32, len: len as u32 });
     }
 
@@ -211,7 +212,9 @@ impl<'a> Parser<'a> {
     fn close(&mut self, container: usize, len: u32, end: usize) {
         let link = self.tape.nodes.len() as u32;
         let node = &mut self.tape.nodes[container];
-        (node.end, node.link, node.len) = (end as u32, link, len);
+        node.end = end as u32;
+        node.link = link;
+        node.len = len;
     }
 
     /// Reads what follows an item: a comma and the start of the next, or the closing bracket.
@@ -246,15 +249,17 @@ impl<'a> Parser<'a> {
     fn object(&mut self, start: usize, depth: usize) -> Result<usize, Failed> {
         let object = self.open(Kind::Object, start, depth)?;
         let (mut byte, mut at) = self.peek(start + 1);
-        // One bit per rough hash of a key: keys are compared only when two share a bit.
-        let (mut len, mut seen, mut shared) = (0, 0_u64, 0);
+        let mut len = 0;
+        // Each key sets one bit, chosen by a rough hash. Keys are compared for duplicates only if two share a bit.
+        let mut seen_bits = 0_u64;
+        let mut shared_bits = 0;
         while byte != b'}' {
             let end = if byte == b'"' { self.string(at)? } else { self.unusual_key(at)? };
             let key = self.tape.bytes(self.tape.nodes.len() as NodeId - 1);
             let edges = key.first().zip(key.last()).map_or(0, |(&a, &z)| usize::from(a) * 5 + usize::from(z));
             let bit = 1 << ((edges + key.len() * 11) % 64);
-            shared |= seen & bit;
-            seen |= bit;
+            shared_bits |= seen_bits & bit;
+            seen_bits |= bit;
             let (colon, colon_at) = self.peek(end);
             if colon != b':' {
                 return Err(self.fail(Cause::ExpectedColon, colon_at));
@@ -265,13 +270,14 @@ impl<'a> Parser<'a> {
             (byte, at) = self.separator(end, b'}')?;
         }
         self.close(object, len, at + 1);
-        if shared != 0 {
+        if shared_bits != 0 {
             self.refuse_duplicates(object as NodeId)?;
         }
         Ok(at + 1)
     }
 
     fn refuse_duplicates(&mut self, object: NodeId) -> Result<(), Failed> {
+        /// Up to this many keys, comparing each with those before it is faster than hashing.
         const FEW: usize = 16;
         let tape = &self.tape;
         let repeated = if tape.len(object) <= FEW {
@@ -316,7 +322,8 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn escaped_string(&mut self, start: usize, quote: u8) -> Result<usize, Failed> {
-        let (source, link) = (self.tape.source, self.tape.buffer.len());
+        let source = self.tape.source;
+        let link = self.tape.buffer.len();
         let mut at = start + 1;
         loop {
             let stop = match quote {
@@ -362,11 +369,13 @@ impl<'a> Parser<'a> {
     }
 
     fn unicode_escape(&mut self, at: usize) -> Result<(char, usize), Failed> {
-        let (mut code, mut end) = (self.hex(at)?, at + 6);
+        let mut code = self.hex(at)?;
+        let mut end = at + 6;
         if (0xd800..0xdc00).contains(&code) && self.bytes[end..].starts_with(b"\\u") {
             let low = self.hex(end)?;
             if (0xdc00..0xe000).contains(&low) {
-                (code, end) = (0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00), end + 6);
+                code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
+                end += 6;
             }
         }
         char::from_u32(code).map(|decoded| (decoded, end)).ok_or_else(|| self.fail(Cause::LoneSurrogate, at))

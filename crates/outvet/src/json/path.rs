@@ -60,7 +60,7 @@ pub(crate) fn render(steps: &[Step]) -> String {
     path
 }
 
-/// The steps of a path, each with where it is written. `None` is a wildcard.
+/// The steps of a path, each with its offset in `text`. `None` is a wildcard.
 pub(crate) fn parse(text: &str) -> Result<Vec<(usize, Option<Step>)>, (usize, Problem)> {
     let Some(mut rest) = text.trim().strip_prefix('$') else {
         let dot = if text.starts_with(['.', '[']) { "" } else { "." };
@@ -69,45 +69,72 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(usize, Option<Step>)>, (usize, Pr
     let mut steps = Vec::new();
     while !rest.is_empty() {
         let at = text.trim_end().len() - rest.len();
-        let unreadable = || {
-            (
-                at,
-                Problem::new("this path cannot be read")
-                    .suggest("use `.name`, `['any name']`, `[0]`, and `[*]` or `.*` for all"),
-            )
+        let Some((step, after)) = next_step(rest) else {
+            let problem = Problem::new("this path cannot be read");
+            return Err((at, problem.suggest("use `.name`, `['any name']`, `[0]`, and `[*]` or `.*` for all")));
         };
-        let step;
-        (step, rest) = next_step(rest).ok_or_else(unreadable)?;
         steps.push((at + 1, step));
+        rest = after;
     }
     Ok(steps)
 }
 
+/// The keys and indexes of a path as it is typed on a command line, all as text.
+///
+/// The `$` and the first dot may be left out, and there are no wildcards. A key needs quotes only if it has a dot or a
+/// bracket.
+pub(crate) fn parse_loosely(text: &str) -> Vec<String> {
+    const SEPARATORS: [char; 3] = ['.', '[', ']'];
+    let mut steps = Vec::new();
+    let mut rest = text.trim_start_matches('$');
+    while !rest.is_empty() {
+        if let Some((key, after)) = quoted_key(rest) {
+            steps.push(key);
+            rest = after;
+        } else if let Some(after) = rest.strip_prefix(SEPARATORS) {
+            rest = after;
+        } else {
+            let (step, after) = rest.split_at(rest.find(SEPARATORS).unwrap_or(rest.len()));
+            steps.push(step.to_owned());
+            rest = after;
+        }
+    }
+    steps
+}
+
+/// The step that `text` starts with, and the text after it.
 fn next_step(text: &str) -> Option<(Option<Step>, &str)> {
     if let Some(rest) = text.strip_prefix(".*").or(text.strip_prefix("[*]")) {
         return Some((None, rest));
     }
     if let Some(rest) = text.strip_prefix('.') {
-        let (name, rest) =
-            rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && !"_-$@".contains(c)).unwrap_or(rest.len()));
+        let end = rest.find(|c: char| !c.is_alphanumeric() && !"_-$@".contains(c)).unwrap_or(rest.len());
+        let (name, rest) = rest.split_at(end);
         return (!name.is_empty()).then(|| (Some(name.into()), rest));
     }
-    let inside = text.strip_prefix('[')?;
-    let mut chars = inside.chars();
-    let Some(quote @ ('\'' | '"')) = chars.next() else {
-        let (digits, rest) = inside.split_once(']')?;
-        return Some((Some(Step::Index(digits.parse().ok()?)), rest));
-    };
-    let mut name = String::new();
+    if let Some((key, rest)) = quoted_key(text) {
+        return Some((Some(Step::Key(key)), rest));
+    }
+    let (digits, rest) = text.strip_prefix('[')?.split_once(']')?;
+    Some((Some(Step::Index(digits.parse().ok()?)), rest))
+}
+
+/// The key of the `['key']` or `["key"]` that `text` starts with, and the text after it.
+fn quoted_key(text: &str) -> Option<(String, &str)> {
+    let mut chars = text.strip_prefix('[')?.chars();
+    let quote = chars.next().filter(|c| matches!(c, '\'' | '"'))?;
+    let mut key = String::new();
     loop {
         match chars.next()? {
             '\\' => match chars.next()? {
-                'u' => name
-                    .push(char::from_u32(u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16).ok()?)?),
-                escaped => name.push(escaped),
+                'u' => {
+                    let digits: String = chars.by_ref().take(4).collect();
+                    key.push(char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?);
+                }
+                escaped => key.push(escaped),
             },
-            c if c == quote => return Some((Some(Step::Key(name)), chars.as_str().strip_prefix(']')?)),
-            c => name.push(c),
+            c if c == quote => return Some((key, chars.as_str().strip_prefix(']')?)),
+            c => key.push(c),
         }
     }
 }
@@ -130,8 +157,17 @@ impl<'t> Paths<'t> {
             let mut parents = vec![(0, 0); tape.nodes.len()];
             for id in 0..tape.nodes.len() as NodeId {
                 match tape.kind(id) {
-                    Kind::Array => tape.items(id).zip(0..).for_each(|(item, i)| parents[item as usize] = (id, i)),
-                    Kind::Object => tape.keys(id).for_each(|key| parents[key as usize..][..2].fill((id, key))),
+                    Kind::Array => {
+                        for (item, index) in tape.items(id).zip(0..) {
+                            parents[item as usize] = (id, index);
+                        }
+                    }
+                    Kind::Object => {
+                        for key in tape.keys(id) {
+                            parents[key as usize] = (id, key);
+                            parents[key as usize + 1] = (id, key);
+                        }
+                    }
                     _ => {}
                 }
             }
@@ -165,5 +201,8 @@ pub(crate) fn follow<'s>(tape: &Tape<'_>, start: NodeId, steps: &'s [Step]) -> (
         (Some(Step::Index(index)), Kind::Array) => tape.items(start).nth(*index),
         _ => None,
     };
-    child.map_or((start, steps), |child| follow(tape, child, &steps[1..]))
+    match child {
+        Some(child) => follow(tape, child, &steps[1..]),
+        None => (start, steps),
+    }
 }

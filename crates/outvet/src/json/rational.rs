@@ -40,7 +40,7 @@ impl Rational {
         }
     }
 
-    /// Any text, which has to be a JSON number.
+    /// `None` unless `text` is a JSON number.
     pub fn from_text(text: &str) -> Option<Self> {
         parse_within(text, 0)
             .ok()
@@ -83,7 +83,7 @@ impl Rational {
         }
     }
 
-    /// Tries `small` on the four terms, and `big` if that overflows.
+    /// Applies `small` to the terms of `a/b` and `c/d`, and falls back on `big` if the result does not fit.
     #[inline]
     fn combine(
         &self,
@@ -119,7 +119,10 @@ impl Rational {
 
     /// `None` for a divisor of zero too.
     pub fn divide(&self, other: &Self) -> Option<Self> {
-        (!other.is_zero()).then(|| self.combine(other, |a, b, c, d| (a * d * c.signum(), b * c.abs()), |a, b| a / b))?
+        if other.is_zero() {
+            return None;
+        }
+        self.combine(other, |a, b, c, d| (a * d * c.signum(), b * c.abs()), |a, b| a / b)
     }
 
     /// With the sign of the dividend, as in CEL.
@@ -170,7 +173,8 @@ impl Rational {
     pub fn as_i64(&self) -> Option<i64> {
         match self {
             Self::Small(numerator, denominator) => (numerator % denominator == 0).then(|| numerator / denominator),
-            Self::Big(value) => value.is_integer().then(|| value.numer().to_i64())?,
+            Self::Big(value) if value.is_integer() => value.numer().to_i64(),
+            Self::Big(_) => None,
         }
     }
 
@@ -186,9 +190,12 @@ impl Rational {
         text
     }
 
-    /// The same for equal numbers, and different for others.
+    /// A text that is the same for equal numbers and different for others, to serve as a key.
     pub fn identity(&self) -> String {
-        self.as_i64().map_or_else(|| self.big().to_string(), |whole| whole.to_string())
+        match self.as_i64() {
+            Some(whole) => whole.to_string(),
+            None => self.big().to_string(),
+        }
     }
 }
 
@@ -232,12 +239,9 @@ impl fmt::Display for Rational {
         let digits = format!("{scaled:0width$}", width = places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
         let fraction = fraction.trim_end_matches('0');
-        write!(
-            out,
-            "{}{whole}{}{fraction}",
-            if value.is_negative() { "-" } else { "" },
-            if fraction.is_empty() { "" } else { "." }
-        )
+        let sign = if value.is_negative() { "-" } else { "" };
+        let point = if fraction.is_empty() { "" } else { "." };
+        write!(out, "{sign}{whole}{point}{fraction}")
     }
 }
 
@@ -254,17 +258,18 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(1000))]
-        #[test]
-        fn the_small_path_agrees_with_big_fractions(a in fraction(), b in fraction()) {
-            let (x, y) = (a.big().into_owned(), b.big().into_owned());
-            let big = |result: Option<Rational>| result.map(|result| result.big().into_owned());
-            prop_assert_eq!(big(a.add(&b)), Some(&x + &y));
-            prop_assert_eq!(big(a.subtract(&b)), Some(&x - &y));
-            prop_assert_eq!(big(a.multiply(&b)), Some(&x * &y));
-            prop_assert_eq!(big(a.divide(&b)), (!y.is_zero()).then(|| &x / &y));
-            prop_assert_eq!(big(Some(a.ceil())), Some(x.ceil()));
-            prop_assert_eq!(a.cmp(&b), x.cmp(&y));
+            #![proptest_config(crate::testing::seeded(1000))]
+            #[test]
+            fn the_small_path_agrees_with_big_fractions(a in fraction(), b in fraction()) {
+    let x = a.big().into_owned();
+    let y = b.big().into_owned();
+                let big = |result: Option<Rational>| result.map(|result| result.big().into_owned());
+                prop_assert_eq!(big(a.add(&b)), Some(&x + &y));
+                prop_assert_eq!(big(a.subtract(&b)), Some(&x - &y));
+                prop_assert_eq!(big(a.multiply(&b)), Some(&x * &y));
+                prop_assert_eq!(big(a.divide(&b)), (!y.is_zero()).then(|| &x / &y));
+                prop_assert_eq!(big(Some(a.ceil())), Some(x.ceil()));
+                prop_assert_eq!(a.cmp(&b), x.cmp(&y));
+            }
         }
-    }
 }

@@ -61,7 +61,9 @@ mod tests {
         #[test]
         fn the_short_comparison_agrees_with_the_plain_one(a in "[ab]{0,20}", place in 0_usize..24) {
             let mut b = a.clone().into_bytes();
-            b.get_mut(place).into_iter().for_each(|byte| *byte = b'a');
+            if let Some(byte) = b.get_mut(place) {
+                *byte = b'a';
+            }
             prop_assert_eq!(super::same(a.as_bytes(), &b), a.as_bytes() == b);
             prop_assert!(!super::same(a.as_bytes(), &[&b[..], b"a"].concat()));
         }

@@ -116,8 +116,16 @@ impl Value {
                     *number = Number::from_checked(text);
                 }
             }
-            Self::Array(items) => items.iter_mut().for_each(Self::respell_integers),
-            Self::Object(members) => members.0.iter_mut().for_each(|(_, value)| value.respell_integers()),
+            Self::Array(items) => {
+                for item in items {
+                    item.respell_integers();
+                }
+            }
+            Self::Object(members) => {
+                for (_, value) in &mut members.0 {
+                    value.respell_integers();
+                }
+            }
             _ => {}
         }
     }

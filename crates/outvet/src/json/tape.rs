@@ -211,7 +211,8 @@ impl<'a> Tape<'a> {
     }
 
     pub fn depth(&self) -> usize {
-        let (mut open, mut deepest) = (Vec::new(), 0);
+        let mut open = Vec::new();
+        let mut deepest = 0;
         for (id, node) in (0..).zip(&self.nodes).filter(|(_, node)| node.is_container()) {
             while open.pop_if(|end| *end <= id).is_some() {}
             open.push(node.link);
@@ -261,7 +262,11 @@ impl<'a> Tape<'a> {
             Kind::Null | Kind::False | Kind::True => {}
             Kind::Number => Decimal::parse(self.text(id)).hash(&mut state),
             Kind::String => self.bytes(id).hash(&mut state),
-            Kind::Array => self.items(id).for_each(|item| state.write_u64(self.fingerprint(item, seed))),
+            Kind::Array => {
+                for item in self.items(id) {
+                    state.write_u64(self.fingerprint(item, seed));
+                }
+            }
             Kind::Object => {
                 let members = self.members(id).map(|(key, value)| seed.hash_one((key, self.fingerprint(value, seed))));
                 state.write_u64(members.fold(0, u64::wrapping_add));
@@ -297,7 +302,8 @@ impl Tape<'_> {
     pub fn close(&mut self, container: NodeId, len: usize) {
         let link = self.nodes.len() as u32;
         let node = &mut self.nodes[container as usize];
-        (node.link, node.len) = (link, len as u32);
+        node.link = link;
+        node.len = len as u32;
     }
 
     /// Adds a value that the model wrote, in some other form, at `span`.
@@ -309,7 +315,9 @@ impl Tape<'_> {
             Value::String(text) => self.push_scalar(Kind::String, text, span),
             Value::Array(items) => {
                 let array = self.open(Kind::Array, span.clone());
-                items.iter().for_each(|item| self.push_value(item, span.clone()));
+                for item in items {
+                    self.push_value(item, span.clone());
+                }
                 self.close(array, items.len());
             }
             Value::Object(members) => {

@@ -67,6 +67,11 @@ impl Types {
         self.overlaps(Self::of_kind(kind))
     }
 
+    /// As `|`, for constants.
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
@@ -95,7 +100,7 @@ impl BitOr for Types {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        self.or(other)
     }
 }
 

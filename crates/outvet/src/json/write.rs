@@ -20,7 +20,9 @@ fn write_json(tape: &Tape<'_>, node: NodeId, json: &mut Vec<u8>) {
         Kind::Array => {
             json.push(b'[');
             for (place, item) in tape.items(node).enumerate() {
-                json.extend((place > 0).then_some(b','));
+                if place > 0 {
+                    json.push(b',');
+                }
                 write_json(tape, item, json);
             }
             json.push(b']');
@@ -28,7 +30,9 @@ fn write_json(tape: &Tape<'_>, node: NodeId, json: &mut Vec<u8>) {
         Kind::Object => {
             json.push(b'{');
             for (place, key) in tape.keys(node).enumerate() {
-                json.extend((place > 0).then_some(b','));
+                if place > 0 {
+                    json.push(b',');
+                }
                 write_json(tape, key, json);
                 json.push(b':');
                 write_json(tape, key + 1, json);

@@ -55,14 +55,19 @@ impl Language {
     }
 }
 
-/// One pass, so that an argument is never taken for a placeholder.
+/// Fills in the placeholders in one pass, so that an argument is never taken for one.
 fn fill(template: &str, arguments: Arguments<'_>) -> String {
     let mut text = String::with_capacity(template.len() + 32);
-    for (i, piece) in template.split('{').enumerate() {
-        let placeholder = piece.split_once('}').filter(|_| i > 0);
-        match placeholder.and_then(|(name, rest)| Some((arguments.iter().find(|(known, _)| *known == name)?.1, rest))) {
-            Some((argument, rest)) => _ = write!(text, "{argument}{rest}"),
-            None => text.extend([if i > 0 { "{" } else { "" }, piece]),
+    let mut pieces = template.split('{');
+    text += pieces.next().unwrap_or_default();
+    for piece in pieces {
+        if let Some((name, rest)) = piece.split_once('}')
+            && let Some((_, argument)) = arguments.iter().find(|(known, _)| *known == name)
+        {
+            _ = write!(text, "{argument}{rest}");
+        } else {
+            text.push('{');
+            text.push_str(piece);
         }
     }
     text
@@ -93,7 +98,9 @@ mod tests {
     fn no_sentence_is_left_in_english() {
         for language in [Language::Japanese, Language::Korean] {
             let sentences = language.catalogue().iter().filter(|(key, _)| **key != "type_null");
-            sentences.for_each(|(key, text)| assert!(!text.is_ascii(), "{key}"));
+            for (key, text) in sentences {
+                assert!(!text.is_ascii(), "{key}");
+            }
         }
     }
 }

@@ -46,7 +46,7 @@ fn is_all_capitals(text: &str) -> bool {
     !text.contains(char::is_lowercase) && cased_words(text).any(|(_, word)| word.chars().count() > 2)
 }
 
-/// Neither `mw`, `Mw` nor `MW`, but `mW`.
+/// True for `mW`, and false for `mw`, `Mw` and `MW`.
 fn has_inner_capital(word: &str) -> bool {
     word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase)
 }

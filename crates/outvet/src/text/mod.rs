@@ -27,13 +27,15 @@ pub(crate) fn slip_distance(written: &str, known: &str) -> Option<usize> {
         return None;
     }
     let fold = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
-    let (written, known) = (fold(written), fold(known));
+    let written = fold(written);
+    let known = fold(known);
     let allowed = match written.chars().count().max(known.chars().count()) {
         0..3 => 0,
         3..8 => 1,
         _ => 2,
     };
-    Some(strsim::osa_distance(&written, &known)).filter(|distance| *distance <= allowed)
+    let distance = rapidfuzz::distance::osa::distance(written.chars(), known.chars());
+    (distance <= allowed).then_some(distance)
 }
 
 /// The known name that `written` is most likely a misspelling of.

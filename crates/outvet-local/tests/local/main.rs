@@ -1,0 +1,3 @@
+//! Tests of the embedded model.
+
+mod real_models;
