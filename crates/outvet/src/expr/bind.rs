@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::functions::Function;
 use super::shape::{NoField, Shape};
 use super::{Expr, Flaw, Loop, Macro, Op, Val, Variable, parser};
 use crate::definition::{Diagnostics, Location};
@@ -79,7 +78,8 @@ impl<'b, 's> Binder<'b, 's> {
 
     fn bind(&mut self, expr: &mut Expr) -> Shape<'s> {
         const BOOLEAN: Shape<'_> = Shape::Of(Types::BOOLEAN);
-        let (at, collection) = (expr.at, Types::ARRAY | Types::OBJECT);
+        let at = expr.at;
+        let collection = Types::ARRAY | Types::OBJECT;
         match &mut expr.op {
             Op::Literal(value) => Shape::Of(value.types()),
             Op::Name(name) => {
@@ -131,7 +131,9 @@ impl<'b, 's> Binder<'b, 's> {
             Op::In(item, list) => {
                 let shapes = (self.bind_as(item, Types::ALL), self.bind_as(list, collection));
                 if let Op::List(listed) = &list.op {
-                    listed.iter().for_each(|literal| self.check_member(&shapes.0, literal));
+                    for literal in listed {
+                        self.check_member(&shapes.0, literal);
+                    }
                 }
                 self.check_member(&shapes.1.element(), item);
                 BOOLEAN
@@ -154,11 +156,15 @@ impl<'b, 's> Binder<'b, 's> {
                 Shape::Of(self.bind_as(then, Types::ALL).types() | self.bind_as(otherwise, Types::ALL).types())
             }
             Op::List(items) => {
-                items.iter_mut().for_each(|item| _ = self.bind_as(item, Types::ALL));
+                for item in items {
+                    self.bind_as(item, Types::ALL);
+                }
                 Shape::Of(Types::ARRAY)
             }
             Op::Map(parts) => {
-                parts.iter_mut().for_each(|part| _ = self.bind_as(part, Types::ALL));
+                for part in parts {
+                    self.bind_as(part, Types::ALL);
+                }
                 Shape::Of(Types::OBJECT)
             }
             Op::Call(function, arguments) => {
@@ -166,17 +172,17 @@ impl<'b, 's> Binder<'b, 's> {
                 let shapes: Vec<_> = arguments
                     .iter_mut()
                     .enumerate()
-                    .map(|(i, argument)| self.bind_as(argument, function.wants(i)))
+                    .map(|(i, argument)| self.bind_as(argument, function.arguments[i]))
                     .collect();
-                if let (Function::Matches, [_, Expr { op: Op::Literal(Val::Text(pattern)), at, .. }]) =
-                    (function, &arguments[..])
+                if let ("matches", [_, Expr { op: Op::Literal(Val::Text(pattern)), at, .. }]) =
+                    (function.name, &arguments[..])
                 {
                     match Pattern::new(pattern) {
                         Ok(pattern) => expr.op = Op::Matches(Box::new(arguments.swap_remove(0)), pattern),
                         Err(reason) => self.flaw((*at, Problem::new(reason))),
                     }
                 }
-                function.shape(&shapes)
+                function.result_shape(&shapes)
             }
             Op::Loop(each) => self.bind_loop(each),
             Op::Variable(_) | Op::Matches(..) => Shape::ANY,
@@ -186,7 +192,9 @@ impl<'b, 's> Binder<'b, 's> {
     fn bind_loop(&mut self, each: &mut Loop) -> Shape<'s> {
         let element = self.bind_as(&mut each.over, Types::ARRAY | Types::OBJECT).element();
         self.locals.push((each.variable.clone(), element.clone()));
-        each.test.iter_mut().for_each(|test| _ = self.bind_as(test, Types::BOOLEAN));
+        if let Some(test) = &mut each.test {
+            self.bind_as(test, Types::BOOLEAN);
+        }
         let item = each.transform.as_mut().map_or(element, |transform| self.bind_as(transform, Types::ALL));
         self.locals.pop();
         if each.kind == Macro::Collect { Shape::List(Rc::new(item)) } else { Shape::Of(Types::BOOLEAN) }
@@ -221,7 +229,8 @@ impl<'b, 's> Binder<'b, 's> {
     }
 
     fn check_comparable(&mut self, left: &Shape<'_>, right: &Shape<'_>, at: usize) {
-        let (a, b) = (left.types(), right.types());
+        let a = left.types();
+        let b = right.types();
         if !a.overlaps(b) && [a, b].iter().all(|types| types.without(Types::NULL) != Types::NONE) {
             self.flaw((at, Problem::new(format!("{} is compared with {}", left.describe(), right.describe()))));
         }

@@ -37,8 +37,10 @@ pub(super) fn error<T>(reason: impl Into<Box<str>>) -> Outcome<T> {
 }
 
 pub(super) fn exact<'a>(number: Option<Rational>) -> Outcome<Val<'a>> {
-    number
-        .map_or_else(|| error(format!("a number needs more than {PRECISION} digits")), |number| Ok(Val::Number(number)))
+    match number {
+        Some(number) => Ok(Val::Number(number)),
+        None => error(format!("a number needs more than {PRECISION} digits")),
+    }
 }
 
 /// What `self` stands under.
@@ -173,7 +175,8 @@ impl<'a> Env<'a> {
 
     #[inline(never)]
     fn compare(&mut self, comparison: Comparison, left: &'a Expr, right: &'a Expr) -> Outcome<bool> {
-        let (left, right) = (self.eval(left)?, self.eval(right)?);
+        let left = self.eval(left)?;
+        let right = self.eval(right)?;
         match comparison {
             Comparison::Equal => self.equal(&left, &right),
             Comparison::NotEqual => self.equal(&left, &right).map(|equal| !equal),
@@ -192,7 +195,8 @@ impl<'a> Env<'a> {
                 self.select(&of, &Val::Str(name), *optional)?
             }
             Op::Index { of, index, optional } => {
-                let (of, index) = (self.eval(of)?, self.eval(index)?);
+                let of = self.eval(of)?;
+                let index = self.eval(index)?;
                 self.select(&of, &index, *optional)?
             }
             Op::Has(of, name) => {
@@ -205,12 +209,14 @@ impl<'a> Env<'a> {
                 other => Val::Number(self.number(&other)?.negate()),
             },
             Op::Arithmetic(operator, left, right) => {
-                let (left, right) = (self.eval(left)?, self.eval(right)?);
+                let left = self.eval(left)?;
+                let right = self.eval(right)?;
                 self.arithmetic(*operator, &left, &right)?
             }
             Op::In(item, collection) => {
-                let (item, collection) = (self.eval(item)?, self.eval(collection)?);
-                Val::Bool(self.holds(&collection, &item)?)
+                let item = self.eval(item)?;
+                let collection = self.eval(collection)?;
+                Val::Bool(self.contains(&collection, &item)?)
             }
             Op::Choose(parts) => {
                 let chosen = if self.test(&parts[0])? { 1 } else { 2 };
@@ -220,12 +226,12 @@ impl<'a> Env<'a> {
             Op::Map(parts) => self.build_map(parts)?,
             Op::Call(function, arguments) => {
                 let arguments = self.eval_all(arguments)?;
-                function.call(self, &arguments)?
+                (function.code)(self, &arguments)?
             }
             Op::Matches(text, pattern) => {
                 let text = self.eval(text)?;
-                let matches = pattern.matches(self.text(&text)?, &mut self.fuel);
-                self.spend(0).map(|()| Val::Bool(matches))?
+                let text = self.text(&text)?;
+                self.matches(text, pattern)?
             }
             Op::Loop(each) => self.run_loop(each)?,
         })
@@ -277,8 +283,8 @@ impl<'a> Env<'a> {
         })
     }
 
-    /// Lets a container be read as a whole.
-    pub(super) fn whole(&self, node: NodeId) -> Outcome<()> {
+    /// A container that failed the schema, say for a missing field, may be read only child by child.
+    pub(super) fn require_whole(&self, node: NodeId) -> Outcome<()> {
         if self.failed_nodes.is_some_and(|failed| failed.is_incomplete(node)) { Err(Stop::Skip) } else { Ok(()) }
     }
 
@@ -306,7 +312,7 @@ impl<'a> Env<'a> {
             self.member(of, &name)?
         };
         if let (None, Val::Node(node)) = (&found, of) {
-            self.whole(*node)?;
+            self.require_whole(*node)?;
         }
         match found {
             Some(value) => Ok(value),
@@ -375,12 +381,12 @@ impl<'a> Env<'a> {
     }
 
     fn load_all(&mut self, container: NodeId, children: impl Iterator<Item = NodeId>) -> Outcome<Arc<[Val<'a>]>> {
-        self.whole(container)?;
+        self.require_whole(container)?;
         self.spend(2 * self.tape.len(container))?;
         children.map(|child| self.load(child)).collect()
     }
 
-    fn holds(&mut self, collection: &Val<'a>, item: &Val<'a>) -> Outcome<bool> {
+    fn contains(&mut self, collection: &Val<'a>, item: &Val<'a>) -> Outcome<bool> {
         if self.is_map(collection) {
             return self.select(collection, item, true).map(|found| !matches!(found, Val::Absent));
         }
@@ -399,7 +405,9 @@ impl<'a> Env<'a> {
     fn run_loop(&mut self, each: &'a Loop) -> Outcome<Val<'a>> {
         let over = self.eval(&each.over)?;
         let cost = each.test.iter().chain(&each.transform).map(|body| body.weight).sum();
-        let (mut kept, mut passed, mut doubt) = (Vec::new(), 0, None);
+        let mut kept = Vec::new();
+        let mut passed = 0;
+        let mut first_error = None;
         for element in self.elements(&over)?.iter() {
             self.spend(cost)?;
             self.locals.push(element.clone());
@@ -412,12 +420,14 @@ impl<'a> Env<'a> {
                 (_, Ok(value)) => passed += usize::from(value.is_some()),
                 (Macro::All | Macro::Exists, Err(stop @ (Stop::Skip | Stop::Error(_)))) => {
                     self.spend(20)?;
-                    doubt.get_or_insert(stop);
+                    first_error.get_or_insert(stop);
                 }
                 (_, Err(stop)) => return Err(stop),
             }
         }
-        doubt.map_or(Ok(()), Err)?;
+        if let Some(stop) = first_error {
+            return Err(stop);
+        }
         Ok(match each.kind {
             Macro::All | Macro::Exists => Val::Bool(each.kind == Macro::All),
             Macro::ExistsOne => Val::Bool(passed == 1),

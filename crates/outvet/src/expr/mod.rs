@@ -10,7 +10,6 @@ mod reads;
 mod selector;
 mod shape;
 mod template;
-mod time;
 mod value;
 
 pub(crate) use bind::{Binder, Scope};
@@ -69,7 +68,7 @@ pub(crate) enum Op {
     List(Vec<Expr>),
     /// Key, value, key, value.
     Map(Vec<Expr>),
-    Call(Function, Vec<Expr>),
+    Call(&'static Function, Vec<Expr>),
     Matches(Box<Expr>, Pattern),
     Loop(Box<Loop>),
 }

@@ -8,6 +8,12 @@ use crate::json::quoted;
 use crate::json::rational::{PRECISION, Rational};
 use crate::text::shorten;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Display,
+    Identity,
+}
+
 impl<'a> Env<'a> {
     pub(super) fn mismatch<T>(&mut self, value: &Val<'_>, wanted: &str) -> Outcome<T> {
         self.spend(20)?;
@@ -38,6 +44,22 @@ impl<'a> Env<'a> {
         }
     }
 
+    pub(super) fn integer(&mut self, value: &Val<'_>) -> Outcome<i64> {
+        match self.number(value)?.as_i64() {
+            Some(integer) => Ok(integer),
+            None => self.mismatch(value, "a whole number"),
+        }
+    }
+
+    pub(super) fn list(&mut self, value: &Val<'a>) -> Outcome<std::sync::Arc<[Val<'a>]>> {
+        if self.is_list(value) { self.elements(value) } else { self.mismatch(value, "a list") }
+    }
+
+    pub(super) fn matches(&mut self, text: &str, pattern: &crate::schema::Pattern) -> Outcome<Val<'a>> {
+        let matches = pattern.matches(text, &mut self.fuel);
+        if self.fuel.is_spent() { Err(super::Stop::TooCostly) } else { Ok(Val::Bool(matches)) }
+    }
+
     /// The caller is charged for one pass over it.
     pub(super) fn text<'v>(&mut self, value: &'v Val<'_>) -> Outcome<&'v str> {
         match value.as_str() {
@@ -58,7 +80,7 @@ impl<'a> Env<'a> {
             | (Val::Time(_), Val::Time(_))
             | (Val::Duration(_), Val::Duration(_)) => self.order(left, right)?.is_eq(),
             _ if (self.is_list(left) && self.is_list(right)) || (self.is_map(left) && self.is_map(right)) => {
-                self.render(left, true)? == self.render(right, true)?
+                self.identity(left)? == self.identity(right)?
             }
             _ => false,
         })
@@ -76,18 +98,20 @@ impl<'a> Env<'a> {
 
     pub(super) fn arithmetic(&mut self, operator: char, left: &Val<'a>, right: &Val<'a>) -> Outcome<Val<'a>> {
         match left {
-            Val::Time(_) | Val::Duration(_) => return super::time::arithmetic(operator, left, right),
+            Val::Time(_) | Val::Duration(_) => return super::functions::time::arithmetic(operator, left, right),
             Val::Str(_) | Val::Text(_) if operator == '+' => {
                 return Ok([self.text(left)?, self.text(right)?].concat().into());
             }
             _ if operator == '+' && self.is_list(left) && self.is_list(right) => {
-                let (left, right) = (self.elements(left)?, self.elements(right)?);
+                let left = self.elements(left)?;
+                let right = self.elements(right)?;
                 self.spend(STORAGE_COST * (left.len() + right.len()))?;
                 return Ok(Val::List(left.iter().chain(right.iter()).cloned().collect()));
             }
             _ => {}
         }
-        let (left, right) = (self.number(left)?, self.number(right)?);
+        let left = self.number(left)?;
+        let right = self.number(right)?;
         exact(match operator {
             '+' => left.add(right),
             '-' => left.subtract(right),
@@ -112,31 +136,32 @@ impl<'a> Env<'a> {
     pub(super) fn display(&mut self, value: &Val<'a>) -> Outcome<String> {
         match value {
             Val::Str(_) | Val::Text(_) => self.text(value).map(str::to_owned),
-            _ => self.render(value, false),
+            _ => self.render(value, Style::Display),
         }
     }
 
-    /// With `canonical`, two values give the same text exactly when they are equal.
-    pub(super) fn render(&mut self, value: &Val<'a>, canonical: bool) -> Outcome<String> {
+    /// Two values give the same text exactly when they are equal.
+    pub(super) fn identity(&mut self, value: &Val<'a>) -> Outcome<String> {
+        self.render(value, Style::Identity)
+    }
+
+    fn render(&mut self, value: &Val<'a>, style: Style) -> Outcome<String> {
         self.spend(2 * STORAGE_COST)?;
         let text = match value {
             Val::Absent | Val::TooPrecise => return self.mismatch(value, "a value"),
-            Val::Number(_) if canonical => self.number(value)?.identity(),
+            Val::Number(_) if style == Style::Identity => self.number(value)?.identity(),
             Val::Str(_) | Val::Text(_) => quoted(self.text(value)?),
             _ if self.is_list(value) => {
-                let items = self
-                    .elements(value)?
-                    .iter()
-                    .map(|item| self.render(item, canonical))
-                    .collect::<Outcome<Vec<_>>>()?;
+                let items =
+                    self.elements(value)?.iter().map(|item| self.render(item, style)).collect::<Outcome<Vec<_>>>()?;
                 format!("[{}]", items.join(", "))
             }
             _ if self.is_map(value) => {
                 let mut members = Vec::new();
                 for (key, member) in self.elements(value)?.iter().zip(self.values(value)?.iter()) {
-                    members.push(format!("{}: {}", self.render(key, canonical)?, self.render(member, canonical)?));
+                    members.push(format!("{}: {}", self.render(key, style)?, self.render(member, style)?));
                 }
-                if canonical {
+                if style == Style::Identity {
                     members.sort_unstable();
                 }
                 format!("{{{}}}", members.join(", "))

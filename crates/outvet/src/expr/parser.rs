@@ -52,7 +52,8 @@ fn expr(op: Op, at: usize) -> Expr {
 impl<'s> Parser<'s> {
     fn advance(&mut self) -> Result<Token<'s>, Flaw> {
         let (next, start, end) = lexer::next(self.source, self.end)?;
-        (self.start, self.end) = (start, end);
+        self.start = start;
+        self.end = end;
         Ok(std::mem::replace(&mut self.token, next))
     }
 
@@ -120,7 +121,8 @@ impl<'s> Parser<'s> {
             self.advance()?;
             self.link()?;
             let chain = self.chain;
-            let (a, b) = (Box::new(left), Box::new(self.binary(strength)?));
+            let a = Box::new(left);
+            let b = Box::new(self.binary(strength)?);
             self.chain = chain;
             let op = match symbol {
                 "||" => Op::Or(a, b),
@@ -156,16 +158,19 @@ impl<'s> Parser<'s> {
         let mut of = self.primary()?;
         loop {
             if self.take("[")? {
-                let (optional, at) = (self.take("?")?, self.start);
+                let optional = self.take("?")?;
+                let at = self.start;
                 let index = Box::new(self.conditional()?);
                 self.expect("]")?;
                 of = expr(Op::Index { of: Box::new(of), index, optional }, at);
             } else if self.take(".")? {
-                let (optional, at) = (self.take("?")?, self.start);
+                let optional = self.take("?")?;
+                let at = self.start;
                 let Token::Word(name) = self.advance()? else { return Err(unexpected(self.source, at)) };
-                of = match self.take("(")? {
-                    true => call(name, [of].into_iter().chain(self.list(")", false)?).collect(), at)?,
-                    false => expr(Op::Field { of: Box::new(of), name: name.to_owned(), optional }, at),
+                of = if self.take("(")? {
+                    call(name, [of].into_iter().chain(self.list(")")?).collect(), at)?
+                } else {
+                    expr(Op::Field { of: Box::new(of), name: name.to_owned(), optional }, at)
                 };
             } else {
                 return Ok(of);
@@ -174,11 +179,13 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn list(&mut self, closer: &'static str, pairs: bool) -> Result<Vec<Expr>, Flaw> {
-        let (mut items, chain) = (Vec::new(), self.chain);
+    /// The expressions up to `closer`. Those of a map come as key, value, key, value.
+    fn list(&mut self, closer: &'static str) -> Result<Vec<Expr>, Flaw> {
+        let mut items = Vec::new();
+        let chain = self.chain;
         while !self.take(closer)? {
             items.push(self.conditional()?);
-            if pairs {
+            if closer == "}" {
                 self.expect(":")?;
                 items.push(self.conditional()?);
             }
@@ -200,10 +207,10 @@ impl<'s> Parser<'s> {
             Token::Word("false") => Op::Literal(Val::Bool(false)),
             Token::Word("null") => Op::Literal(Val::Null),
             Token::Word("not") => return Err((at, Problem::new("unexpected `not`").did_you_mean("!"))),
-            Token::Word(name) if self.take("(")? => return call(name, self.list(")", false)?, at),
+            Token::Word(name) if self.take("(")? => return call(name, self.list(")")?, at),
             Token::Word(name) => Op::Name(name.to_owned()),
-            Token::Symbol("[") => Op::List(self.list("]", false)?),
-            Token::Symbol("{") => Op::Map(self.list("}", true)?),
+            Token::Symbol("[") => Op::List(self.list("]")?),
+            Token::Symbol("{") => Op::Map(self.list("}")?),
             Token::Symbol("(") => {
                 let inner = self.conditional()?;
                 return self.expect(")").map(|()| inner);
@@ -216,14 +223,14 @@ impl<'s> Parser<'s> {
 
 /// `f(a, b)` and `a.f(b)` are the same call.
 fn call(name: &str, arguments: Vec<Expr>, at: usize) -> Result<Expr, Flaw> {
-    if let Some(function) = Function::from_name(name) {
+    if let Some(function) = Function::all().find(|function| function.name == name) {
         return function
             .check_count(arguments.len())
             .map(|()| expr(Op::Call(function, arguments), at))
             .map_err(|problem| (at, problem));
     }
     if !MACROS.contains(&name) {
-        let problem = Problem::unknown("function", name, Function::names().chain(MACROS));
+        let problem = Problem::unknown("function", name, Function::all().map(|function| function.name).chain(MACROS));
         return Err((
             at,
             if matches!(name, "len" | "length" | "count") { problem.did_you_mean("size") } else { problem },

@@ -32,7 +32,8 @@ impl Expr {
     }
 
     pub fn reads(&self) -> Reads<'_> {
-        let (mut reads, mut pending) = (Reads::default(), vec![self]);
+        let mut reads = Reads::default();
+        let mut pending = vec![self];
         while let Some(expr) = pending.pop() {
             if let Some(name) = expr.own_field() {
                 reads.fields.push(name);

@@ -22,7 +22,8 @@ impl Selector {
         diagnostics: &mut Diagnostics,
     ) -> (Self, Shape<'s>) {
         let text = diagnostics.expect(source, name, "a path such as `$.items[*]`", Value::as_str).unwrap_or("$");
-        let (mut steps, mut shape) = (Vec::new(), root.clone());
+        let mut steps = Vec::new();
+        let mut shape = root.clone();
         let parsed =
             path::parse(text).map_err(|(at, problem)| diagnostics.error(Location::within(source, at), problem));
         for (at, step) in parsed.as_deref().unwrap_or_default() {

@@ -19,7 +19,8 @@ impl Binder<'_, '_> {
         let source =
             self.diagnostics
                 .expect(self.source, name, "text; if it starts with `{{`, put it in quotes", |value| value.as_str())?;
-        let (mut parts, mut from) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut from = 0;
         while let Some(open) = source[from..].find("{{").map(|offset| from + offset) {
             let closed = parser::parse(source, open + 2).and_then(|(expr, end)| match &source[end..] {
                 rest if rest.starts_with("}}") => Ok((expr, end + 2)),

@@ -1,0 +1,61 @@
+//! Functions that turn a value into another type, and those on optional values.
+
+use super::{ANY, BOOLEAN, Function, NUMBER, STRING, time};
+use crate::expr::Val;
+use crate::expr::eval::{Env, Outcome};
+use crate::json::rational::Rational;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("int", &[ANY], NUMBER, |env, value| to_number(env, &value[0], Target::Int)),
+    Function::new("uint", &[ANY], NUMBER, |env, value| to_number(env, &value[0], Target::Uint)),
+    Function::new("double", &[ANY], NUMBER, |env, value| to_number(env, &value[0], Target::Double)),
+    Function::new("string", &[ANY], STRING, |env, value| Ok(env.display(&value[0])?.into())),
+    Function::new("bool", &[ANY], BOOLEAN, to_bool),
+    Function::new("dyn", &[ANY], ANY, |_, value| Ok(value[0].clone())),
+    Function::new("orValue", &[ANY, ANY], ANY, or_value),
+    Function::new("hasValue", &[ANY], BOOLEAN, |_, value| Ok(Val::Bool(!matches!(value[0], Val::Absent)))),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Int,
+    Uint,
+    Double,
+}
+
+fn to_number<'a>(env: &mut Env<'a>, value: &Val<'a>, target: Target) -> Outcome<Val<'a>> {
+    let number = match value {
+        Val::Time(time) => Some(time::unix_seconds(*time).into()),
+        Val::Str(_) | Val::Text(_) => {
+            let text = env.text(value)?;
+            // People pad with zeros, as in the month of a date.
+            let padded = text.parse::<i64>().map(Rational::from).ok();
+            let number = padded.or_else(|| Rational::from_text(text));
+            number.filter(|number| target == Target::Double || *number == number.floor())
+        }
+        _ => Some(env.number(value)?.clone()),
+    };
+    match number {
+        Some(number) if target == Target::Double => Ok(Val::Number(number)),
+        Some(number) if target == Target::Int || !number.is_negative() => Ok(Val::Number(number.truncate())),
+        _ => env.mismatch(value, "a number of that kind"),
+    }
+}
+
+fn to_bool<'a>(env: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
+    let value = &arguments[0];
+    if let Val::Bool(_) = value {
+        return Ok(value.clone());
+    }
+    match value.as_str().and_then(|text| text.to_lowercase().parse().ok()) {
+        Some(parsed) => Ok(Val::Bool(parsed)),
+        None => env.mismatch(value, "true or false"),
+    }
+}
+
+fn or_value<'a>(_: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
+    match &arguments[0] {
+        Val::Absent => Ok(arguments[1].clone()),
+        present => Ok(present.clone()),
+    }
+}
