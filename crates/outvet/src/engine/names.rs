@@ -58,10 +58,12 @@ impl<'v> Matcher<'v> {
         findings: &mut Findings,
     ) -> (bool, Vec<VocabularyUse>) {
         marks.sort_by_key(|mark| mark.node);
-        let (mut renamed, mut unmatched) = (Vec::<(NodeId, &str)>::new(), Vec::new());
+        let mut renamed = Vec::<(NodeId, &str)>::new();
+        let mut unmatched = Vec::new();
         let paths = Paths::new(tape);
         for marks in marks.chunk_by(|a, b| a.node == b.node) {
-            let (node, written) = (marks[0].node, tape.text(marks[0].node));
+            let node = marks[0].node;
+            let written = tape.text(marks[0].node);
             let mut matches: Vec<_> =
                 marks.iter().map(|mark| (*mark, self.resolve(mark.vocabulary, written))).collect();
             if matches.iter().any(|(mark, found)| mark.is_alternative && found.is_some()) {
@@ -75,7 +77,8 @@ impl<'v> Matcher<'v> {
                 (None, Some((name, _))) if name == written => {}
                 (None, Some((name, step))) => {
                     renamed.push((node, name));
-                    let (from, to) = (Some(written.to_owned()), Some(name.to_owned()));
+                    let from = Some(written.to_owned());
+                    let to = Some(name.to_owned());
                     findings.repairs.push(Repair {
                         step: Some(step),
                         written: from,
@@ -95,12 +98,15 @@ impl<'v> Matcher<'v> {
                 (dissent, _) => unmatched.extend(dissent.map(|(mark, _)| *mark)),
             }
         }
-        renamed.iter().for_each(|(node, name)| tape.replace_scalar(*node, Kind::String, name));
+        for (node, name) in &renamed {
+            tape.replace_scalar(*node, Kind::String, name);
+        }
         (!renamed.is_empty(), unmatched)
     }
 
     pub fn explain(&mut self, mark: VocabularyUse, tape: &Tape<'_>) -> Issue {
-        let (language, declared) = (self.language, &self.vocabularies[mark.vocabulary as usize]);
+        let language = self.language;
+        let declared = &self.vocabularies[mark.vocabulary as usize];
         let entries = &declared.table.entries;
         let written = tape.text(mark.node);
         let arguments: Arguments<'_> = &[("found", &tape.excerpt(mark.node)), ("vocabulary", &declared.name)];

@@ -203,7 +203,8 @@ impl Engine {
     #[inline]
     fn subject<'t>(&'t self, tape: &'t Tape<'t>, failed_nodes: Option<&'t FailedNodes>, arrived: usize) -> Subject<'t> {
         let bindings = self.bindings.as_deref().unwrap_or_default();
-        let (language, limits) = (self.language(), &self.limits);
+        let language = self.language();
+        let limits = &self.limits;
         Subject { tape, paths: Paths::new(tape), failed_nodes, bindings, language, limits, arrived }
     }
 

@@ -14,7 +14,8 @@ const LONGEST_LIST: usize = 8000;
 
 impl Engine {
     pub fn prompt(&self) -> Result<String, Error> {
-        let (compiled, language) = (&self.compiled, self.compiled.language);
+        let compiled = &self.compiled;
+        let language = self.compiled.language;
         let bindings = self.bindings()?;
         let tape = Tape::from_value(&Value::Null);
         let render = |template: &Template, what: &str| {
@@ -48,13 +49,15 @@ impl Engine {
 
     /// Nothing that the provider shows to the model by itself is repeated.
     fn schema_section(&self) -> String {
-        let (document, say) = (&self.compiled.document, |key| self.compiled.language.say(key, &[]));
+        let document = &self.compiled.document;
+        let say = |key| self.compiled.language.say(key, &[]);
         let Some(wire) = self.wire.as_ref().filter(|wire| wire.reshapes || wire.profile.0.shows_schema) else {
             return format!("{}\n{document}", say("prompt_schema"));
         };
-        let opening = match wire.profile.0.shows_schema {
-            true => say("prompt_json"),
-            false => format!("{}\n{}", say("prompt_schema"), wire.schema),
+        let opening = if wire.profile.0.shows_schema {
+            say("prompt_json")
+        } else {
+            format!("{}\n{}", say("prompt_schema"), wire.schema)
         };
         if wire.hides_structure { format!("{opening}\n\n{}\n{document}", say("prompt_decoded")) } else { opening }
     }
@@ -62,7 +65,8 @@ impl Engine {
 
 /// The names go into the prompt and not into an `enum`, which would force a wrong member where none fits.
 fn list_names(declared: &NamedVocabulary, language: Language) -> String {
-    let (entries, vocabulary) = (&declared.table.entries, &declared.name);
+    let entries = &declared.table.entries;
+    let vocabulary = &declared.name;
     for described in [true, false] {
         let mut list = String::new();
         for entry in entries {

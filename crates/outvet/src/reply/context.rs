@@ -5,14 +5,31 @@ const MARKUP: [char; 12] = [' ', '\t', '\r', '*', '_', '`', '"', '\'', '(', '「
 /// A clause with one of these words introduces something other than the answer.
 const TENTATIVE_WORDS: &str = "draft drafts drafting example sample template placeholder incorrect wrong previous earlier \
     maybe perhaps guess tentative tentatively preliminary entwurf beispiel borrador ejemplo brouillon exemple";
-/// The same in scripts that have no spaces, or that join particles to a word.
-const TENTATIVE_TEXTS: [&str; 9] = ["下書き", "草案", "草稿", "例えば", "出力例", "入力例", "示例", "초안", "예시"];
+/// The same as phrases, and in scripts that have no spaces or that join particles to a word.
+const TENTATIVE_TEXTS: [&str; 14] = [
+    "do not",
+    "don't",
+    "would look",
+    "could be",
+    "might be",
+    "下書き",
+    "草案",
+    "草稿",
+    "例えば",
+    "出力例",
+    "入力例",
+    "示例",
+    "초안",
+    "예시",
+];
 /// So does a line that starts with one of these labels.
 const TENTATIVE_LABELS: [&str; 8] =
     ["thinking", "thought", "input", "your input", "your input was", "observation", "attempt", "例"];
-/// A later sentence that starts with one of these takes the value back.
-const RETRACTIONS: &str = "correction,corrected,actually,wait,oops,hmm,no,scratch that,on second thought,on reflection,\
-    i cannot,i can't,sorry,but wait,訂正,更正,정정";
+/// A later sentence that starts with one of these takes the value back. A word that also starts ordinary sentences, as in
+/// "No items were left out", stands here with its punctuation.
+const RETRACTIONS: &str = "correction|corrected|actually|oops|hmm|sorry|scratch that|on second thought|on reflection|but wait|\
+    i cannot|i can't|this is only|this is just|that is wrong|that's wrong|ignore|disregard|\
+    no,|wait,|wait.|wait!|edit:|update:|answer:|final answer:|訂正|更正|정정";
 const CITING: [&str; 8] = ["source", "sources", "reference", "references", "ref", "refs", "see", "citation"];
 /// A line is read back no further than this, which keeps a search linear.
 const LONGEST_LEAD: usize = 80;
@@ -58,6 +75,11 @@ impl Context<'_> {
         !self.is_alone() && (!self.is_introduced() || names_sources)
     }
 
+    /// As in `- [ ] Original box`.
+    pub fn is_checkbox(&self) -> bool {
+        (self.before.ends_with("- ") || self.before.ends_with("* ")) && !self.ends_line()
+    }
+
     /// As in `rows[0]`, `string[]` and `[1](https://example.org)`.
     pub fn is_subscript_or_link(&self) -> bool {
         self.before.ends_with(|c: char| c.is_ascii_alphanumeric() || "_)]".contains(c)) || self.after.starts_with('(')
@@ -92,15 +114,9 @@ pub(super) fn retraction(after: &str) -> Option<usize> {
         let words = sentence.trim_start_matches(|c: char| !c.is_alphanumeric());
         let opens_with = |opening: &str| {
             let Some((first, rest)) = words.split_at_checked(opening.len()) else { return false };
-            // "No, it is 12" takes it back, and "No items were left out" does not.
-            let ends_word = if opening == "no" {
-                rest.starts_with(',')
-            } else {
-                !rest.starts_with(|c: char| c.is_ascii_alphabetic())
-            };
-            first.eq_ignore_ascii_case(opening) && ends_word
+            first.eq_ignore_ascii_case(opening) && !rest.starts_with(|c: char| c.is_ascii_alphabetic())
         };
-        if RETRACTIONS.split(',').any(opens_with) {
+        if RETRACTIONS.split('|').any(opens_with) {
             return Some(start);
         }
         start += sentence.len();
@@ -111,35 +127,4 @@ pub(super) fn retraction(after: &str) -> Option<usize> {
 
 fn tail(text: &str) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_LEAD))..]
-}
-
-/// A line that offers a number, a string or a literal as an answer.
-pub(super) struct ScalarLine<'t> {
-    /// What stands before its colon, as in `Final: null`. It is empty if the value stands alone.
-    pub label: &'t str,
-    pub value: &'t str,
-}
-
-impl<'t> ScalarLine<'t> {
-    pub fn read(line: &'t str) -> Option<Self> {
-        let bare = |text: &'t str| text.trim_matches([' ', '\t', '\r', '*', '_', '`', '-']);
-        let is_scalar = |text: &str| {
-            let is_quoted = text.len() > 1 && text.starts_with('"') && text.ends_with('"');
-            let is_number = text.starts_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok();
-            is_quoted
-                || is_number
-                || ["null", "none", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
-        };
-        let line = line.trim_end();
-        if is_scalar(bare(line)) && !line.trim_start().starts_with("- ") {
-            return Some(Self { label: "", value: bare(line) });
-        }
-        let (label, value) = line.split_once([':', '：'])?;
-        let value = bare(value.trim_end_matches(['.', '。']));
-        is_scalar(value).then(|| Self { label: bare(label).trim_matches('"'), value })
-    }
-
-    pub fn is_null(&self) -> bool {
-        self.value == "null"
-    }
 }

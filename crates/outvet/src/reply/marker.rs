@@ -150,7 +150,9 @@ fn delimited_name(text: &str, at: usize) -> Option<Marker> {
         return Some(Marker { meaning, name, span });
     }
     let is_tight = name.len() == inside.len();
-    let is_unlike_prose = name.starts_with('/') || name.contains('_') || !name.contains(char::is_lowercase);
+    // With a digit it is a code, such as `[ORD-1182]`.
+    let is_shouted = !name.contains(char::is_lowercase) && !name.contains(char::is_numeric);
+    let is_unlike_prose = name.starts_with('/') || name.contains('_') || is_shouted;
     let is_marker = match first {
         _ if is_banner => is_closed,
         // Even an unfinished tag is one, unless it is a comparison such as `a<b`.

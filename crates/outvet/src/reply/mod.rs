@@ -3,6 +3,7 @@
 mod context;
 mod explain;
 mod marker;
+mod scalars;
 mod search;
 
 pub(crate) use explain::{explain, explain_parse_error};

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
-
 use super::Unreadable;
-use super::context::{self, Context, ScalarLine};
+use super::context::{self, Context};
 use super::marker::{self, Marker, Meaning};
+use super::scalars::rival_scalar;
 use crate::json::Types;
 use crate::json::parse::{Cause, ParseError, Parser, skip_space};
 use crate::json::tape::{Kind, Tape};
@@ -38,7 +37,8 @@ pub(super) fn find_value(parser: &mut Parser<'_>, root: Types) -> Result<Vec<(Re
     if text[start..].trim().is_empty() {
         return Err(Unreadable::Empty);
     }
-    let (work_left, seen) = (16 * text.len() + 4096, Seen::default());
+    let work_left = 16 * text.len() + 4096;
+    let seen = Seen::default();
     let mut search = Search { parser, text, root, start, work_left, on_tape: None, has_reasoned: false, seen };
     let (body, extent, fenced) = search.run()?;
     let stray = |range: Range<usize>| Some(skip_space(text.as_bytes(), range.start)).filter(|at| *at < range.end);
@@ -64,6 +64,8 @@ struct Candidate {
 #[derive(Default)]
 struct Seen<'a> {
     candidate: Option<Candidate>,
+    /// Where the value was last offered. A model may doubt its value and then give it again.
+    last_offer_end: usize,
     /// The candidate's value, read again once there is a second to compare it with.
     copy: Option<Tape<'a>>,
     fault: Option<Unreadable>,
@@ -106,7 +108,8 @@ struct Search<'p, 'a> {
 impl<'a> Search<'_, 'a> {
     /// Returns where the reasoning ends, the extent of the value, and whether it is fenced.
     fn run(&mut self) -> Result<(usize, Range<usize>, bool), Unreadable> {
-        let (text, bytes) = (self.text, self.text.as_bytes());
+        let text = self.text;
+        let bytes = self.text.as_bytes();
         let mut at = self.start;
         if let Some(opener) = Marker::at_start(text, skip_space(bytes, at)) {
             at = self.marker(opener)?;
@@ -127,7 +130,8 @@ impl<'a> Search<'_, 'a> {
                 break;
             }
         }
-        let Seen { candidate, fault, near_miss, other_type, unknown_marker, .. } = std::mem::take(&mut self.seen);
+        let Seen { candidate, fault, near_miss, other_type, unknown_marker, last_offer_end, .. } =
+            std::mem::take(&mut self.seen);
         let candidate = match (fault, candidate, unknown_marker) {
             (None, Some(_), Some(span)) => return Err(Unreadable::UnknownMarker(span)),
             (None, Some(candidate), None) if !candidate.weak => candidate,
@@ -136,10 +140,10 @@ impl<'a> Search<'_, 'a> {
         if self.on_tape != Some(candidate.start) {
             self.parser.parse_at(candidate.start)?;
         }
-        match other_type.or_else(|| self.rival_scalar(&candidate.extent)) {
+        match other_type.or_else(|| rival_scalar(&self.parser.tape, self.start, &candidate.extent)) {
             Some(rival) => Err(Unreadable::Ambiguous(rival)),
-            None => match context::retraction(&text[candidate.extent.end..]) {
-                Some(offset) => Err(Unreadable::Retracted(candidate.extent.end + offset)),
+            None => match context::retraction(&text[last_offer_end..]) {
+                Some(offset) => Err(Unreadable::Retracted(last_offer_end + offset)),
                 None => Ok((self.start, candidate.extent, candidate.fenced)),
             },
         }
@@ -178,7 +182,8 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn marker(&mut self, marker: Marker) -> Result<usize, Unreadable> {
-        let (span, seen) = (marker.span.clone(), &mut self.seen);
+        let span = marker.span.clone();
+        let seen = &mut self.seen;
         let is_untouched = seen.candidate.is_none()
             && seen.fault.is_none()
             && seen.other_type.is_none()
@@ -239,7 +244,8 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn fence(&mut self, at: usize) -> Result<usize, Unreadable> {
-        let (text, bytes) = (self.text, self.text.as_bytes());
+        let text = self.text;
+        let bytes = self.text.as_bytes();
         let marks = |from: usize| bytes[from..].iter().take_while(|&&byte| byte == bytes[at]).count();
         let info = at + marks(at);
         if info - at < 3 || self.seen.code.take().is_some() {
@@ -312,7 +318,8 @@ impl<'a> Search<'_, 'a> {
                 return Ok(at + 1);
             }
         };
-        let (context, root) = (self.context(at..end), *self.parser.tape.node(0));
+        let context = self.context(at..end);
+        let root = *self.parser.tape.node(0);
         let is_notation = root.kind == Kind::Array && self.is_notation(context);
         if !self.root.admits(root.kind) {
             self.seen.near_miss.get_or_insert(Unreadable::OtherType(at..end, self.root));
@@ -332,12 +339,14 @@ impl<'a> Search<'_, 'a> {
         Ok(end)
     }
 
-    /// Whether the list on the tape is a footnote's number or a subscript, which only look like JSON.
+    /// Whether the list on the tape is a footnote's number, a checkbox or a subscript, which only look like JSON.
     fn is_notation(&self, context: Context<'_>) -> bool {
         let tape = &self.parser.tape;
         let is_index = |item| tape.kind(item) == Kind::Number && tape.text(item).parse::<u8>().is_ok();
         let is_footnote = tape.len(0) > 0 && tape.items(0).all(is_index) && context.cites();
-        is_footnote || (tape.nodes.len() <= 2 && context.is_subscript_or_link())
+        is_footnote
+            || (tape.len(0) == 0 && context.is_checkbox())
+            || (tape.nodes.len() <= 2 && context.is_subscript_or_link())
     }
 
     fn is_broken_json(&self, at: usize, error: &ParseError) -> bool {
@@ -373,6 +382,9 @@ impl<'a> Search<'_, 'a> {
 
     /// The candidate's value is on the parser's tape.
     fn offer(&mut self, candidate: Candidate, span: Range<usize>) {
+        if !candidate.weak {
+            self.seen.last_offer_end = candidate.extent.end;
+        }
         let Some(first) = &mut self.seen.candidate else {
             self.seen.candidate = Some(candidate);
             return;
@@ -389,51 +401,6 @@ impl<'a> Search<'_, 'a> {
             *first = candidate;
         }
     }
-
-    /// A number, string or literal outside `extent` that competes with the value on the tape.
-    fn rival_scalar(&self, extent: &Range<usize>) -> Option<Range<usize>> {
-        let tape = &self.parser.tape;
-        let mut scalars: Option<HashSet<String>> = None;
-        for range in [self.start..extent.start, extent.end..self.text.len()] {
-            let text = &self.text[range.clone()];
-            // A scalar is taken only from a fence, and only if the text around it offers no other of its kind.
-            let of_its_kind = match tape.kind(0) {
-                Kind::Number => text.find(|c: char| c.is_ascii_digit()),
-                Kind::String => text.find('"'),
-                Kind::True => text.find("false"),
-                Kind::False => text.find("true"),
-                Kind::Null | Kind::Array | Kind::Object => None,
-            };
-            if let Some(offset) = of_its_kind {
-                return Some(range.start + offset..range.start + offset + 1);
-            }
-            let mut line_start = range.start;
-            for line in text.split_inclusive('\n') {
-                let span = line_start..line_start + line.len();
-                line_start = span.end;
-                let Some(scalar) = ScalarLine::read(line) else { continue };
-                // A preface may list figures, and a postscript may go through the value's own fields.
-                let is_figure = span.start < extent.start && !scalar.is_null();
-                let scalars = scalars.get_or_insert_with(|| scalars_of(tape));
-                let is_field = [scalar.label, scalar.value].iter().all(|text| scalars.contains(&bare_form(text)));
-                if scalar.label.is_empty() || !(is_figure || is_field) {
-                    return Some(span);
-                }
-            }
-        }
-        None
-    }
-}
-
-/// The keys and simple values of the tape.
-fn scalars_of(tape: &Tape<'_>) -> HashSet<String> {
-    let scalars = tape.nodes.iter().filter(|node| !node.is_container());
-    scalars.map(|node| bare_form(&tape.source[node.span()])).collect()
-}
-
-/// `Unit price` and `"unit_price"` have one form.
-fn bare_form(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric() || *c == '.').flat_map(char::to_lowercase).collect()
 }
 
 /// Whether all that follows `at` is tokens that end a turn, and the end of a code fence.
@@ -454,7 +421,9 @@ fn last_closer(text: &str) -> Option<usize> {
 
 /// Where the broken value at `start` ends: at its closing bracket, or at the end of some reasoning outside its strings.
 fn broken_extent(text: &str, start: usize) -> usize {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (offset, c) in text[start..].char_indices() {
         let at = start + offset;
         match c {

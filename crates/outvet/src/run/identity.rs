@@ -11,6 +11,10 @@ use crate::json::{Value, path};
 /// Items without names are compared with each other. Past this many comparisons they count as lost.
 const MOST_COMPARISONS: usize = 5_000_000;
 
+/// Each corrected text is compared with this many wrong ones, and is taken for a correction of one that is this like it.
+const MOST_WRONG_TEXTS: usize = 100;
+const LEAST_LIKENESS: f64 = 0.7;
+
 /// How the keys of ids end.
 const ID_ENDINGS: [&str; 7] = [".id", "_id", "Id", "ID", "_no", "number", "Number"];
 
@@ -37,6 +41,10 @@ impl Field {
         self.json.starts_with('"')
     }
 
+    fn is_short_text(&self) -> bool {
+        self.is_text() && self.json.len() <= 100
+    }
+
     fn is_date_or_time(&self) -> bool {
         self.is_text() && self.json[1..].starts_with(|c: char| c.is_ascii_digit()) && self.json.contains(['-', ':'])
     }
@@ -50,6 +58,8 @@ pub(super) struct Items<'a> {
     new_holders: HashMap<Field, Vec<usize>>,
     /// The paths that have the same value in two of the old items.
     shared_paths: HashSet<String>,
+    /// The first of the short texts that had errors, each with its item.
+    wrong_texts: Vec<(usize, Field)>,
     is_faulty: &'a dyn Fn(usize, &str) -> bool,
     comparisons: usize,
 }
@@ -59,12 +69,16 @@ impl<'a> Items<'a> {
     pub fn new(old: &[Value], new: &[Value], is_faulty: &'a dyn Fn(usize, &str) -> bool) -> Self {
         let old: Vec<_> = old.iter().map(fields_of).collect();
         let new: Vec<_> = new.iter().map(fields_of).collect();
-        let (old_holders, new_holders) = (holders(&old), holders(&new));
+        let old_holders = holders(&old);
+        let new_holders = holders(&new);
         let shared = old_holders.iter().filter(|(field, items)| {
             items.len() > 1 && items.iter().filter(|item| !is_faulty(**item, &field.path)).count() > 1
         });
         let shared_paths = shared.map(|(field, _)| field.path.clone()).collect();
-        Self { old, new, old_holders, new_holders, shared_paths, is_faulty, comparisons: 0 }
+        let fields = old.iter().enumerate().flat_map(|(item, fields)| fields.iter().map(move |field| (item, field)));
+        let wrong = fields.filter(|(item, field)| field.is_short_text() && is_faulty(*item, &field.path));
+        let wrong_texts = wrong.take(MOST_WRONG_TEXTS).map(|(item, field)| (item, field.clone())).collect();
+        Self { old, new, old_holders, new_holders, shared_paths, wrong_texts, is_faulty, comparisons: 0 }
     }
 
     /// Where each of these old items now is: by its name, or else in order among the places that are left.
@@ -97,7 +111,7 @@ impl<'a> Items<'a> {
             // A rule about an end may be met by moving the start.
             Latitude::OtherFields => is_nameless || (kept > 0 && lost.iter().all(|name| name.is_date_or_time())),
         };
-        if !is_named || self.takes_a_name(item, place, &new) {
+        if !is_named || self.takes_a_name(item, place, &new) || self.corrects_another(item, place) {
             return false;
         }
         if matches!(latitude, Latitude::NamedFields) && self.takes_a_value(item, place) {
@@ -134,6 +148,18 @@ impl<'a> Items<'a> {
             // In a short list, or in an item that is known otherwise, a field that was wrong may match another's by chance.
             let is_chance = (self.is_faulty)(item, &field.path) && (is_still_known || self.old.len() < LONG_LIST);
             is_anothers && !is_chance
+        })
+    }
+
+    /// Whether a text that was wrong has become the correction of another item's wrong text.
+    fn corrects_another(&self, item: usize, place: usize) -> bool {
+        let wrong_text =
+            |item: usize, path: &str| self.wrong_texts.iter().find(|(own, field)| *own == item && field.path == path);
+        self.new[place].iter().filter(|field| field.is_short_text()).any(|new| {
+            let Some((_, own)) = wrong_text(item, &new.path) else { return false };
+            let likeness = |old: &Field| strsim::normalized_levenshtein(&old.json, &new.json);
+            let to_beat = likeness(own).max(LEAST_LIKENESS);
+            self.wrong_texts.iter().any(|(_, other)| other.path == new.path && likeness(other) > to_beat)
         })
     }
 

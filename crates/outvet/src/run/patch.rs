@@ -66,7 +66,8 @@ fn read<'t>(engine: &Engine, text: &'t str) -> Option<reply::Reading<'t>> {
 /// The part that holds `span`, which is never the root.
 fn locate(tape: &Tape<'_>, span: &Range<usize>, scope: PatchScope) -> Option<(NodeId, Vec<Step>)> {
     let holds = |node: NodeId| tape.node(node).span().start <= span.start && span.end <= tape.node(node).span().end;
-    let (mut node, mut steps) = (0, Vec::new());
+    let mut node = 0;
+    let mut steps = Vec::new();
     loop {
         let child = match tape.kind(node) {
             Kind::Array => {
@@ -141,11 +142,14 @@ impl Patch {
             path::is_identifier(&part.name) && parts.iter().filter(|other| other.name == part.name).count() == 1
         };
         if engine.wire.as_ref().is_some_and(|wire| wire.profile.0.caches_schemas) || !parts.iter().all(is_plain) {
-            (1..).zip(&mut parts).for_each(|(number, part)| part.name = format!("fix_{number}"));
+            for (number, part) in (1..).zip(&mut parts) {
+                part.name = format!("fix_{number}");
+            }
         }
         let places = parts.iter().map(|part| (part.name.as_str(), &part.steps[..]));
         let schema = schema_of_parts(engine.wire_schema(), places, engine.wire.as_deref())?;
-        let (language, earlier) = (engine.language(), Earlier::new(engine.converted(base)?, report));
+        let language = engine.language();
+        let earlier = Earlier::new(engine.converted(base)?, report);
         let feedback = match scope {
             PatchScope::Items => ask_for_items(&parts, &tape, &earlier.feedback, language)?,
             _ => ask_for_values(&parts, &report.errors, language),
@@ -159,7 +163,8 @@ impl Patch {
         let is_patch = tape.kind(0) == Kind::Object && tape.len(0) == self.parts.len();
         let values = self.parts.iter().map(|part| is_patch.then(|| tape.member(0, &part.name)).flatten());
         let Some(values) = values.collect::<Option<Vec<_>>>() else { return Answer::Other };
-        let (mut merged, mut copied) = (String::new(), 0);
+        let mut merged = String::new();
+        let mut copied = 0;
         for (part, node) in self.parts.iter().zip(values) {
             merged.extend([&self.base[copied..part.span.start], &answer[tape.node(node).span()]]);
             copied = part.span.end;
@@ -180,9 +185,11 @@ fn ask_for_items(parts: &[Part], tape: &Tape<'_>, whole_feedback: &str, language
 
 /// A small model writes the first value that follows a key, so only the ways out stand there, and not what was wrong.
 fn ask_for_values(parts: &[Part], errors: &[Issue], language: Language) -> String {
-    let (mut problems, mut keys) = (String::new(), String::new());
+    let mut problems = String::new();
+    let mut keys = String::new();
     for Part { name, steps, span } in parts {
-        let (path, mut ways) = (path::render(steps), IndexSet::new());
+        let path = path::render(steps);
+        let mut ways = IndexSet::new();
         if *name != name_of(steps) {
             ways.insert(format!("({path})"));
         }

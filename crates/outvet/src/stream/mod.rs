@@ -58,12 +58,16 @@ impl Watcher {
         self.read = self.text.len();
         self.is_hopeless = self.is_hopeless || refuse_prefix::<()>(&self.engine, &self.text).is_some();
         let Some(prefix) = Prefix::find(&self.text) else { return Vec::new() };
-        let (generous, careful) = (prefix.with_open_string(), prefix.closed());
+        let with_open_string = prefix.with_open_string();
+        let closed = prefix.closed();
         let parse = |text| parse_within(text, self.engine.limits.depth).ok();
-        let Some(written) = generous.as_deref().and_then(parse).or_else(|| parse(&careful)) else { return Vec::new() };
+        let Some(written) = with_open_string.as_deref().and_then(parse).or_else(|| parse(&closed)) else {
+            return Vec::new();
+        };
         let lifted = self.engine.lifter().map(|wire| wire.lift(&written, self.engine.limits.depth).tape);
         let tape = lifted.as_ref().unwrap_or(&written);
-        let (paths, mut news) = (Paths::new(tape), Vec::new());
+        let paths = Paths::new(tape);
+        let mut news = Vec::new();
         let is_new = |item: &NodeId| (self.items_end + 1..=prefix.cut).contains(&tape.node(*item).span().end);
         let items: Vec<NodeId> = outermost_items(tape, 0).into_iter().filter(is_new).collect();
         for item in items {

@@ -22,7 +22,9 @@ impl<'t> Prefix<'t> {
         let is_answer = matches!(text[reasoned..start].trim(), "" | "```" | "```json");
         let mut prefix =
             Self { text, start, cut: start, closers: Vec::new(), in_string: false, string_start: start, is_answer };
-        let (mut expects_key, mut string, mut is_escaped) = (false, false, false);
+        let mut expects_key = false;
+        let mut string = false;
+        let mut is_escaped = false;
         for (at, byte) in text.bytes().enumerate().skip(start) {
             match byte {
                 _ if is_escaped => is_escaped = false,
@@ -34,8 +36,9 @@ impl<'t> Prefix<'t> {
                 }
                 _ if string => {}
                 b'{' | b'[' => {
-                    prefix.closers.push(byte + 2);
-                    (prefix.cut, expects_key) = (at + 1, byte == b'{');
+                    prefix.closers.push(if byte == b'{' { b'}' } else { b']' });
+                    prefix.cut = at + 1;
+                    expects_key = byte == b'{';
                 }
                 b'}' | b']' => {
                     prefix.closers.pop();
@@ -44,7 +47,10 @@ impl<'t> Prefix<'t> {
                         break;
                     }
                 }
-                b',' => (prefix.cut, expects_key) = (at, prefix.closers.last() == Some(&b'}')),
+                b',' => {
+                    prefix.cut = at;
+                    expects_key = prefix.closers.last() == Some(&b'}');
+                }
                 b':' => expects_key = false,
                 _ => {}
             }

@@ -88,6 +88,15 @@ fn an_id_names_an_item_wherever_it_stands_and_no_value_moves_between_items() {
 }
 
 #[test]
+fn two_corrections_cannot_change_places() {
+    let contract = contract("{type: array, items: {type: object, properties: {email: {format: email}}}}");
+    let first = json!(["ann@x.org", "bob at example.com", "dan at example.com"].map(|email| json!({"email": email})));
+    let outcome =
+        |a: &str, b: &str| run(&contract, "vllm", &[first.clone(), json!({"item_1_email": a, "item_2_email": b})]).ok;
+    assert!(outcome("bob@example.com", "dan@example.com") && !outcome("dan@example.com", "bob@example.com"));
+}
+
+#[test]
 fn a_corrected_item_keeps_its_own_lists() {
     let contract = contract("{type: array, items: {type: object, properties: {total: {minimum: 1}}}}");
     let order =

@@ -44,6 +44,9 @@ fn a_draft_is_never_the_answer() {
         ("Draft: DRAFT\nI cannot tell.", "no_json"),
         ("**Example:**\n```json\nDRAFT\n```", "no_json"),
         ("~~DRAFT~~", "no_json"),
+        ("Do not submit this:\nDRAFT", "no_json"),
+        ("**Thinking:**\nI count:\nDRAFT\n\n**Answer:**\nNone is due.", "ambiguous"),
+        ("DRAFT\nWith the fee applied, use \"n\": 2 instead.", "ambiguous"),
         ("Here is my first draft:\nDRAFT\nNow let me verify it", "no_json"),
         ("I cannot read it. An example of the format would be:\n```json\nDRAFT\n```", "no_json"),
         ("Thought: I think it is DRAFT\nAction: recount", "no_json"),
@@ -87,6 +90,8 @@ fn ordinary_text_and_known_markers_leave_the_answer_alone() {
     for reply in [
         "Sure! ANSWER Hope that helps <3",
         "Here you go ANSWER",
+        "Order [ORD-1182] qualifies.\n- [x] Receipt\n- [ ] Box\n\nANSWER\nWait times are short. `\"n\": 2` counts both.",
+        "ANSWER\nWait, let me count again. Yes.\nFinal answer: ANSWER",
         "Following your example, here is the JSON for your input:\nANSWER\nNo items were left out.",
         "Since 3 < 5, a<b and 9 > 2 (see [1], <https://example.org> or <ann@example.org>), the answer is ANSWER, as asked.",
         "## Result\n\n---\n\n✅ **Done** ✅\nItems checked: 3\n\n| a | b |\n|---|---|\n\n```json\nANSWER\n```\n\n- n: 2",
