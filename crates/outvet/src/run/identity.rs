@@ -4,6 +4,7 @@
 //! Where there is none, an item has to keep its text, and be more like its old self than like any other.
 
 use foldhash::{HashMap, HashSet};
+use rapidfuzz::distance::levenshtein;
 
 use super::patch::LONG_LIST;
 use crate::json::{Value, path};
@@ -157,7 +158,7 @@ impl<'a> Items<'a> {
             |item: usize, path: &str| self.wrong_texts.iter().find(|(own, field)| *own == item && field.path == path);
         self.new[place].iter().filter(|field| field.is_short_text()).any(|new| {
             let Some((_, own)) = wrong_text(item, &new.path) else { return false };
-            let likeness = |old: &Field| strsim::normalized_levenshtein(&old.json, &new.json);
+            let likeness = |old: &Field| levenshtein::normalized_similarity(old.json.chars(), new.json.chars());
             let to_beat = likeness(own).max(LEAST_LIKENESS);
             self.wrong_texts.iter().any(|(_, other)| other.path == new.path && likeness(other) > to_beat)
         })
