@@ -6,6 +6,8 @@ use crate::text::letter_case::{differs_only_in_style, is_cased};
 
 const SIGNS: [char; 3] = ['-', '−', '–'];
 const POINTS: [char; 2] = ['.', ','];
+/// Words that make another word when they are joined to the next: `Not able`, `The rapist`.
+const STANDALONE_WORDS: [&str; 2] = ["not", "the"];
 
 pub(super) fn is_same_name(written: &str, known: &str) -> bool {
     let (written, known) = (plain_forms(written), plain_forms(known));
@@ -67,6 +69,10 @@ fn separates(before: &str, after: &str) -> bool {
     }
     if let Some(rest) = after.strip_prefix(SIGNS).or(after.strip_prefix(POINTS)) {
         return rest.starts_with(char::is_numeric);
+    }
+    let last_word = before.rsplit(|c| !is_cased(c)).next().unwrap_or_default();
+    if after.starts_with(is_cased) && STANDALONE_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word)) {
+        return true;
     }
     // A very short word becomes a prefix or an ending of its neighbour: `In active use`, `Plan E`.
     let left = before.chars().rev().take(3).take_while(|c| is_cased(*c)).count();

@@ -75,6 +75,18 @@ CO2|CO₂; Health care|Healthcare; Log in|Login; 1 - 10 staff|1-10 staff; No. 5|
 }
 
 #[test]
+fn not_and_the_are_never_joined_to_the_next_word() {
+    let different = "Notable|Not able; The rapist|Therapist; NOT ICE|Notice; Is not able|Is notable; Not-able|Notable";
+    for (a, b) in pairs(different) {
+        assert_eq!(errors(&look_up(a, b)), ["$ vocabulary"], "{a}");
+        assert_eq!(errors(&look_up(b, a)), ["$ vocabulary"], "{b}");
+    }
+    for (written, name) in pairs("Data base|Database; Can not|Cannot; Knot work|Knotwork; not  able|Not able") {
+        assert_eq!(look_up(written, name).value, Some(name.into()), "{written}");
+    }
+}
+
+#[test]
 fn names_that_differ_in_a_unit_or_a_number_can_share_a_vocabulary() {
     let names = ["5 mW", "5 MW", "Pipe 1 1/2 in", "Pipe 11/2 in"];
     let contract = vocabulary(&names);
