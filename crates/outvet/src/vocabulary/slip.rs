@@ -8,6 +8,9 @@ use crate::text::letter_case::{cased_words, is_cased};
 const KEYBOARD_ROWS: [&str; 3] = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
 const VOWELS: &str = "aeiouy";
 const SOUND_ALIKE: [&str; 3] = [VOWELS, "csz", "ck"];
+/// What follows the vowel in endings whose vowel tells related things apart: -ane and -ene, -ate and -ite, -ol and -al,
+/// -ase and -ose.
+const AFTER_TELLING_VOWEL: [&str; 4] = ["ne", "te", "l", "se"];
 const SMALL_KANA: [(char, char); 8] =
     [('ァ', 'ア'), ('ィ', 'イ'), ('ゥ', 'ウ'), ('ェ', 'エ'), ('ォ', 'オ'), ('ャ', 'ヤ'), ('ュ', 'ユ'), ('ョ', 'ヨ')];
 
@@ -72,6 +75,7 @@ fn single_edit(written: &[char], known: &[char]) -> Option<Edit> {
     let (ours, theirs) = (&written[start..], &known[start..]);
     let end = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
     match (&ours[..ours.len() - end], &theirs[..theirs.len() - end]) {
+        ([a], [b]) if VOWELS.contains(*a) && VOWELS.contains(*b) && follows_telling_vowel(&theirs[1..]) => None,
         ([a, b], [c, d]) if a == d && b == c => Some(Edit::Swapped),
         ([], [_]) => Some(Edit::Dropped),
         ([added], []) if written[..start].last() == Some(added) => Some(Edit::Doubled),
@@ -80,6 +84,12 @@ fn single_edit(written: &[char], known: &[char]) -> Option<Edit> {
         ([_], []) => Some(Edit::Misspelt),
         _ => None,
     }
+}
+
+/// Whether `rest` completes one of the endings of `AFTER_TELLING_VOWEL`, or its plural.
+fn follows_telling_vowel(rest: &[char]) -> bool {
+    let singular = rest.strip_suffix(&['s']).unwrap_or(rest);
+    AFTER_TELLING_VOWEL.iter().any(|ending| ending.chars().eq(singular.iter().copied()))
 }
 
 fn sound_alike(a: char, b: char) -> bool {

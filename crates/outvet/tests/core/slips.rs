@@ -64,6 +64,19 @@ Germnay|Germany; Nonprofit|Non-profit; Drivers licence|Driver’s licence; Acme 
 }
 
 #[test]
+fn another_vowel_in_an_ending_is_another_word() {
+    let different = "Dichloroethene|Dichloroethane; Dichloroethyne|Dichloroethane; Dichloroethenes|Dichloroethanes
+Sodium benzoite|Sodium benzoate; Propanal|Propanol; Butanal|Butanol; Trehalase|Trehalose";
+    for (a, b) in pairs(different) {
+        assert_eq!(errors(&look_up(a, b)), ["$ vocabulary"], "{a}");
+        assert_eq!(errors(&look_up(b, a)), ["$ vocabulary"], "{b}");
+    }
+    for (written, name) in pairs("Dichloroethne|Dichloroethane; Seperate|Separate") {
+        assert_eq!(look_up(written, name).value, Some(name.into()), "{written}");
+    }
+}
+
+#[test]
 fn width_case_and_spacing_that_say_nothing_match_exactly() {
     let variants =
         "ＡＣＭＥ CO., LTD.|Acme Co., Ltd.; vitamin c|Vitamin C; plan b|Plan B; 5KG bag|5 kg bag; 20 m2|20 m²
