@@ -27,7 +27,9 @@ impl Explainer<'_> {
         let mut path = self.paths.of(fault.node);
         let mut span = self.tape.node(fault.node).span();
         match fault.kind {
-            FaultKind::Missing(name) | FaultKind::Dependent(name, _) => push_key(&mut path, name),
+            FaultKind::Missing(name) | FaultKind::MissingTag(name, _) | FaultKind::Dependent(name, _) => {
+                push_key(&mut path, name);
+            }
             FaultKind::ExtraProperty => span = self.tape.node(fault.node - 1).span(),
             _ => {}
         }
@@ -131,7 +133,7 @@ impl Explainer<'_> {
                 )
             }
             FaultKind::ExtraItem => self.issue("too_long", "extra_item", node, &[]),
-            FaultKind::Missing(name) => self.missing(fault, name, None),
+            FaultKind::Missing(name) | FaultKind::MissingTag(name, _) => self.missing(fault, name, None),
             FaultKind::Dependent(name, cause) => self.missing(fault, name, Some(cause)),
             FaultKind::ExtraProperty => self.extra_property(node, id),
             FaultKind::PropertyName => self.property_name(node, id),
@@ -235,7 +237,11 @@ impl Explainer<'_> {
         // A schema that only requires a field, as under `then`, leaves it to another to describe it.
         let described_by = |objects: &[SchemaId]| self.property_schemas(objects, name).first().copied();
         let schema = described_by(&[fault.schema]).or_else(|| described_by(&self.schemas_at(fault.node)));
-        let expected = schema.map_or_else(|| self.language.say("any_value", &[]), |schema| self.describe(schema));
+        let expected = match (&fault.kind, schema) {
+            (FaultKind::MissingTag(_, tags), _) => describe_members(tags.iter().copied(), self.language),
+            (_, Some(schema)) => self.describe(schema),
+            (_, None) => self.language.say("any_value", &[]),
+        };
         let arguments: Arguments<'_> =
             &[("name", &quoted(name)), ("expected", &expected), ("cause", &quoted(cause.unwrap_or("")))];
         let mut issue = self.language.issue(

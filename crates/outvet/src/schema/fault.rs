@@ -61,6 +61,8 @@ pub(crate) enum FaultKind<'s> {
     ExtraItem,
     PropertyCount,
     Missing(&'s str),
+    /// The property that tells a union's branches apart is missing. It may have any of these values.
+    MissingTag(&'s str, Vec<&'s Value>),
     /// A property is missing which the second one calls for.
     Dependent(&'s str, &'s str),
     ExtraProperty,

@@ -118,6 +118,7 @@ impl<'s> Validator<'s, '_> {
         };
         match mended.or(nearest) {
             Some(chosen) => {
+                self.list_every_tag(&mut trials, chosen, node);
                 let trial = trials.swap_remove(chosen);
                 self.faults.extend(trial.faults);
                 self.evaluated.extend(trial.evaluated);
@@ -126,6 +127,38 @@ impl<'s> Validator<'s, '_> {
             None => _ = self.fault::<true>(node, id, self.choices(branches)),
         }
         self.faults[faults..].iter_mut().for_each(|fault| fault.certainty = fault.certainty.max(certainty));
+    }
+
+    /// Where the chosen trial lacks a tag, has its fault list the tags of all the trials and not only its own.
+    fn list_every_tag(&self, trials: &mut [Trial<'s>], chosen: usize, node: NodeId) {
+        if trials.len() < 2 {
+            return;
+        }
+        for index in 0..trials[chosen].faults.len() {
+            let fault = &trials[chosen].faults[index];
+            let (FaultKind::Missing(name) | FaultKind::MissingTag(name, _)) = fault.kind else { continue };
+            if fault.node != node || fault.condition.is_some() || self.tags_of(&trials[chosen], name, node).is_empty() {
+                continue;
+            }
+            let tags = trials.iter().flat_map(|trial| self.tags_of(trial, name, node)).collect();
+            trials[chosen].faults[index].kind = FaultKind::MissingTag(name, tags);
+        }
+    }
+
+    /// The values that a trial's branch lists for the property `name`. A branch that is a union has them in its fault.
+    fn tags_of(&self, trial: &Trial<'s>, name: &str, node: NodeId) -> Vec<&'s Value> {
+        if let Some(tag) = self.tag(trial.branch, name) {
+            return tag.values.iter().collect();
+        }
+        for fault in &trial.faults {
+            if let FaultKind::MissingTag(missing, tags) = &fault.kind
+                && *missing == name
+                && fault.node == node
+            {
+                return tags.clone();
+            }
+        }
+        Vec::new()
     }
 
     /// The trial that conversions alone would put right, unless others would be put right by different ones.

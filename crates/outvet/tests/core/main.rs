@@ -18,6 +18,7 @@ mod rules;
 mod run;
 mod slips;
 mod stream;
+mod tags;
 mod typed;
 mod vocabularies;
 mod wire;
