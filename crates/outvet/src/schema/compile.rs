@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use foldhash::{HashMap, HashSet};
 
 use super::format::Format;
-use super::keywords::{self, Draft};
+use super::keywords::{self, Draft, Lint};
 use super::resolve::{self, Resolver, Site};
 use super::{
     ArrayRules, Bound, Constant, FEW, Logic, Members, NumberRules, ObjectRules, Pattern, Property, Schema, SchemaId,
@@ -25,11 +25,13 @@ pub(crate) struct Options<'o> {
     pub strict: bool,
 }
 
-/// The result is only fit for use if no error was added to `mistakes`.
+/// The result is only fit for use if no error was added to `diagnostics`.
 pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut Diagnostics) -> Schema {
     let meta_schemas = resolve::meta_schemas(document);
     let mut resolver = Resolver::new(document);
-    meta_schemas.iter().for_each(|(uri, schema)| resolver.include(uri, schema));
+    for (uri, schema) in &meta_schemas {
+        resolver.include(uri, schema);
+    }
     let mut compiler = Compiler {
         resolver: &resolver,
         options,
@@ -38,11 +40,13 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut 
         ids: HashMap::default(),
         patterns: HashMap::default(),
     };
-    resolver.sites.iter().for_each(|&site| compiler.lint(site));
+    for &site in &resolver.sites {
+        compiler.lint(site);
+    }
     compiler.child(Site { value: document, resource: 0 }, document);
     let anchors = resolver.dynamic_anchors.iter();
     let dynamic_anchors = anchors.map(|&(name, site)| ((site.resource, name.to_owned()), compiler.id(site))).collect();
-    // A list of work, not recursion: a chain of references can be as long as the document.
+    // `sites` is a work list in place of recursion, because a chain of references can be as long as the document.
     let mut nodes = Vec::new();
     while let Some(&site) = compiler.sites.get(nodes.len()) {
         nodes.push(compiler.node(site));
@@ -84,7 +88,8 @@ impl<'d> Compiler<'_, 'd> {
         self.id(self.resolver.child(parent, value))
     }
 
-    fn slip(&mut self, location: Location, problem: Problem) {
+    /// Reports a likely mistake: as an error in a schema that was written for outvet, and as a warning in any other.
+    fn report_likely_mistake(&mut self, location: Location, problem: Problem) {
         self.diagnostics.add(location, problem, self.options.strict);
     }
 
@@ -93,13 +98,13 @@ impl<'d> Compiler<'_, 'd> {
         let hidden = draft <= Draft::V7 && site.value.get("$ref").is_some();
         for (keyword, value) in site.value.as_object().into_iter().flat_map(|members| members.iter()) {
             match keywords::lint(keyword, value, draft) {
-                Some((problem, true)) => self.slip(Location::key(value), problem),
-                Some((problem, false)) if self.options.strict => {
+                Some(Lint::Mistake(problem)) => self.report_likely_mistake(Location::key(value), problem),
+                Some(Lint::Doubt(problem)) if self.options.strict => {
                     self.diagnostics.add(Location::key(value), problem, false)
                 }
                 None if hidden && keyword != "$ref" && keywords::constrains(keyword) => {
                     let problem = Problem::new(format!("this draft ignores `{keyword}` beside `$ref`"));
-                    self.slip(Location::key(value), problem.suggest("put the `$ref` inside `allOf`"));
+                    self.report_likely_mistake(Location::key(value), problem.suggest("put the `$ref` inside `allOf`"));
                 }
                 _ => {}
             }
@@ -108,12 +113,12 @@ impl<'d> Compiler<'_, 'd> {
             site.value.get("$schema").filter(|uri| uri.as_str().is_some_and(|uri| Draft::from_uri(uri).is_none()))
         {
             let problem = Problem::new("`$schema` names no draft from 4 to 2020-12, so the schema is read as 2020-12");
-            self.slip(Location::value(uri), problem);
+            self.report_likely_mistake(Location::value(uri), problem);
         }
     }
 
     fn keyword(&self, site: Site<'d>, keyword: &str) -> Option<&'d Value> {
-        site.value.get(keyword).filter(|_| self.resolver.draft(site).knows(keyword))
+        if self.resolver.draft(site).knows(keyword) { site.value.get(keyword) } else { None }
     }
 
     fn read<T>(
@@ -156,7 +161,9 @@ impl<'d> Compiler<'_, 'd> {
     fn pattern(&mut self, source: &'d str, location: Location) -> Option<Pattern> {
         if !self.patterns.contains_key(source) {
             match Pattern::new(source) {
-                Ok(pattern) => _ = self.patterns.insert(source, pattern),
+                Ok(pattern) => {
+                    self.patterns.insert(source, pattern);
+                }
                 Err(reason) => self.diagnostics.error(location, Problem::new(reason)),
             }
         }
@@ -218,12 +225,17 @@ impl<'d> Compiler<'_, 'd> {
             _ => None,
         };
         let hint = |(keyword, value): (&'d str, &'d Value)| {
-            let types =
-                about(keyword).filter(|_| keyword == "x-vocabulary" || self.keyword(site, keyword).is_some())?;
-            // The schemas of the patterns are lowered with the values.
-            let patterns = value.as_object().filter(|_| keyword == "patternProperties");
-            let patterns = patterns.map(|patterns| Value::Array(patterns.keys().map(Value::from).collect()));
-            Some((types, note(keyword, patterns.as_ref().unwrap_or(value))))
+            let types = about(keyword)?;
+            if !self.resolver.draft(site).knows(keyword) {
+                return None;
+            }
+            // The schemas of the patterns are lowered with the values, so the hint lists only the patterns.
+            if keyword == "patternProperties"
+                && let Some(patterns) = value.as_object()
+            {
+                return Some((types, note(keyword, &Value::Array(patterns.keys().map(Value::from).collect()))));
+            }
+            Some((types, note(keyword, value)))
         };
         site.value.as_object().into_iter().flat_map(|members| members.iter()).filter_map(hint).collect()
     }
@@ -251,7 +263,7 @@ impl<'d> Compiler<'_, 'd> {
             } else {
                 name.as_str().map_or_else(|| name.to_string(), str::to_owned)
             };
-            let named = Types::from_name(&text).filter(|_| *written != Value::Null);
+            let named = if *written == Value::Null { None } else { Types::from_name(&text) };
             if named.is_none() {
                 self.diagnostics
                     .error(Location::value(name), Problem::unknown("type", &text, Types::NAMED.map(|(name, ..)| name)));
@@ -275,13 +287,17 @@ impl<'d> Compiler<'_, 'd> {
         for (side, inclusive, exclusive) in
             [(Ordering::Greater, "minimum", "exclusiveMinimum"), (Ordering::Less, "maximum", "exclusiveMaximum")]
         {
-            let flag = draft == Draft::V4
-                && self.read(site, exclusive, "true or false in draft 4", Value::as_bool) == Some(true);
-            for (keyword, exclusive) in
-                [(inclusive, flag), (exclusive, true)].into_iter().take(if draft == Draft::V4 { 1 } else { 2 })
-            {
-                let limit = self.read(site, keyword, "a number", Value::as_number).map(Constant::new);
-                bounds.extend(limit.map(|limit| Bound { limit, side, exclusive }));
+            let keywords = if draft == Draft::V4 {
+                // In draft 4, `exclusiveMinimum` is a flag on `minimum` and no bound of its own.
+                let is_exclusive = self.read(site, exclusive, "true or false in draft 4", Value::as_bool) == Some(true);
+                vec![(inclusive, is_exclusive)]
+            } else {
+                vec![(inclusive, false), (exclusive, true)]
+            };
+            for (keyword, exclusive) in keywords {
+                if let Some(limit) = self.read(site, keyword, "a number", Value::as_number) {
+                    bounds.push(Bound { limit: Constant::new(limit), side, exclusive });
+                }
             }
         }
         let positive = |value: &'d Value| value.as_number().filter(|step| step.decimal().sign() > 0);
@@ -295,11 +311,13 @@ impl<'d> Compiler<'_, 'd> {
         let pattern = source.and_then(|source| self.pattern(source, Location::value(&site.value["pattern"])));
         let name = self.read(site, "format", "a string", Value::as_str);
         let format = name.and_then(Format::from_name);
-        if let Some(name) = name.filter(|_| format.is_none()) {
+        if format.is_none()
+            && let Some(name) = name
+        {
             let problem = Problem::new(format!("unknown format `{name}`, which is not checked"));
             let location = Location::value(&site.value["format"]);
             match near_miss(name, Format::names()) {
-                Some(meant) => self.slip(location, problem.did_you_mean(meant)),
+                Some(meant) => self.report_likely_mistake(location, problem.did_you_mean(meant)),
                 None if self.options.strict => self.diagnostics.add(location, problem, false),
                 None => {}
             }
@@ -362,7 +380,10 @@ impl<'d> Compiler<'_, 'd> {
             let closed = site.value["additionalProperties"] == Value::Bool(false) && patterns.is_empty();
             let spare = properties.iter().filter(|property| !property.required).map(|property| property.name.as_str());
             if closed || near_miss(name, spare).is_some() {
-                self.slip(Location::value(&site.value["required"][i]), Problem::unknown("property", name, declared()));
+                self.report_likely_mistake(
+                    Location::value(&site.value["required"][i]),
+                    Problem::unknown("property", name, declared()),
+                );
             }
             also_required.push((*name).to_owned());
         }
@@ -420,7 +441,8 @@ impl<'d> Compiler<'_, 'd> {
         logic.not = self.schema(site, "not");
         logic.condition = self.schema(site, "if");
         if logic.condition.is_some() {
-            (logic.then, logic.otherwise) = (self.schema(site, "then"), self.schema(site, "else"));
+            logic.then = self.schema(site, "then");
+            logic.otherwise = self.schema(site, "else");
         }
         for (name, value) in self.named(site, "dependentSchemas").into_iter().chain(self.named(site, "dependencies")) {
             if value.as_array().is_none() {

@@ -52,7 +52,7 @@ impl Explainer<'_> {
 
     fn none_refuses(&self, schemas: &[SchemaId], value: &Value) -> bool {
         let tape = Tape::from_value(value);
-        // Each error may ask, so each gets a small share of the usual cost.
+        // This may run for every error, so each run gets a small share of the usual cost.
         let limits = Limits { cost: 10_000, ..Limits::default() };
         schemas.iter().all(|&id| {
             !validate(self.schema, id, &tape, Repairs::OFF, &limits).is_ok_and(|validated| !validated.faults.is_empty())

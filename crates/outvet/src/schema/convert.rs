@@ -93,14 +93,14 @@ pub(super) fn conversion<'m>(
     repairs.allows(converted.0).then_some(converted)
 }
 
-/// In much of the world, `25.000` is twenty-five thousand.
+/// Whether the point may separate thousands. In much of the world, `25.000` is twenty-five thousand.
 fn may_be_thousands(number: &str) -> bool {
     let Some((whole, fraction)) = number.trim_start_matches('-').split_once('.') else { return false };
     whole != "0" && whole.len() <= 3 && fraction.len() == 3 && fraction.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The conversion that answers a fault.
-pub(super) fn mend(
+pub(super) fn conversion_for(
     fault: &Fault<'_>,
     tape: &Tape<'_>,
     repairs: Repairs,
@@ -122,11 +122,12 @@ fn plan(
     repairs: Repairs,
     max_depth: usize,
 ) -> (HashMap<NodeId, Value>, Vec<(NodeId, RepairKind)>) {
-    let (mut values, mut made) = (HashMap::default(), Vec::new());
+    let mut values = HashMap::default();
+    let mut made = Vec::new();
     for certainty in [Certainty::Certain, Certainty::Conditional] {
         for fault in faults.iter().filter(|fault| fault.certainty == certainty) {
             if !values.contains_key(&fault.node)
-                && let Some((kind, value)) = mend(fault, tape, repairs, max_depth)
+                && let Some((kind, value)) = conversion_for(fault, tape, repairs, max_depth)
             {
                 values.insert(fault.node, value);
                 made.push((fault.node, kind));

@@ -28,7 +28,9 @@ impl Schema {
         }
         let parts: Vec<&SchemaNode> = self.conjuncts(&[id]).into_iter().map(|part| &self[part]).collect();
         let mut unions = parts.iter().filter_map(|part| part.logic.as_ref()).flat_map(|logic| [&logic.any, &logic.one]);
-        if let Some(branches) = unions.find(|branches| (1..=6).contains(&branches.len())).filter(|_| depth > 0) {
+        if depth > 0
+            && let Some(branches) = unions.find(|branches| (1..=6).contains(&branches.len()))
+        {
             let each = branches.iter().map(|&branch| self.describe_within(branch, language, depth - 1));
             return language.either(each.collect::<indexmap::IndexSet<_>>().into_iter());
         }
@@ -114,7 +116,7 @@ fn describe_string(noun: String, parts: &[&SchemaNode], language: Language) -> S
 }
 
 impl Bound {
-    /// The type of the error for a value beyond it.
+    /// The type of the error for a value that is beyond this bound.
     pub fn kind(&self) -> &'static str {
         match (self.side, self.exclusive) {
             (Ordering::Greater, true) => "greater_than",

@@ -7,9 +7,12 @@ const CLASS_ESCAPES: [&str; 6] = [r"\d", r"\D", r"\s", r"\S", r"\w", r"\W"];
 /// The same pattern, in the part of the syntax that both read alike.
 pub(super) fn in_common_syntax(pattern: &str) -> String {
     let mut common = String::with_capacity(pattern.len());
-    let (mut rest, mut previous, mut in_class) = (pattern, "", false);
+    let mut rest = pattern;
+    let mut previous = "";
+    let mut in_class = false;
     // Whether `.` matches a line break, here and in each enclosing group.
-    let (mut dot_all, mut enclosing) = (false, Vec::new());
+    let mut dot_all = false;
+    let mut enclosing = Vec::new();
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest, in_class));
         let joins_class_escape = || {

@@ -33,7 +33,7 @@ impl Explainer<'_> {
             FaultKind::ExtraProperty => span = self.tape.node(fault.node - 1).span(),
             _ => {}
         }
-        let mut issue = self.words(fault).at(path, span);
+        let mut issue = self.wording(fault).at(path, span);
         if let Some(reason) = fault.condition.and_then(|condition| self.reason(condition)) {
             issue.message = self.language.say("because", &[("message", &issue.message), ("reason", &reason)]);
         }
@@ -53,8 +53,9 @@ impl Explainer<'_> {
         self.schema.describe(id, self.language)
     }
 
-    fn words(&self, fault: &Fault<'_>) -> Issue {
-        let (node, id) = (fault.node, fault.schema);
+    fn wording(&self, fault: &Fault<'_>) -> Issue {
+        let node = fault.node;
+        let id = fault.schema;
         let rules = &self.schema[id];
         let plain = |kind, arguments: Arguments<'_>| self.issue(kind, kind, node, arguments);
         match &fault.kind {
@@ -201,7 +202,8 @@ impl Explainer<'_> {
     }
 
     fn not_a_multiple(&self, fault: &Fault<'_>) -> Issue {
-        let (node, id) = (fault.node, fault.schema);
+        let node = fault.node;
+        let id = fault.schema;
         let rules = self.schema[id].number.as_deref();
         let step = rules.and_then(|rules| rules.multiple_of.as_ref()).map_or("1", |step| step.number.as_str());
         let neighbours = || {
@@ -244,16 +246,13 @@ impl Explainer<'_> {
         };
         let arguments: Arguments<'_> =
             &[("name", &quoted(name)), ("expected", &expected), ("cause", &quoted(cause.unwrap_or("")))];
-        let mut issue = self.language.issue(
-            Stage::Schema,
-            "missing",
-            if cause.is_some() { "dependent" } else { "missing" },
-            arguments,
-        );
+        let key = if cause.is_some() { "dependent" } else { "missing" };
+        let mut issue = self.language.issue(Stage::Schema, "missing", key, arguments);
         let declared =
             |key: &&str| self.schema[fault.schema].object.as_ref().is_some_and(|rules| rules.property(key).is_some());
-        let strays = self.tape.members(fault.node).take(MOST_KEYS).map(|(key, _)| key).filter(|key| !declared(key));
-        if let Some(written) = near_miss(name, strays) {
+        let undeclared_keys =
+            self.tape.members(fault.node).take(MOST_KEYS).map(|(key, _)| key).filter(|key| !declared(key));
+        if let Some(written) = near_miss(name, undeclared_keys) {
             issue
                 .suggestions
                 .insert(0, self.language.say("rename", &[("written", &quoted(written)), ("meant", &quoted(name))]));
@@ -267,7 +266,8 @@ impl Explainer<'_> {
     }
 
     fn extra_property(&self, node: NodeId, id: SchemaId) -> Issue {
-        let (written, object) = (self.tape.text(node - 1), self.paths.parent(node));
+        let written = self.tape.text(node - 1);
+        let object = self.paths.parent(node);
         let name = quoted(&shorten(written, 80));
         let mut issue = self.issue("extra_forbidden", "extra_forbidden", node, &[("name", &name)]);
         let parts = self.schema.conjuncts(&[id]).into_iter().filter_map(|part| self.schema[part].object.as_deref());
@@ -292,7 +292,7 @@ impl Explainer<'_> {
             super::validate(self.schema, names, &tape, crate::repair::Repairs::OFF, &crate::limits::Limits::default())
                 .unwrap_or_default();
         let explainer = Explainer { tape: &tape, paths: &Paths::new(&tape), ..*self };
-        let ways_out = validated.faults.iter().flat_map(|fault| explainer.words(fault).suggestions);
+        let ways_out = validated.faults.iter().flat_map(|fault| explainer.wording(fault).suggestions);
         issue.suggestions.splice(0..0, ways_out);
         issue
     }

@@ -10,7 +10,7 @@ pub(crate) struct FailedNodes {
     unreadable: HashSet<NodeId>,
     /// Containers whose children may be read one by one, but not as a whole: one is missing, say.
     incomplete: HashSet<NodeId>,
-    /// Both kinds, in order.
+    /// The nodes of both sets, sorted.
     faulty: Vec<NodeId>,
 }
 
@@ -30,7 +30,11 @@ impl FailedNodes {
                     | FaultKind::ExtraProperty
             );
             let readable = !wrong_in_itself && tape.node(fault.node).is_container();
-            (if readable { &mut failed.incomplete } else { &mut failed.unreadable }).insert(fault.node);
+            if readable {
+                failed.incomplete.insert(fault.node);
+            } else {
+                failed.unreadable.insert(fault.node);
+            }
             failed.faulty.push(fault.node);
         }
         failed.faulty.sort_unstable();

@@ -119,7 +119,7 @@ const ANNOTATIONS: [&str; 20] = [
     "propertyOrdering",
 ];
 
-/// What people who know other validators write.
+/// Keywords of other validators, each with the keyword that means the same in JSON Schema.
 const FOREIGN: [(&str, &str); 10] = [
     ("min", "minimum"),
     ("max", "maximum"),
@@ -144,30 +144,45 @@ pub(crate) fn constrains(keyword: &str) -> bool {
         && all().any(|known| known == keyword)
 }
 
-/// What is wrong with a keyword that would be ignored, and whether it is surely a mistake.
-pub(super) fn lint(keyword: &str, value: &Value, draft: Draft) -> Option<(Problem, bool)> {
+/// What is wrong with a keyword that would be ignored.
+pub(super) enum Lint {
+    /// The keyword is surely a mistake.
+    Mistake(Problem),
+    /// The keyword may be there on purpose.
+    Doubt(Problem),
+}
+
+pub(super) fn lint(keyword: &str, value: &Value, draft: Draft) -> Option<Lint> {
     if all().any(|known| known == keyword) {
-        let problem =
-            || Problem::new(format!("`{keyword}` means nothing in this schema's draft, so it is not checked"));
-        return (!draft.knows(keyword)).then(|| (problem().suggest("set `$schema` to a draft that has it"), true));
+        if draft.knows(keyword) {
+            return None;
+        }
+        let problem = Problem::new(format!("`{keyword}` means nothing in this schema's draft, so it is not checked"));
+        return Some(Lint::Mistake(problem.suggest("set `$schema` to a draft that has it")));
     }
     let problem = Problem::new(format!("unknown schema keyword `{}`", crate::text::shorten(keyword, 80)));
-    let foreign = FOREIGN.iter().find(|(written, _)| *written == keyword).map(|(_, meant)| *meant);
-    match (
-        foreign.or_else(|| {
-            near_miss(keyword, all()).filter(|meant| meant.starts_with("x-") || !keyword.starts_with("x-"))
-        }),
-        value,
-    ) {
-        (Some(meant), _) => Some((problem.did_you_mean(meant), true)),
-        _ if keyword.starts_with("x-") => None,
-        (_, Value::Null) => {
-            Some((problem.suggest("if this is text that follows a comma, put the whole text in quotes"), true))
-        }
-        (_, Value::Object(members)) if members.keys().any(constrains) => {
-            Some((problem.suggest("if this is a field, move it under `properties`"), true))
-        }
-        _ if keyword == "nullable" => Some((problem.suggest("to allow null, add \"null\" to `type`"), false)),
-        _ => Some((problem.suggest("it is not checked; start its name with `x-` if that is meant"), false)),
+    if let Some(meant) = meant_by(keyword) {
+        return Some(Lint::Mistake(problem.did_you_mean(meant)));
     }
+    if keyword.starts_with("x-") {
+        return None;
+    }
+    Some(match value {
+        Value::Null => {
+            Lint::Mistake(problem.suggest("if this is text that follows a comma, put the whole text in quotes"))
+        }
+        Value::Object(members) if members.keys().any(constrains) => {
+            Lint::Mistake(problem.suggest("if this is a field, move it under `properties`"))
+        }
+        _ if keyword == "nullable" => Lint::Doubt(problem.suggest("to allow null, add \"null\" to `type`")),
+        _ => Lint::Doubt(problem.suggest("it is not checked; start its name with `x-` if that is meant")),
+    })
+}
+
+/// The keyword that an unknown one probably stands for.
+fn meant_by(unknown: &str) -> Option<&'static str> {
+    if let Some((_, meant)) = FOREIGN.iter().find(|(written, _)| *written == unknown) {
+        return Some(meant);
+    }
+    near_miss(unknown, all()).filter(|meant| meant.starts_with("x-") || !unknown.starts_with("x-"))
 }

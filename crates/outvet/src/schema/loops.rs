@@ -16,9 +16,13 @@ enum Visit {
 
 pub(super) fn check_cycles_and_infer_types(schema: &mut Schema) -> Result<(), (SchemaId, Problem)> {
     let mut visits = vec![Visit::New; schema.nodes.len()];
-    (0..schema.nodes.len() as SchemaId).try_for_each(|id| visit(schema, id, 0, &mut visits).map(drop))
+    for id in 0..schema.nodes.len() as SchemaId {
+        visit(schema, id, 0, &mut visits)?;
+    }
+    Ok(())
 }
 
+/// Returns the length of the longest chain of schemas that `id` applies to its own value.
 fn visit(schema: &mut Schema, id: SchemaId, depth: u32, visits: &mut [Visit]) -> Result<u32, (SchemaId, Problem)> {
     let too_long =
         || (id, Problem::new(format!("more than {LONGEST_CHAIN} schemas apply to one value, each through the last")));

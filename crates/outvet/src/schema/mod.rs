@@ -59,7 +59,7 @@ impl Index<SchemaId> for Schema {
 
 #[derive(Default)]
 pub(crate) struct SchemaNode {
-    /// From `type`; none for the schema `false`.
+    /// The types that `type` names. The schema `false` has none.
     pub types: Types,
     /// Every type that a valid value can have, judging by all the keywords.
     pub possible: Types,
@@ -78,6 +78,7 @@ pub(crate) struct SchemaNode {
     pub absent_as_null: bool,
     /// The keywords that no provider enforces, as notes for the model, each with the types that it is about.
     pub hints: Vec<(Types, String)>,
+    /// The document, or the subschema with an `$id`, that this node belongs to.
     resource: u32,
 }
 
@@ -232,7 +233,7 @@ pub(crate) struct Logic {
 }
 
 impl Logic {
-    /// The schemas that a valid value may have to satisfy; not `not` or `if`.
+    /// The schemas that a valid value may have to satisfy. Those of `not` and `if` are only tested, and are left out.
     pub fn parts(&self) -> impl Iterator<Item = SchemaId> {
         let listed = self.all.iter().chain(&self.any).chain(&self.one).chain(&self.then).chain(&self.otherwise);
         listed.copied().chain(self.dependent.iter().chain(&self.dynamic).map(|(_, id)| *id))

@@ -31,7 +31,7 @@ impl SchemaNode {
         self.logic.as_ref().is_some_and(|logic| logic.unevaluated_properties.or(logic.unevaluated_items).is_some())
     }
 
-    /// The schemas that are only asked for a verdict.
+    /// The schemas that are only tested against a value: those of `not`, `if`, `contains` and `propertyNames`.
     fn tests(&self) -> impl Iterator<Item = SchemaId> {
         let logic = self.logic.iter().flat_map(|logic| logic.not.into_iter().chain(logic.condition));
         logic
@@ -63,8 +63,10 @@ impl ObjectRules {
 impl Schema {
     /// A vocabulary rewrites a value, which has no meaning under a keyword that only tests one.
     pub(super) fn refuse_hidden_vocabulary(&self) -> Result<(), (SchemaId, Problem)> {
-        let mut pending: Vec<SchemaId> =
-            self.nodes.iter().filter(|_| self.has_vocabulary).flat_map(SchemaNode::tests).collect();
+        if !self.has_vocabulary {
+            return Ok(());
+        }
+        let mut pending: Vec<SchemaId> = self.nodes.iter().flat_map(SchemaNode::tests).collect();
         let mut seen = HashSet::default();
         while let Some(id) = pending.pop() {
             if self[id].has_vocabulary() {
@@ -86,12 +88,14 @@ impl Schema {
         self.nodes.iter().any(|node| node.string.as_ref().is_some_and(|rules| rules.vocabulary == Some(place as u32)))
     }
 
+    /// The schemas of `start` and all that `next` leads to from them, depth first and each once.
     fn reach<'s, I: Iterator<Item = SchemaId>>(
         &'s self,
         start: &[SchemaId],
         next: impl Fn(&'s Logic) -> I,
     ) -> Vec<SchemaId> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::default());
+        let mut found = Vec::new();
+        let mut seen = HashSet::default();
         let mut pending: Vec<SchemaId> = start.iter().rev().copied().collect();
         while let Some(id) = pending.pop() {
             if seen.insert(id) {

@@ -70,7 +70,9 @@ impl<'d> Resolver<'d> {
         let Value::Object(members) = value else { return };
         let draft = self.resources[resource as usize].draft;
         let id = value[if draft == Draft::V4 { "id" } else { "$id" }].as_str();
-        if let Some(id) = id.filter(|_| draft > Draft::V7 || members.get("$ref").is_none()) {
+        // Up to draft 7, whatever stands beside `$ref` is ignored.
+        let id_counts = draft > Draft::V7 || members.get("$ref").is_none();
+        if id_counts && let Some(id) = id {
             let (location, anchor) = id.split_once('#').unwrap_or((id, ""));
             let base = &self.resources[resource as usize].uri;
             if let Some(uri) = absolute(base, location).filter(|uri| uri != base) {
@@ -87,14 +89,20 @@ impl<'d> Resolver<'d> {
             match (keyword, child) {
                 ("$anchor" | "$dynamicAnchor", Value::String(anchor)) => {
                     self.anchors.insert((resource, anchor), value);
-                    self.dynamic_anchors.extend((keyword == "$dynamicAnchor").then_some((anchor.as_str(), site)));
+                    if keyword == "$dynamicAnchor" {
+                        self.dynamic_anchors.push((anchor.as_str(), site));
+                    }
                 }
                 ("$recursiveAnchor", Value::Bool(true)) => self.dynamic_anchors.push(("", site)),
                 (_, Value::Object(named)) if HOLDS_NAMED_SCHEMAS.contains(&keyword) => {
-                    named.iter().for_each(|(_, schema)| self.index(schema, resource));
+                    for (_, schema) in named.iter() {
+                        self.index(schema, resource);
+                    }
                 }
                 (_, Value::Array(listed)) if HOLDS_SCHEMAS.contains(&keyword) => {
-                    listed.iter().for_each(|schema| self.index(schema, resource));
+                    for schema in listed {
+                        self.index(schema, resource);
+                    }
                 }
                 (_, Value::Object(_)) if HOLDS_SCHEMAS.contains(&keyword) => self.index(child, resource),
                 _ => {}
@@ -144,7 +152,9 @@ pub(super) fn meta_schemas(document: &Value) -> Vec<(String, Value)> {
             Value::Object(members) => members.iter().map(|(_, child)| child).collect(),
             _ => return,
         };
-        children.into_iter().for_each(|child| collect(child, base, found));
+        for child in children {
+            collect(child, base, found);
+        }
         let location = value["$ref"].as_str().and_then(|reference| reference.split('#').next());
         let Some(location) =
             location.filter(|location| !location.is_empty()).and_then(|location| absolute(base, location))

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::convert::{conversion, mend};
+use super::convert::{conversion, conversion_for};
 use super::fault::{Certainty, Fault, FaultKind};
 use super::validate::{Validator, VocabularyUse};
 use super::{Members, SchemaId};
@@ -10,9 +10,10 @@ use crate::json::Types;
 use crate::json::Value;
 use crate::json::tape::{Kind, NodeId};
 
-/// Verdicts are remembered only this deep in, so that ordinary schemas pay nothing for it.
+/// Verdicts are remembered only from this depth of nested logic on, so that ordinary schemas pay nothing for it.
 const REMEMBER_FROM: u32 = 8;
 
+/// What the validator found when it tried a failing value against one branch.
 struct Trial<'s> {
     branch: SchemaId,
     faults: Vec<Fault<'s>>,
@@ -21,20 +22,21 @@ struct Trial<'s> {
 }
 
 impl<'s> Validator<'s, '_> {
-    /// The verdict of a schema that is free to fail, and then leaves no trace.
+    /// Tests a value against a schema that it does not have to pass. A failure leaves no trace in the validator.
     pub fn branch(&mut self, id: SchemaId, node: NodeId, track: bool) -> bool {
         let remember =
             self.logic_depth >= REMEMBER_FROM && !track && self.scope.is_empty() && self.tape.node(node).is_container();
         if remember && let Some(&verdict) = self.verdicts.as_ref().and_then(|verdicts| verdicts.get(&(id, node))) {
             return verdict;
         }
-        let (evaluated, marks) = (self.evaluated.len(), self.marks.len());
+        let evaluated = self.evaluated.len();
+        let marks = self.marks.len();
         let verdict = self.apply::<false>(id, node, track);
         if !verdict {
             self.evaluated.truncate(evaluated);
             self.marks.truncate(marks);
         }
-        // A remembered pass would leave no marks.
+        // A pass that uses a vocabulary is not remembered, because recalling it would not record those uses again.
         if remember && !(verdict && self.schema.has_vocabulary) && self.fuel.spend(4) {
             self.verdicts.get_or_insert_default().insert((id, node), verdict);
         }
@@ -51,7 +53,9 @@ impl<'s> Validator<'s, '_> {
     ) -> bool {
         // A string fits every branch with a vocabulary, so which of them it is in has to be left open.
         let is_open = self.schema.has_vocabulary && self.tape.kind(node) == Kind::String;
-        let (mut passed, mut is_free, first_mark) = (0, false, self.marks.len());
+        let mut passed = 0;
+        let mut is_free = false;
+        let first_mark = self.marks.len();
         for &branch in branches {
             let marks = self.marks.len();
             if self.branch(branch, node, track) {
@@ -65,7 +69,9 @@ impl<'s> Validator<'s, '_> {
         if is_open && is_free {
             self.marks.truncate(first_mark);
         } else if is_open && passed > 1 {
-            self.marks[first_mark..].iter_mut().for_each(|mark| mark.is_alternative = true);
+            for mark in &mut self.marks[first_mark..] {
+                mark.is_alternative = true;
+            }
         }
         match passed {
             0 if EXPLAIN && self.fuel.spend(20 * branches.len()) => {
@@ -77,6 +83,7 @@ impl<'s> Validator<'s, '_> {
         }
     }
 
+    /// Records the faults of the branch that a failing value was aiming at, or else what the branches take.
     fn explain_union(&mut self, id: SchemaId, branches: &[SchemaId], node: NodeId, track: bool) {
         let kind = self.tape.kind(node);
         // A string stays in the running for every branch, since it may convert.
@@ -88,7 +95,9 @@ impl<'s> Validator<'s, '_> {
         if kind == Kind::Object && plausible.len() > 1 && !self.narrow_by_tag(id, &mut plausible, node) {
             return;
         }
-        let (faults, evaluated, marks) = (self.faults.len(), self.evaluated.len(), self.marks.len());
+        let faults = self.faults.len();
+        let evaluated = self.evaluated.len();
+        let marks = self.marks.len();
         let mut trials = Vec::new();
         for branch in plausible {
             self.apply::<true>(branch, node, track);
@@ -99,7 +108,7 @@ impl<'s> Validator<'s, '_> {
                 marks: self.marks.split_off(marks),
             });
         }
-        let mended = self.only_mendable(&trials);
+        let converted = self.only_convertible(&trials);
         let on_target = |trial: &Trial<'_>| {
             let misses = |fault: &Fault<'_>| {
                 matches!(fault.kind, FaultKind::Type(_) | FaultKind::Member(_) | FaultKind::Union(..))
@@ -111,12 +120,12 @@ impl<'s> Validator<'s, '_> {
             .iter()
             .copied()
             .min_by_key(|&i| (Reverse(self.shared_keys(trials[i].branch, node)), trials[i].faults.len()));
-        let certainty = if mended.is_some() || (aimed.len() == 1 && kind != Kind::String) {
+        let certainty = if converted.is_some() || (aimed.len() == 1 && kind != Kind::String) {
             Certainty::Certain
         } else {
             Certainty::Guess
         };
-        match mended.or(nearest) {
+        match converted.or(nearest) {
             Some(chosen) => {
                 self.list_every_tag(&mut trials, chosen, node);
                 let trial = trials.swap_remove(chosen);
@@ -124,9 +133,13 @@ impl<'s> Validator<'s, '_> {
                 self.evaluated.extend(trial.evaluated);
                 self.marks.extend(trial.marks);
             }
-            None => _ = self.fault::<true>(node, id, self.choices(branches)),
+            None => {
+                self.fault::<true>(node, id, self.choices(branches));
+            }
         }
-        self.faults[faults..].iter_mut().for_each(|fault| fault.certainty = fault.certainty.max(certainty));
+        for fault in &mut self.faults[faults..] {
+            fault.certainty = fault.certainty.max(certainty);
+        }
     }
 
     /// Where the chosen trial lacks a tag, has its fault list the tags of all the trials and not only its own.
@@ -162,21 +175,22 @@ impl<'s> Validator<'s, '_> {
     }
 
     /// The trial that conversions alone would put right, unless others would be put right by different ones.
-    fn only_mendable(&self, trials: &[Trial<'_>]) -> Option<usize> {
-        let mut mendable = trials.iter().enumerate().filter_map(|(i, trial)| {
+    fn only_convertible(&self, trials: &[Trial<'_>]) -> Option<usize> {
+        let mut convertible = trials.iter().enumerate().filter_map(|(i, trial)| {
             let each = trial
                 .faults
                 .iter()
-                .map(|fault| Some((fault.node, mend(fault, self.tape, self.repairs, self.max_depth)?.1)));
+                .map(|fault| Some((fault.node, conversion_for(fault, self.tape, self.repairs, self.max_depth)?.1)));
             let mut changes: Vec<(NodeId, Value)> = each.collect::<Option<_>>()?;
             changes.sort_by_key(|(node, _)| *node);
             changes.dedup();
             Some((i, changes))
         });
-        let (first, changes) = mendable.next()?;
-        mendable.all(|(_, others)| others == changes).then_some(first)
+        let (first, changes) = convertible.next()?;
+        convertible.all(|(_, others)| others == changes).then_some(first)
     }
 
+    /// How many of the object's keys the branch declares.
     fn shared_keys(&self, branch: SchemaId, node: NodeId) -> usize {
         if self.tape.kind(node) != Kind::Object {
             return 0;
@@ -190,7 +204,8 @@ impl<'s> Validator<'s, '_> {
     }
 
     fn choices(&self, branches: &[SchemaId]) -> FaultKind<'s> {
-        let (mut types, mut members) = (Types::NONE, Vec::new());
+        let mut types = Types::NONE;
+        let mut members = Vec::new();
         for &branch in branches {
             match self.schema.members(branch) {
                 Some(listed) => members.extend(&listed.values),

@@ -30,7 +30,7 @@ pub(crate) struct Validated<'s> {
     pub marks: Vec<VocabularyUse>,
 }
 
-/// Nested applications of `$ref`, `allOf` and the like. It bounds the stack.
+/// How deep `$ref`, `allOf` and the like may nest while one reply is checked. It bounds the stack.
 const DEEPEST_LOGIC: u32 = 640;
 const MOST_FAULTS: usize = 1_000_000;
 
@@ -99,6 +99,7 @@ macro_rules! require {
 }
 
 impl<'s> Validator<'s, '_> {
+    /// Records a fault if the walk explains. It returns false, so that a caller can write `passes || self.fault(…)`.
     #[inline]
     pub fn fault<const EXPLAIN: bool>(&mut self, node: NodeId, schema: SchemaId, kind: FaultKind<'s>) -> bool {
         if EXPLAIN {
@@ -156,7 +157,7 @@ impl<'s> Validator<'s, '_> {
         }
     }
 
-    /// A call that is not inlined, for the paths that are not hot.
+    /// The same as `check` but not inlined, for the paths that are not hot.
     #[inline(never)]
     pub fn apply<const EXPLAIN: bool>(&mut self, id: SchemaId, node: NodeId, track: bool) -> bool {
         self.spend(1, node) && self.check::<EXPLAIN>(id, node, track)
@@ -233,7 +234,8 @@ impl<'s> Validator<'s, '_> {
     }
 
     fn array<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s ArrayRules, node: NodeId, track: bool) -> bool {
-        let (tape, len) = (self.tape, self.tape.len(node));
+        let tape = self.tape;
+        let len = self.tape.len(node);
         if !self.spend(len, node) {
             return false;
         }
@@ -280,13 +282,15 @@ impl<'s> Validator<'s, '_> {
     }
 
     fn object<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s ObjectRules, node: NodeId, track: bool) -> bool {
-        let (tape, len) = (self.tape, self.tape.len(node));
+        let tape = self.tape;
+        let len = self.tape.len(node);
         if !self.spend(len, node) {
             return false;
         }
         let mut ok = true;
         require!(ok, rules.size.allows(len) || self.fault::<EXPLAIN>(node, id, FaultKind::PropertyCount));
-        let (mut expected, mut required) = (0, 0);
+        let mut expected = 0;
+        let mut required = 0;
         for key in tape.keys(node) {
             let name = tape.bytes(key);
             // Models nearly always keep the schema's order.
@@ -295,18 +299,20 @@ impl<'s> Validator<'s, '_> {
             let mut described = place.is_some();
             if let Some(place) = place {
                 let property = &rules.properties[place];
-                (expected, required) = (place + 1, required + usize::from(property.required));
+                expected = place + 1;
+                required += usize::from(property.required);
                 let before = self.faults.len();
                 require!(ok, self.check::<EXPLAIN>(property.schema, key + 1, false));
                 if EXPLAIN && !property.required {
-                    self.faults[before..]
-                        .iter_mut()
-                        .filter(|fault| fault.node == key + 1)
-                        .for_each(|fault| fault.optional = true);
+                    for fault in &mut self.faults[before..] {
+                        if fault.node == key + 1 {
+                            fault.optional = true;
+                        }
+                    }
                 }
             }
             if !described || !rules.patterns.is_empty() || rules.names.is_some() {
-                require!(ok, self.free_key::<EXPLAIN>(id, rules, key, &mut described));
+                require!(ok, self.key_by_patterns::<EXPLAIN>(id, rules, key, &mut described));
             }
             if track && described {
                 self.evaluated.push(key + 1);
@@ -316,13 +322,14 @@ impl<'s> Validator<'s, '_> {
             return false;
         }
         if required < rules.required_count || !rules.also_required.is_empty() || !rules.dependent_required.is_empty() {
-            require!(ok, self.presence::<EXPLAIN>(id, rules, node));
+            require!(ok, self.required_keys::<EXPLAIN>(id, rules, node));
         }
         ok
     }
 
+    /// Checks a key and its value against `propertyNames`, `patternProperties` and `additionalProperties`.
     #[inline(never)]
-    fn free_key<const EXPLAIN: bool>(
+    fn key_by_patterns<const EXPLAIN: bool>(
         &mut self,
         id: SchemaId,
         rules: &'s ObjectRules,
@@ -342,15 +349,16 @@ impl<'s> Validator<'s, '_> {
                 require!(ok, self.apply::<EXPLAIN>(*schema, key + 1, false));
             }
         }
-        if let Some(additional) = rules.additional.filter(|_| !*described) {
+        if !*described && let Some(additional) = rules.additional {
             *described = true;
             require!(ok, self.extra::<EXPLAIN>(id, additional, key + 1, FaultKind::ExtraProperty));
         }
         ok
     }
 
+    /// Checks `required` and `dependentRequired`.
     #[inline(never)]
-    fn presence<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s ObjectRules, node: NodeId) -> bool {
+    fn required_keys<const EXPLAIN: bool>(&mut self, id: SchemaId, rules: &'s ObjectRules, node: NodeId) -> bool {
         let present: HashSet<&str> = self.tape.members(node).map(|(name, _)| name).collect();
         let mut ok = self.spend(rules.properties.len() + rules.also_required.len(), node);
         let declared = rules.properties.iter().filter(|property| property.required).map(|property| &property.name);
@@ -381,17 +389,22 @@ impl<'s> Validator<'s, '_> {
             Kind::Array => logic.unevaluated_items,
             _ => None,
         });
-        let (scope, evaluated) = (self.scope.len(), self.evaluated.len());
+        let scope = self.scope.len();
+        let evaluated = self.evaluated.len();
         if !self.schema.dynamic_anchors.is_empty() {
             self.scope.push(rules.resource);
         }
         self.logic_depth += 1;
         let tracking = track || leftovers.is_some();
         let mut ok = self.check_kind::<EXPLAIN>(id, rules, node, tracking);
-        if let Some(logic) = rules.logic.as_ref().filter(|_| ok || EXPLAIN) {
+        if (ok || EXPLAIN)
+            && let Some(logic) = &rules.logic
+        {
             ok &= self.logic::<EXPLAIN>(id, logic, node, tracking);
         }
-        if let Some(leftovers) = leftovers.filter(|_| ok || EXPLAIN) {
+        if (ok || EXPLAIN)
+            && let Some(leftovers) = leftovers
+        {
             ok &= self.unevaluated::<EXPLAIN>(id, leftovers, node, evaluated);
         }
         self.logic_depth -= 1;

@@ -86,10 +86,10 @@ fn parse(text: &str) -> Result<Arc<Table>, Problem> {
     if let Some((_, name)) = names.iter().enumerate().find(|(i, name)| !name.is_empty() && names[..*i].contains(name)) {
         return Err(at(&header, Problem::new(format!("two columns are called `{name}`"))));
     }
-    others
-        .iter()
-        .try_for_each(|&i| refuse_misspelt_column(names[i], |known| !names.contains(&known)))
-        .map_err(|problem| at(&header, problem))?;
+    for &column in &others {
+        refuse_misspelt_column(names[column], |known| !names.contains(&known))
+            .map_err(|problem| at(&header, problem))?;
+    }
     let [id, name, aliases, description] = COLUMNS.map(|known| names.iter().position(|name| *name == known));
     let mut table = Table { columns: others.iter().map(|&i| names[i].to_owned()).collect(), ..Table::default() };
     let is_entry =
@@ -100,26 +100,29 @@ fn parse(text: &str) -> Result<Arc<Table>, Problem> {
     let are_floats = id.is_some_and(|id| rows().all(|row| row.get(id).and_then(whole_part).is_some()));
     for row in rows() {
         let cell = |place: Option<usize>| place.and_then(|place| row.get(place)).unwrap_or_default();
-        let fault = if ends_on_inch_mark(cell(name), separator) {
-            Some(quotes::unclosed_quote())
-        } else if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
-            Some(
-                Problem::new("this row has more cells than the header")
-                    .suggest("put quotes around a cell that holds the separator"),
-            )
-        } else {
-            (id.is_some() && cell(id).is_empty()).then(|| Problem::new("this entry has no id"))
-        };
+        if ends_on_inch_mark(cell(name), separator) {
+            return Err(at(&row, quotes::unclosed_quote()));
+        }
+        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            let problem = Problem::new("this row has more cells than the header");
+            return Err(at(&row, problem.suggest("put quotes around a cell that holds the separator")));
+        }
+        if id.is_some() && cell(id).is_empty() {
+            return Err(at(&row, Problem::new("this entry has no id")));
+        }
+        let written_id = if are_floats { whole_part(cell(id)).unwrap_or(cell(id)) } else { cell(id) };
         let entry = Entry {
-            id: on_one_line(whole_part(cell(id)).filter(|_| are_floats).unwrap_or(cell(id))),
+            id: on_one_line(written_id),
             name: on_one_line(cell(name)),
             aliases: cell(aliases).split(LINE_BREAKS).flat_map(split_aliases).collect(),
             description: cell(description).replace("\r\n", "\n"),
             others: others.iter().map(|&i| cell(Some(i)).into()).collect(),
         };
-        fault.map_or_else(|| table.add(entry), Err).map_err(|problem| at(&row, problem))?;
+        table.add(entry).map_err(|problem| at(&row, problem))?;
     }
-    (0..others.len()).for_each(|column| read_as_numbers(&mut table, column, separator));
+    for column in 0..others.len() {
+        read_as_numbers(&mut table, column, separator);
+    }
     table.finish()
 }
 
@@ -155,9 +158,8 @@ fn read_as_numbers(table: &mut Table, column: usize, separator: u8) {
     };
     let numbers: Option<Vec<Value>> =
         table.entries.iter().map(|entry| number(entry.others[column].as_str()?)).collect();
-    table
-        .entries
-        .iter_mut()
-        .zip(numbers.into_iter().flatten())
-        .for_each(|(entry, number)| entry.others[column] = number);
+    let Some(numbers) = numbers else { return };
+    for (entry, number) in table.entries.iter_mut().zip(numbers) {
+        entry.others[column] = number;
+    }
 }

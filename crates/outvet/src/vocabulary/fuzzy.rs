@@ -9,14 +9,14 @@ use crate::text::{fold, normalise};
 
 /// How much more similar than every other entry a fuzzy match has to be.
 const MARGIN: f64 = 0.05;
-/// Less similar than this is never suggested.
-const FAINTEST: f64 = 0.2;
+/// A name that is less similar than this is never suggested.
+const LEAST_SUGGESTED_SIMILARITY: f64 = 0.2;
 /// Below this, unrelated names are as similar by chance, so a suggestion has to share a word.
 const ABOVE_CHANCE: f64 = 0.5;
 const SHORTEST_SHARED_WORD: usize = 4;
-const MOST_NEAR: usize = 3;
-/// Longer text is no name.
-const LONGEST: usize = 1000;
+const MOST_SUGGESTIONS: usize = 3;
+/// A text of more bytes than this is no name, and is not searched for.
+const LONGEST_NAME: usize = 1000;
 
 /// In a larger vocabulary, suggestions come from this many spellings that share most with what was written.
 const SHORTLIST: usize = 2000;
@@ -25,6 +25,7 @@ const SHORTLIST: usize = 2000;
 #[derive(Clone, Copy)]
 pub(super) struct Sketch {
     length: u32,
+    /// How many bits of `pairs` are set.
     count: u32,
     /// One bit for each pair of neighbouring characters, by a rough hash.
     pairs: [u64; 2],
@@ -32,7 +33,8 @@ pub(super) struct Sketch {
 
 impl Sketch {
     pub fn of(folded: &str) -> Self {
-        let (mut pairs, mut previous) = ([0_u64; 2], 0_u32);
+        let mut pairs = [0_u64; 2];
+        let mut previous = 0_u32;
         for c in folded.chars().map(u32::from).chain([0]) {
             let bit = ((previous << 11) ^ c).wrapping_mul(0x9e37_79b1) >> 25;
             pairs[bit as usize / 64] |= 1 << (bit % 64);
@@ -41,7 +43,7 @@ impl Sketch {
         Self { length: folded.chars().count() as u32, count: pairs[0].count_ones() + pairs[1].count_ones(), pairs }
     }
 
-    /// A similarity that the two cannot pass, since an edit breaks at most two pairs.
+    /// An upper bound on the similarity of the two, which holds because an edit breaks at most two pairs.
     fn ceiling(self, other: Self) -> f32 {
         let shared = (self.pairs[0] & other.pairs[0]).count_ones() + (self.pairs[1] & other.pairs[1]).count_ones();
         let edits = (self.count.max(other.count) - shared).div_ceil(2).max(self.length.abs_diff(other.length));
@@ -60,18 +62,24 @@ pub(crate) struct Near {
 impl Table {
     /// The most similar entries, best first. None that bears on a match at `threshold` is missed.
     pub(crate) fn nearest(&self, written: &str, threshold: Option<f64>) -> Vec<Near> {
-        let folded = if written.len() > LONGEST { return Vec::new() } else { fold(written) };
-        let (sketch, comparator) = (Sketch::of(&folded), levenshtein::BatchComparator::new(folded.chars()));
+        if written.len() > LONGEST_NAME {
+            return Vec::new();
+        }
+        let folded = fold(written);
+        let sketch = Sketch::of(&folded);
+        let comparator = levenshtein::BatchComparator::new(folded.chars());
         let mut ranked: Vec<(f32, u32)> = self.sketches.iter().map(|own| sketch.ceiling(*own)).zip(0..).collect();
         if ranked.len() > SHORTLIST {
             ranked.select_nth_unstable_by(SHORTLIST, |a, b| b.0.total_cmp(&a.0));
         }
         let mut best: Vec<Near> = Vec::new();
         for (rank, (ceiling, place)) in ranked.into_iter().enumerate() {
-            let floor = best.get(MOST_NEAR - 1).map_or(FAINTEST, |last| last.similarity);
+            // A spelling has to beat `floor` to be suggested. Beyond the shortlist, it matters only if it reaches
+            // `rival`, where it could be the match or stand in its way.
+            let floor = best.get(MOST_SUGGESTIONS - 1).map_or(LEAST_SUGGESTED_SIMILARITY, |last| last.similarity);
             let rival = threshold.map(|least| best.first().map_or(least, |first| first.similarity.max(least)) - MARGIN);
             let wanted = if rank < SHORTLIST { floor } else { rival.unwrap_or(2.0) };
-            // The ceiling is rounded.
+            // The tolerance allows for the ceiling's rounding.
             if f64::from(ceiling) + 1e-6 < wanted {
                 continue;
             }
@@ -83,7 +91,7 @@ impl Table {
             {
                 best.retain(|other| other.entry != near.entry);
                 best.insert(best.partition_point(|other| other.similarity >= similarity), near);
-                best.truncate(MOST_NEAR);
+                best.truncate(MOST_SUGGESTIONS);
             }
         }
         best
@@ -115,9 +123,10 @@ impl Table {
     }
 }
 
-/// Length is in bytes, so that two characters of Japanese or Korean are a word.
+/// Whether `text` contains a word of `other`. Length is in bytes, so that two Japanese or Korean characters are a word.
 fn has_word_of(text: &str, other: &str) -> bool {
-    let (text, other) = (fold(text), normalise(other));
+    let text = fold(text);
+    let other = normalise(other);
     other.split(|c: char| !c.is_alphanumeric()).any(|word| word.len() >= SHORTEST_SHARED_WORD && text.contains(word))
 }
 
@@ -132,7 +141,8 @@ mod tests {
         #[test]
         fn no_similarity_is_above_its_ceiling(a in "[abc検]{1,9}", b in "[abc検]{1,9}") {
             let ceiling = f64::from(Sketch::of(&a).ceiling(Sketch::of(&b)));
-            prop_assert!(strsim::normalized_levenshtein(&a, &b) <= ceiling + 1e-6);
+            let similarity = rapidfuzz::distance::levenshtein::normalized_similarity(a.chars(), b.chars());
+            prop_assert!(similarity <= ceiling + 1e-6);
         }
     }
 }

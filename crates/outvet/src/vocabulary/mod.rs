@@ -57,7 +57,7 @@ pub(crate) struct Entry {
     pub name: String,
     pub aliases: Vec<String>,
     pub description: String,
-    /// By the table's `columns`; it may stop short of them.
+    /// The cells of the table's own `columns`, in their order. The last ones may be left out.
     pub others: Vec<Value>,
 }
 
@@ -81,11 +81,11 @@ pub(crate) struct Table {
     /// The columns beyond the four of every vocabulary.
     pub columns: Vec<String>,
     ids: HashMap<String, usize>,
-    /// By their folded text, the first that has it.
+    /// For each folded text, the first spelling that has it.
     pub spellings: IndexMap<String, Spelling, foldhash::fast::RandomState>,
-    /// By place in `spellings`, the others that fold to the same text: `MW` after `mW`.
+    /// For an index in `spellings`, the later spellings that fold to the same text: `MW` after `mW`.
     lookalikes: HashMap<usize, Vec<Spelling>>,
-    /// In the order of `spellings`, and apart from them so that a search reads little memory.
+    /// A sketch for each of `spellings`, kept apart from them so that a search reads little memory.
     sketches: Vec<fuzzy::Sketch>,
     finder: OnceLock<Option<AhoCorasick>>,
 }
@@ -113,7 +113,10 @@ impl Table {
         }
         let count = 1 + entry.aliases.len();
         self.entries.push(entry);
-        (0..count).try_for_each(|text| self.add_spelling(Spelling { entry: place, text }))
+        for text in 0..count {
+            self.add_spelling(Spelling { entry: place, text })?;
+        }
+        Ok(())
     }
 
     fn add_spelling(&mut self, spelling: Spelling) -> Result<(), Problem> {
@@ -131,7 +134,8 @@ impl Table {
         };
         if let Some(holder) = self.alike(place).find(clashes) {
             let role = |spelling: Spelling| if spelling.is_alias() { "an alias" } else { "the name" };
-            let (first, second) = (&self.entries[holder.entry].name, &self.entries[spelling.entry].name);
+            let first = &self.entries[holder.entry].name;
+            let second = &self.entries[spelling.entry].name;
             let problem = Problem::new(format!(
                 "`{text}` is {} of `{second}`, and also {} of `{first}`",
                 role(spelling),
@@ -147,7 +151,7 @@ impl Table {
 
     fn text(&self, spelling: Spelling) -> &str {
         let entry = &self.entries[spelling.entry];
-        spelling.text.checked_sub(1).map_or(&entry.name, |alias| &entry.aliases[alias])
+        if spelling.is_alias() { &entry.aliases[spelling.text - 1] } else { &entry.name }
     }
 
     /// The spellings that fold to the text at `place` in `spellings`.
@@ -234,11 +238,9 @@ impl Table {
                 self.columns.push(column.to_owned());
             }
             entry.others.resize(self.columns.len(), Value::Null);
-            self.columns
-                .iter()
-                .zip(&mut entry.others)
-                .filter(|(known, _)| *known == column)
-                .for_each(|(_, cell)| *cell = value.clone());
+            if let Some(index) = self.columns.iter().position(|known| known == column) {
+                entry.others[index] = value.clone();
+            }
         }
         Ok(entry)
     }
@@ -250,15 +252,20 @@ fn split_aliases(joined: &str) -> Vec<String> {
 
 /// A column `alais` would otherwise be kept as one of the user's own, and its aliases lost.
 fn refuse_misspelt_column(column: &str, is_absent: impl Fn(&str) -> bool) -> Result<(), Problem> {
-    let meant = near_miss(column, ["name", "aliases", "alias", "description"])
-        .map(|meant| if meant == "alias" { "aliases" } else { meant });
-    meant
-        .filter(|meant| is_absent(meant))
-        .map_or(Ok(()), |meant| Err(Problem::new(format!("unknown column `{column}`")).did_you_mean(meant)))
+    let meant = match near_miss(column, ["name", "aliases", "alias", "description"]) {
+        Some("alias") => "aliases",
+        Some(meant) => meant,
+        None => return Ok(()),
+    };
+    if is_absent(meant) {
+        return Err(Problem::new(format!("unknown column `{column}`")).did_you_mean(meant));
+    }
+    Ok(())
 }
 
 impl Vocabulary {
-    /// Each row is a name, or an object with `name` and optionally `id`, `aliases`, `description` and columns of your own.
+    /// Each row is a name, or an object with `name` and optionally `id`, `aliases`, `description` and columns of your
+    /// own.
     pub fn new(rows: impl IntoIterator<Item = impl Into<Value>>) -> Result<Self, Error> {
         let rows: Vec<Value> = rows.into_iter().map(Into::into).collect();
         let in_row = |(place, problem): (usize, Problem)| Problem {

@@ -10,7 +10,8 @@ const POINTS: [char; 2] = ['.', ','];
 const STANDALONE_WORDS: [&str; 2] = ["not", "the"];
 
 pub(super) fn is_same_name(written: &str, known: &str) -> bool {
-    let (written, known) = (plain_forms(written), plain_forms(known));
+    let written = plain_forms(written);
+    let known = plain_forms(known);
     if !keeps_spaces(&written, &known) || !keeps_spaces(&known, &written) {
         return false;
     }
@@ -23,7 +24,8 @@ pub(super) fn is_same_name(written: &str, known: &str) -> bool {
 /// NFKC, but for what it would merge into a number: `m²` is `m2`, and `10²` is not `102`.
 pub(super) fn plain_forms(text: &str) -> String {
     let nfkc = ComposingNormalizer::new_nfkc();
-    let (mut plain, mut from) = (String::with_capacity(text.len()), 0);
+    let mut plain = String::with_capacity(text.len());
+    let mut from = 0;
     for (at, c) in text.char_indices().filter(|(_, c)| is_set_apart(*c)) {
         let end = at + c.len_utf8();
         if text[..at].ends_with(char::is_numeric) || text[end..].starts_with(char::is_numeric) {
@@ -35,7 +37,7 @@ pub(super) fn plain_forms(text: &str) -> String {
     plain + &nfkc.normalize(&text[from..])
 }
 
-/// A superscript, a subscript, a fraction or a circled number.
+/// Whether `c` is a superscript, a subscript, a fraction or a circled number.
 fn is_set_apart(c: char) -> bool {
     matches!(c, '\u{2070}'..='\u{209f}' | '\u{2b0}'..='\u{2e4}' | '\u{1d2c}'..='\u{1dbf}')
         || (c.is_numeric() && !matches!(c, '0'..='9' | '０'..='９'))

@@ -7,24 +7,26 @@ use jiff::{Span, ToSpan};
 use crate::json::rational::Rational;
 
 const ORIGIN: Date = date(2000, 1, 1);
-/// A pattern grows with each month.
+/// A range of more days than this gets no pattern, since a pattern grows with each month.
 const LONGEST_RANGE: i64 = 732;
 
-/// Only for the one spelling that the format `date` has, in which text sorts as dates do.
+/// The number of a day. It reads only the spelling of the format `date`, in which text sorts as dates do.
 pub(super) fn day_of(text: &str) -> Option<Rational> {
     let day = text.parse::<Date>().ok().filter(|day| text.len() == 10 && day.to_string() == text)?;
     Some(i64::from((day - ORIGIN).get_days()).into())
 }
 
-/// It matches exactly the days from `first` to `last`.
+/// A pattern that matches exactly the days from `first` to `last`.
 pub(super) fn pattern(first: &Rational, last: &Rational) -> Option<String> {
-    let (first, last) = (first.as_i64()?, last.as_i64()?);
+    let first = first.as_i64()?;
+    let last = last.as_i64()?;
     let count = Some(last - first + 1).filter(|count| *count <= LONGEST_RANGE)?;
     let start = ORIGIN.checked_add(Span::new().try_days(first).ok()?).ok()?;
-    // By month and then by the tens of the day, the first and the last of its units.
+    // For each month and each tens digit of the day, this holds the first and the last units digit.
     let mut months: IndexMap<String, IndexMap<i8, (i8, i8)>> = IndexMap::new();
     for day in start.series(1.day()).take(count as usize) {
-        let (tens, units) = (day.day() / 10, day.day() % 10);
+        let tens = day.day() / 10;
+        let units = day.day() % 10;
         months.entry(day.strftime("%Y-%m").to_string()).or_default().entry(tens).or_insert((units, units)).1 = units;
     }
     let spell = |(month, days): (String, IndexMap<i8, (i8, i8)>)| {

@@ -12,7 +12,10 @@ impl Wire {
     }
 
     fn child(&self, slot: Option<&Slot>, value: &Value, path: &str) -> Result<Value, String> {
-        slot.map_or_else(|| Ok(value.clone()), |slot| self.write(&self.forms[slot.form], value, path))
+        match slot {
+            Some(slot) => self.write(&self.forms[slot.form], value, path),
+            None => Ok(value.clone()),
+        }
     }
 
     fn write(&self, form: &Form, value: &Value, path: &str) -> Result<Value, String> {

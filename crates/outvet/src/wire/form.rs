@@ -22,6 +22,7 @@ pub(super) enum Form {
     Branches(Vec<Branch>),
 }
 
+/// A place that holds a value, with the description that it has there.
 #[derive(Clone)]
 pub(super) struct Slot {
     pub form: FormId,
@@ -44,7 +45,7 @@ pub(super) struct Keywords {
 #[derive(Clone)]
 pub(super) enum Body {
     Scalar,
-    /// Without a slot, no further item is allowed.
+    /// The slots of the first items, and that of the rest. Without the second, no further item is allowed.
     List(Vec<Slot>, Option<Slot>),
     /// A tuple, as an object with a property for each place.
     Tuple(Vec<Slot>),
@@ -66,6 +67,7 @@ pub(super) struct Record {
 pub(super) struct Field {
     pub slot: Slot,
     pub presence: Presence,
+    /// The values by which this field tells a union's branches apart. It is empty for other fields.
     pub tag: Vec<Value>,
 }
 
@@ -85,26 +87,36 @@ pub(super) fn place_name(index: usize) -> String {
     format!("item_{}", index + 1)
 }
 
+/// How well an object fits a record. A better fit compares as greater.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Fit {
+    /// Every key has a place, every required field is there, and every tag matches.
+    pub is_complete: bool,
+    matching_tags: usize,
+    known_keys: usize,
+}
+
 impl Record {
-    /// How well an object's keys and tags fit, and whether they all do.
+    /// `has_tag` tells whether the object's value for a key is among the tags, or gives `None` if the key is absent.
     pub fn fit<'k>(
         &self,
         keys: impl Iterator<Item = &'k str>,
         has_tag: impl Fn(&str, &[Value]) -> Option<bool>,
-    ) -> (bool, usize, usize) {
-        let (mut known, mut strangers) = (0, 0);
+    ) -> Fit {
+        let mut fit = Fit { is_complete: true, matching_tags: 0, known_keys: 0 };
         for key in keys {
-            let is_known = self.fields.contains_key(key) || self.entries.as_deref() == Some(key);
-            (known, strangers) = (known + usize::from(is_known), strangers + usize::from(!is_known));
+            if self.fields.contains_key(key) || self.entries.as_deref() == Some(key) {
+                fit.known_keys += 1;
+            } else if self.others.is_none() {
+                fit.is_complete = false;
+            }
         }
-        let required = self.fields.iter().filter(|(_, field)| field.presence == Presence::Required);
-        let (mut tags, mut all_fit) = (0, strangers == 0 || self.others.is_some());
-        for (name, field) in required {
+        for (name, field) in self.fields.iter().filter(|(_, field)| field.presence == Presence::Required) {
             let found = has_tag(name, &field.tag);
-            tags += usize::from(found == Some(true));
-            all_fit &= found.is_some_and(|matches| matches || field.tag.is_empty());
+            fit.matching_tags += usize::from(found == Some(true));
+            fit.is_complete &= found.is_some_and(|matches| matches || field.tag.is_empty());
         }
-        (all_fit, tags, known)
+        fit
     }
 }
 

@@ -5,25 +5,42 @@ use std::cmp::Ordering;
 use indexmap::IndexSet;
 
 use super::form::Keywords;
-use super::profile::{Construct, Limits, Rules};
+use super::profile::{Capabilities, Construct, SchemaLimits};
 use super::shape::Term;
+use super::size::member_length;
 use super::{Constraint, Enforcement};
 use crate::json::Types;
 use crate::json::Value;
 use crate::schema::{Bound, Schema, Size};
 use crate::text::shorten;
 
-pub(super) struct Sorter<'s> {
+/// What a provider does with one value of a keyword that it knows.
+#[derive(Clone, Copy, PartialEq)]
+enum Support {
+    Refused,
+    /// The provider accepts the value, and then ignores it.
+    WithoutEffect,
+    Accepted,
+}
+
+impl Support {
+    fn accepted_if(condition: bool) -> Self {
+        if condition { Self::Accepted } else { Self::Refused }
+    }
+}
+
+/// Sends the keywords that a provider takes, and turns the others into hints in a description.
+pub(super) struct KeywordFilter<'s> {
     pub schema: &'s Schema,
-    pub rules: &'s Rules,
+    pub capabilities: &'s Capabilities,
     /// What is left of the provider's limits.
-    pub left: Limits,
+    pub remaining: SchemaLimits,
     /// The place that is being lowered.
     pub path: String,
     pub constraints: IndexSet<Constraint>,
 }
 
-impl Sorter<'_> {
+impl KeywordFilter<'_> {
     pub fn record(&mut self, constraint: &str, status: Enforcement) {
         let constraint = shorten(constraint, 200).into_owned();
         self.constraints.insert(Constraint { path: self.path.clone(), constraint, status });
@@ -36,33 +53,38 @@ impl Sorter<'_> {
         }
     }
 
-    /// `is_accepted` and `takes_effect` are what the provider does with this value of a keyword that it knows.
-    fn place(&mut self, keywords: &mut Keywords, name: &str, value: Value, is_accepted: bool, takes_effect: bool) {
+    fn send_or_hint(&mut self, keywords: &mut Keywords, name: &str, value: Value, support: Support) {
         let lists = |names: &[String]| names.iter().any(|known| known == name);
-        let is_format = name == "format" && self.rules.formats.iter().any(|known| value.as_str() == Some(known));
-        let (is_enforced, text) = (is_format || lists(&self.rules.enforced), format!("{name}: {value}"));
-        if !is_accepted || !(is_enforced || lists(&self.rules.ignored)) || keywords.sent.get(name).is_some() {
+        let is_format = name == "format" && self.capabilities.formats.iter().any(|known| value.as_str() == Some(known));
+        let is_enforced = is_format || lists(&self.capabilities.enforced);
+        let text = format!("{name}: {value}");
+        let is_known = is_enforced || lists(&self.capabilities.ignored);
+        if support == Support::Refused || !is_known || keywords.sent.get(name).is_some() {
             return self.hint(keywords, text);
         }
-        self.record(&text, if is_enforced && takes_effect { Enforcement::Enforced } else { Enforcement::Hinted });
+        let takes_effect = is_enforced && support == Support::Accepted;
+        self.record(&text, if takes_effect { Enforcement::Enforced } else { Enforcement::Hinted });
         keywords.sent.insert(name, value);
     }
 
-    /// The type, with the keywords that no provider takes.
+    /// The keywords that every branch starts with: its type, and hints for the keywords that no provider takes.
     pub fn typed(&mut self, name: &str, types: Types, terms: &[Term]) -> Keywords {
         let mut keywords = Keywords::default();
         keywords.sent.insert("type", name);
         let schema = self.schema;
+        let is_container = types == Types::OBJECT || types == Types::ARRAY;
         if let [term] = terms {
             keywords.hints.extend(term.described_by.and_then(|id| schema[id].description.clone()));
             let hints = term.nodes(schema).flat_map(|node| &node.hints).filter(|(about, _)| about.overlaps(types));
-            hints.for_each(|(_, hint)| self.hint(&mut keywords, hint.clone()));
-        } else if types == Types::OBJECT || types == Types::ARRAY {
+            for (_, hint) in hints {
+                self.hint(&mut keywords, hint.clone());
+            }
+        } else if is_container {
             self.record("anyOf, oneOf: which branch", Enforcement::Checked);
         }
         let members =
             terms.iter().map(|term| term.members(schema)).collect::<Option<Vec<_>>>().map(|lists| lists.concat());
-        if let Some(members) = members.filter(|_| types == Types::OBJECT || types == Types::ARRAY) {
+        if is_container && let Some(members) = members {
             self.hint(&mut keywords, format!("enum: {}", of_types(&members, types)));
         }
         keywords
@@ -77,7 +99,8 @@ impl Sorter<'_> {
             [("string", Types::STRING), ("number", Types::NUMBER), ("boolean", Types::BOOLEAN), ("null", Types::NULL)]
         {
             let name = |own: Types| if own & types == Types::INTEGER { "integer" } else { name };
-            let (mut members, mut holders) = (Vec::new(), Vec::new());
+            let mut members = Vec::new();
+            let mut holders = Vec::new();
             for (term, own) in listed.iter().filter(|(term, _)| term.types.overlaps(types)) {
                 if let Some(own) = own {
                     members.extend(own.iter().filter(|value| types.overlaps(Types::of_value(value))));
@@ -88,7 +111,8 @@ impl Sorter<'_> {
                 match types {
                     Types::STRING => self.string(&mut keywords, term),
                     Types::NUMBER => self.number(&mut keywords, term),
-                    _ => keywords.hints.retain(|_| types != Types::NULL),
+                    Types::NULL => keywords.hints.clear(),
+                    _ => {}
                 }
                 if !branches.contains(&keywords) {
                     branches.push(keywords);
@@ -112,24 +136,29 @@ impl Sorter<'_> {
         if types == Types::NULL || (types == Types::BOOLEAN && values.len() == 2) {
             return;
         }
-        for holder in holders.iter().filter(|_| holders.len() > 1) {
-            let meaning = holder.described_by.and_then(|id| self.schema[id].description.as_ref());
-            let own = holder.members(self.schema).unwrap_or_default();
-            keywords.hints.extend(meaning.map(|meaning| format!("{}: {meaning}", of_types(&own, types))));
+        if holders.len() > 1 {
+            for holder in holders {
+                if let Some(meaning) = holder.described_by.and_then(|id| self.schema[id].description.as_ref()) {
+                    let own = holder.members(self.schema).unwrap_or_default();
+                    keywords.hints.push(format!("{}: {meaning}", of_types(&own, types)));
+                }
+            }
         }
-        let (rules, left) = (self.rules, &mut self.left);
-        let size = |value: &Value| value.as_str().map_or_else(|| value.to_string().len(), str::len);
-        let characters: usize = values.iter().map(size).sum();
-        let is_refused =
-            |value: &Value| value.as_str().is_some_and(|text| text.contains(|c| rules.refused_in_enums.contains(c)));
-        let fits = values.len() <= left.enum_values.min(left.enum_size)
-            && characters
-                <= left.characters.min(if values.len() > 250 { left.long_enum_characters } else { usize::MAX })
-            && !(types == Types::BOOLEAN && rules.refuses_boolean_enums)
+        let capabilities = self.capabilities;
+        let remaining = &mut self.remaining;
+        let characters: usize = values.iter().map(member_length).sum();
+        let is_refused = |value: &Value| {
+            value.as_str().is_some_and(|text| text.contains(|c| capabilities.refused_in_enums.contains(c)))
+        };
+        let long_enum_limit = if values.len() > 250 { remaining.long_enum_characters } else { usize::MAX };
+        let fits = values.len() <= remaining.enum_values.min(remaining.enum_size)
+            && characters <= remaining.characters.min(long_enum_limit)
+            && !(types == Types::BOOLEAN && capabilities.refuses_boolean_enums)
             && !values.iter().any(is_refused);
         let text = format!("enum: {members}");
         if fits {
-            (left.enum_values, left.characters) = (left.enum_values - values.len(), left.characters - characters);
+            remaining.enum_values -= values.len();
+            remaining.characters -= characters;
             self.record(&text, Enforcement::Enforced);
             keywords.sent.insert("enum", members);
         } else {
@@ -138,30 +167,35 @@ impl Sorter<'_> {
     }
 
     fn string(&mut self, keywords: &mut Keywords, term: &Term) {
-        let (schema, rules) = (self.schema, self.rules);
+        let schema = self.schema;
+        let capabilities = self.capabilities;
         let all = || term.nodes(schema).filter_map(|node| node.string.as_ref());
         // Some grammars follow only one of a format, a pattern and a length.
         let has_room = |keywords: &Keywords| {
-            !rules.one_string_keyword || ["format", "pattern"].iter().all(|name| keywords.sent.get(name).is_none())
+            !capabilities.one_string_keyword
+                || ["format", "pattern"].iter().all(|name| keywords.sent.get(name).is_none())
         };
         for format in all().filter_map(|rules| rules.format) {
-            let is_known = rules.formats.iter().any(|known| known == format.name());
-            let is_accepted = format.is_named() && (is_known || !rules.one_string_keyword);
-            self.place(keywords, "format", format.name().into(), is_accepted, true);
+            let is_known = capabilities.formats.iter().any(|known| known == format.name());
+            let is_accepted = format.is_named() && (is_known || !capabilities.one_string_keyword);
+            self.send_or_hint(keywords, "format", format.name().into(), Support::accepted_if(is_accepted));
         }
         for pattern in all().filter_map(|rules| rules.pattern.as_ref()) {
-            let is_refused = rules.refused_in_patterns.iter().any(|construct| uses(pattern.source(), *construct));
-            self.place(keywords, "pattern", pattern.source().into(), !is_refused && has_room(keywords), true);
+            let is_refused =
+                capabilities.refused_in_patterns.iter().any(|construct| uses(pattern.source(), *construct));
+            let support = Support::accepted_if(!is_refused && has_room(keywords));
+            self.send_or_hint(keywords, "pattern", pattern.source().into(), support);
         }
         for (name, length) in ends(["minLength", "maxLength"], strictest(all().map(|rules| rules.length))) {
-            self.place(keywords, name, length.into(), has_room(keywords) && length <= self.left.repetition, true);
+            let support = Support::accepted_if(has_room(keywords) && length <= self.remaining.repetition);
+            self.send_or_hint(keywords, name, length.into(), support);
         }
     }
 
     fn number(&mut self, keywords: &mut Keywords, term: &Term) {
         let schema = self.schema;
         let all = || term.nodes(schema).filter_map(|node| node.number.as_ref());
-        let takes_effect = !self.rules.bounds_only_integers || !term.types.overlaps(Types::FRACTION);
+        let takes_effect = !self.capabilities.bounds_only_integers || !term.types.overlaps(Types::FRACTION);
         for (side, names) in
             [(Ordering::Greater, ["minimum", "exclusiveMinimum"]), (Ordering::Less, ["maximum", "exclusiveMaximum"])]
         {
@@ -172,32 +206,40 @@ impl Sorter<'_> {
                 let value = Value::Number(limit.number.clone());
                 // Servers read bounds as machine numbers.
                 let is_accepted = value.as_f64().is_some_and(|limit| limit.abs() < 9e15)
-                    && (!self.rules.bounds_only_integers || !takes_effect || value.as_i64().is_some());
-                self.place(keywords, names[usize::from(*exclusive)], value, is_accepted, takes_effect);
+                    && (!self.capabilities.bounds_only_integers || !takes_effect || value.as_i64().is_some());
+                let support = if is_accepted && !takes_effect {
+                    Support::WithoutEffect
+                } else {
+                    Support::accepted_if(is_accepted)
+                };
+                self.send_or_hint(keywords, names[usize::from(*exclusive)], value, support);
             }
         }
         for step in all().filter_map(|rules| rules.multiple_of.as_ref()) {
-            self.place(keywords, "multipleOf", Value::Number(step.number.clone()), true, true);
+            self.send_or_hint(keywords, "multipleOf", Value::Number(step.number.clone()), Support::Accepted);
         }
     }
 
-    /// `most` is how many items there is room for.
+    /// The keywords of an array that has room for `most` items.
     pub fn array(&mut self, terms: &[Term], most: usize) -> Keywords {
-        let (schema, mut keywords) = (self.schema, self.typed("array", Types::ARRAY, terms));
+        let schema = self.schema;
+        let mut keywords = self.typed("array", Types::ARRAY, terms);
         let size = array_size(schema, terms);
         for (name, count) in ends(["minItems", "maxItems"], Size { max: size.max.min(most), ..size }) {
-            let limit = if name == "minItems" { self.left.min_items } else { self.left.max_items_sum };
-            let is_accepted = count <= limit.min(self.left.repetition);
-            self.place(&mut keywords, name, count.into(), is_accepted, true);
+            let limit = if name == "minItems" { self.remaining.min_items } else { self.remaining.max_items_sum };
+            let is_accepted = count <= limit.min(self.remaining.repetition);
+            self.send_or_hint(&mut keywords, name, count.into(), Support::accepted_if(is_accepted));
             match name {
-                "minItems" if !is_accepted && limit > 0 => self.place(&mut keywords, name, 1.into(), true, true),
-                "maxItems" if is_accepted => self.left.max_items_sum -= count,
+                "minItems" if !is_accepted && limit > 0 => {
+                    self.send_or_hint(&mut keywords, name, 1.into(), Support::Accepted);
+                }
+                "maxItems" if is_accepted => self.remaining.max_items_sum -= count,
                 _ => {}
             }
         }
         if terms.iter().all(|term| term.nodes(schema).any(|node| node.array.as_ref().is_some_and(|rules| rules.unique)))
         {
-            self.place(&mut keywords, "uniqueItems", true.into(), true, true);
+            self.send_or_hint(&mut keywords, "uniqueItems", true.into(), Support::Accepted);
         }
         keywords
     }
@@ -213,6 +255,7 @@ fn strictest(sizes: impl Iterator<Item = Size>) -> Size {
     sizes.fold(Size::ANY, |a, b| Size { min: a.min.max(b.min), max: a.max.min(b.max) })
 }
 
+/// The keyword and the value of each end of `size` that limits anything.
 fn ends([min, max]: [&'static str; 2], size: Size) -> impl Iterator<Item = (&'static str, usize)> {
     [(min, size.min, 0), (max, size.max, usize::MAX)]
         .into_iter()
@@ -226,7 +269,7 @@ fn of_types(members: &[&Value], types: Types) -> Value {
     Value::Array(own.map(|value| (*value).clone()).collect())
 }
 
-/// It errs towards yes, which only turns a pattern into a hint.
+/// Whether `pattern` uses `construct`. It errs towards yes, which only turns a pattern into a hint.
 fn uses(pattern: &str, construct: Construct) -> bool {
     let escapes = |letters: &str| pattern.split('\\').skip(1).any(|rest| rest.starts_with(|c| letters.contains(c)));
     match construct {
@@ -249,7 +292,7 @@ fn uses(pattern: &str, construct: Construct) -> bool {
     }
 }
 
-/// In `^a|b$`, neither side is anchored at both ends.
+/// Whether a `|` stands outside all parentheses. In `^a|b$`, neither side is anchored at both ends.
 fn has_bare_choice(pattern: &str) -> bool {
     let mut depth = 0;
     pattern.chars().any(|c| {

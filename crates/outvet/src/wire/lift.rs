@@ -58,7 +58,7 @@ struct Lifter<'l, 'a> {
 struct Part<'s> {
     slot: Option<&'s Slot>,
     node: NodeId,
-    /// What its place shows of its shape. Nothing, where the contract and the wire schema put it in the same place.
+    /// Whether its position shows it to be in the contract's shape. `None` where both shapes put it in the same place.
     in_contract_shape: Option<bool>,
 }
 
@@ -97,7 +97,7 @@ impl Lifter<'_, '_> {
         self.out.tape.push_scalar(Kind::Null, "", self.from.node(node).span());
     }
 
-    /// What a list of at most one item holds. Anything but a list is the value itself.
+    /// What a list of at most one item holds, or `None` if it is empty. Anything but a list is the value itself.
     fn unbox<'s>(&mut self, slot: &'s Slot, node: NodeId) -> Option<Part<'s>> {
         if self.from.kind(node) != Kind::Array || (self.in_contract_shape && self.may_be_list(slot.form)) {
             return Some(Part::in_contract(Some(slot), node));
@@ -119,7 +119,8 @@ impl Lifter<'_, '_> {
     }
 
     fn lift(&mut self, id: FormId, node: NodeId) {
-        let (from, form) = (self.from, &self.forms[id]);
+        let from = self.from;
+        let form = &self.forms[id];
         match (form, from.kind(node)) {
             (Form::Json, Kind::String) if !self.in_contract_shape => {
                 match parse_within(from.text(node), self.max_depth) {
@@ -140,7 +141,8 @@ impl Lifter<'_, '_> {
     }
 
     fn container(&mut self, form: &Form, node: NodeId) {
-        let (from, is_array) = (self.from, self.from.kind(node) == Kind::Array);
+        let from = self.from;
+        let is_array = self.from.kind(node) == Kind::Array;
         if !is_array && let Some(record) = self.choose(form, node) {
             return self.record(record, node);
         }
@@ -176,6 +178,7 @@ impl Lifter<'_, '_> {
         self.copy(node);
     }
 
+    /// The record that the object at `node` fits best. Of several that fit equally well, it is the first.
     fn choose<'f>(&mut self, form: &'f Form, node: NodeId) -> Option<&'f Record> {
         if form.records().nth(1).is_none() {
             return form.records().next();
@@ -183,19 +186,22 @@ impl Lifter<'_, '_> {
         let from = self.from;
         let members: HashMap<&str, NodeId> = from.members(node).collect();
         let has_tag = |name: &str, tags: &[Value]| {
-            Some(tags.iter().any(|tag| members.get(name).is_some_and(|&own| from.equals(own, tag))))
-                .filter(|_| members.contains_key(name))
+            let &written = members.get(name)?;
+            Some(tags.iter().any(|tag| from.equals(written, tag)))
         };
         let fits = form.records().map(|record| (record.fit(members.keys().copied(), has_tag), record));
         let (fit, best) = fits.reduce(|best, next| if next.0 > best.0 { next } else { best })?;
-        self.out.is_unsure |= !fit.0;
+        self.out.is_unsure |= !fit.is_complete;
         Some(best)
     }
 
     fn record(&mut self, record: &Record, node: NodeId) {
-        let (from, others, mut members) = (self.from, record.others.as_ref(), Vec::new());
+        let from = self.from;
+        let others = record.others.as_ref();
+        let mut members = Vec::new();
         for key in from.keys(node) {
-            let (name, value) = (from.text(key), key + 1);
+            let name = from.text(key);
+            let value = key + 1;
             if let Some(field) = record.fields.get(name) {
                 let part = match &field.presence {
                     Presence::Sentinel(sentinel) if from.equals(value, sentinel) => None,
@@ -231,7 +237,8 @@ impl Lifter<'_, '_> {
 
     /// The key and the value of each entry in a list.
     fn entries<'s>(&mut self, slot: Option<&'s Slot>, list: NodeId) -> Vec<(NodeId, Part<'s>)> {
-        let (from, mut pairs) = (self.from, Vec::new());
+        let from = self.from;
+        let mut pairs = Vec::new();
         for item in from.items(list) {
             match self.entry(item) {
                 Some((key, value)) => pairs.push((key, Part::on_wire(slot, value))),
@@ -262,7 +269,8 @@ impl Lifter<'_, '_> {
     }
 
     fn object(&mut self, node: NodeId, members: Vec<(NodeId, Part<'_>)>) {
-        let (from, mut seen) = (self.from, HashSet::default());
+        let from = self.from;
+        let mut seen = HashSet::default();
         let object = self.out.tape.open(Kind::Object, from.node(node).span());
         for (key, value) in members {
             if seen.insert(from.text(key)) {
@@ -278,10 +286,13 @@ impl Lifter<'_, '_> {
 
 /// Rewrites the issues' paths, which are in the `lifted` value, as paths in what the model wrote.
 pub(crate) fn as_written(issues: &[Issue], lifted: &Tape<'_>, written: &Tape<'_>) -> Vec<Issue> {
-    let (lifted_paths, written_paths) = (Paths::new(lifted), Paths::new(written));
+    let lifted_paths = Paths::new(lifted);
+    let written_paths = Paths::new(written);
     // The contents of a string of JSON all start where it does, and the first of them is the whole.
     let mut by_start: HashMap<u32, NodeId> = HashMap::default();
-    (0..).zip(&lifted.nodes).for_each(|(id, node)| _ = by_start.entry(node.start).or_insert(id));
+    for (id, node) in (0..).zip(&lifted.nodes) {
+        by_start.entry(node.start).or_insert(id);
+    }
     let rewrite = |issue: &Issue| {
         let own = written.nodes.partition_point(|node| node.span().start <= issue.span.start).checked_sub(1)?;
         let below = issue.path.strip_prefix(&lifted_paths.of(*by_start.get(&written.nodes[own].start)?))?;

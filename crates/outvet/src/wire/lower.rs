@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::form::{Body, Branch, ENTRY, Field, Form, FormId, Presence, Record, Slot, WRAPPER, place_name};
-use super::keywords::{Sorter, array_size};
-use super::profile::{Limits, NO_LIMIT, Recursion, Rules};
+use super::keywords::{KeywordFilter, array_size};
+use super::profile::{Capabilities, NO_LIMIT, Recursion, SchemaLimits};
 use super::shape::{self, Choice, Items, Members, Term};
 use super::{Constraint, Enforcement};
 use crate::json::Types;
@@ -21,7 +21,7 @@ use crate::schema::{Schema, SchemaNode};
 /// Bounds of our own, for providers that state none.
 const DEEPEST: usize = 64;
 const MOST_CONTAINERS: usize = 20_000;
-/// Kept back from the limit on characters, for the names of definitions and the wrapper.
+/// One part in this many of the limit on characters is kept back, for the names of definitions and the wrapper.
 const RESERVED_SHARE: usize = 20;
 const OMITTED: &str = "(omitted)";
 
@@ -45,7 +45,7 @@ struct Place {
 }
 
 struct Lowering<'s> {
-    sorter: Sorter<'s>,
+    keyword_filter: KeywordFilter<'s>,
     language: Language,
     places: Vec<Place>,
     queue: VecDeque<FormId>,
@@ -57,18 +57,24 @@ struct Lowering<'s> {
     hides_structure: bool,
 }
 
-/// `None` if no value satisfies the schema.
-pub(super) fn lower(schema: &Schema, rules: &Rules, language: Language) -> Option<Lowered> {
-    let limits = rules.limits;
+/// Returns `None` if no value satisfies the schema.
+pub(super) fn lower(schema: &Schema, capabilities: &Capabilities, language: Language) -> Option<Lowered> {
+    let limits = capabilities.limits;
     let characters = limits.characters - limits.characters / RESERVED_SHARE;
-    let left = Limits { depth: limits.depth.min(DEEPEST), characters, ..limits };
+    let remaining = SchemaLimits { depth: limits.depth.min(DEEPEST), characters, ..limits };
     let counts_uses = [limits.properties, limits.depth, limits.optionals, limits.unions] != [NO_LIMIT; 4];
     let mut lowering = Lowering {
-        sorter: Sorter { schema, rules, left, path: "$".to_owned(), constraints: IndexSet::new() },
+        keyword_filter: KeywordFilter {
+            schema,
+            capabilities,
+            remaining,
+            path: "$".to_owned(),
+            constraints: IndexSet::new(),
+        },
         language,
         places: Vec::new(),
         queue: VecDeque::new(),
-        shared: (!counts_uses && rules.recursion != Recursion::None).then(HashMap::default),
+        shared: (!counts_uses && capabilities.recursion != Recursion::None).then(HashMap::default),
         forms: Vec::new(),
         containers: 0,
         json_strings: Vec::new(),
@@ -76,16 +82,16 @@ pub(super) fn lower(schema: &Schema, rules: &Rules, language: Language) -> Optio
     };
     let terms = Some(shape::terms(schema, &[vec![0]])).filter(|terms| !terms.is_empty())?;
     let is_object = terms.iter().all(|term| term.types == Types::OBJECT) && Members::grouped(schema, &terms).len() == 1;
-    let is_wrapped = rules.object_root && !is_object;
+    let is_wrapped = capabilities.object_root && !is_object;
     lowering.spend(usize::from(is_wrapped), WRAPPER.len());
     let root = lowering.slot(&vec![vec![0]], None, usize::from(is_wrapped), "$".to_owned());
     while let Some(id) = lowering.queue.pop_front() {
         let place = lowering.places[id].clone();
-        lowering.sorter.path.clone_from(&place.path);
+        lowering.keyword_filter.path.clone_from(&place.path);
         lowering.forms[id] = lowering.form(id, &place);
     }
-    let Lowering { sorter, forms, json_strings, hides_structure, .. } = lowering;
-    let constraints = sorter.constraints.into_iter().collect();
+    let Lowering { keyword_filter, forms, json_strings, hides_structure, .. } = lowering;
+    let constraints = keyword_filter.constraints.into_iter().collect();
     Some(Lowered { forms, root, is_wrapped, constraints, json_strings, hides_structure })
 }
 
@@ -102,15 +108,24 @@ struct Containers {
     dictionary_as_list: bool,
 }
 
+/// What some containers take of a provider's limits.
+struct Cost {
+    properties: usize,
+    /// The characters of the properties' names.
+    characters: usize,
+    /// The levels of nesting.
+    levels: usize,
+}
+
 impl Lowering<'_> {
     fn spend(&mut self, properties: usize, characters: usize) {
-        let left = &mut self.sorter.left;
-        left.properties = left.properties.saturating_sub(properties);
-        left.characters = left.characters.saturating_sub(characters);
+        let remaining = &mut self.keyword_filter.remaining;
+        remaining.properties = remaining.properties.saturating_sub(properties);
+        remaining.characters = remaining.characters.saturating_sub(characters);
     }
 
     fn slot(&mut self, choice: &Choice, parent: Option<FormId>, depth: usize, path: String) -> Slot {
-        let schema = self.sorter.schema;
+        let schema = self.keyword_filter.schema;
         let nodes = || choice.iter().flat_map(|ids| schema.conjuncts(ids)).map(|id| &schema[id]);
         let notes =
             [nodes().find_map(|node| node.description.as_deref()), nodes().find_map(|node| node.default.as_deref())];
@@ -131,15 +146,14 @@ impl Lowering<'_> {
         };
         let id = self.forms.len();
         let form = match earlier {
-            Some(earlier) if self.sorter.rules.recursion != Recursion::None => return earlier,
+            Some(earlier) if self.keyword_filter.capabilities.recursion != Recursion::None => return earlier,
             Some(_) => self.opaque(&place),
             None => {
                 // Simple values are never shared, so that each has its own rows in the explanation.
                 let is_container = place.terms.iter().any(|term| term.types.overlaps(Types::OBJECT | Types::ARRAY));
-                self.shared
-                    .iter_mut()
-                    .filter(|_| is_container)
-                    .for_each(|shared| _ = shared.insert(place.terms.clone(), id));
+                if is_container && let Some(shared) = &mut self.shared {
+                    shared.insert(place.terms.clone(), id);
+                }
                 self.queue.push_back(id);
                 Form::Any
             }
@@ -149,15 +163,15 @@ impl Lowering<'_> {
         id
     }
 
-    /// The last resort, which gives up enforcement.
+    /// The form of last resort, any value or a string of JSON, in which the provider enforces nothing.
     fn opaque(&mut self, place: &Place) -> Form {
-        let own_path = std::mem::replace(&mut self.sorter.path, place.path.clone());
+        let own_path = std::mem::replace(&mut self.keyword_filter.path, place.path.clone());
         if !shape::is_anything(&place.terms) {
             self.hides_structure = true;
-            self.sorter.record("everything here and below", Enforcement::Checked);
+            self.keyword_filter.record("everything here and below", Enforcement::Checked);
         }
-        self.sorter.path = own_path;
-        if self.sorter.rules.untyped {
+        self.keyword_filter.path = own_path;
+        if self.keyword_filter.capabilities.untyped {
             return Form::Any;
         }
         self.json_strings.push(place.path.clone());
@@ -165,59 +179,65 @@ impl Lowering<'_> {
     }
 
     fn form(&mut self, id: FormId, place: &Place) -> Form {
-        let (schema, rules, terms) = (self.sorter.schema, self.sorter.rules, &place.terms);
-        if shape::is_anything(terms) && (rules.untyped || rules.recursion == Recursion::None) {
+        let schema = self.keyword_filter.schema;
+        let capabilities = self.keyword_filter.capabilities;
+        let terms = &place.terms;
+        if shape::is_anything(terms) && (capabilities.untyped || capabilities.recursion == Recursion::None) {
             return self.opaque(place);
         }
-        let (objects, mut array) = (Members::grouped(schema, terms), Items::merged(schema, terms));
+        let objects = Members::grouped(schema, terms);
+        let mut array = Items::merged(schema, terms);
         let is_fixed = |items: &Items| {
             !items.prefix.is_empty()
                 && items.rest.is_empty()
                 && array_size(schema, &items.terms).min >= items.prefix.len()
         };
-        let reshapes_anyway = !rules.optional || !rules.dictionaries;
+        let reshapes_anyway = !capabilities.optional || !capabilities.dictionaries;
         let tuple_as_object =
-            !rules.tuples && reshapes_anyway && objects.is_empty() && array.as_ref().is_some_and(is_fixed);
-        if !rules.tuples && !tuple_as_object && array.as_ref().is_some_and(|items| !items.prefix.is_empty()) {
+            !capabilities.tuples && reshapes_anyway && objects.is_empty() && array.as_ref().is_some_and(is_fixed);
+        if !capabilities.tuples && !tuple_as_object && array.as_ref().is_some_and(|items| !items.prefix.is_empty()) {
             self.hides_structure = true;
-            self.sorter.record("prefixItems", Enforcement::Checked);
+            self.keyword_filter.record("prefixItems", Enforcement::Checked);
             array = array.map(Items::flattened);
         }
-        let dictionary_as_list = !rules.dictionaries
+        let dictionary_as_list = !capabilities.dictionaries
             && array.is_none()
-            && !(rules.object_root && place.depth == 0)
+            && !(capabilities.object_root && place.depth == 0)
             && matches!(&objects[..], [only] if only.declared.is_empty() && !only.others.is_empty());
         let mut containers = Containers { objects, array, tuple_as_object, dictionary_as_list };
         let fits = self.fits(&containers, place) || (self.spill(&mut containers) && self.fits(&containers, place));
         if !fits {
             return self.opaque(place);
         }
-        let (left, recorded) = (self.sorter.left, self.sorter.constraints.len());
+        let remaining = self.keyword_filter.remaining;
+        let recorded = self.keyword_filter.constraints.len();
         let types = terms.iter().fold(Types::NONE, |types, term| types | term.types);
         if types != Types::ALL {
-            self.sorter
+            self.keyword_filter
                 .record(&format!("type: {}", types.names().collect::<Vec<_>>().join(" or ")), Enforcement::Enforced);
         }
-        let scalars = self.sorter.scalars(terms);
+        let scalars = self.keyword_filter.scalars(terms);
         let count = scalars.len() + containers.objects.len() + usize::from(containers.array.is_some());
-        if count == 0 || (count > 1 && left.unions == 0) {
-            self.sorter.left = left;
-            self.sorter.constraints.truncate(recorded);
-            return self.without_union(id, place, count == 2 && types.overlaps(Types::NULL));
+        if count == 0 || (count > 1 && remaining.unions == 0) {
+            self.keyword_filter.remaining = remaining;
+            self.keyword_filter.constraints.truncate(recorded);
+            let is_one_or_null = count == 2 && types.overlaps(Types::NULL);
+            return if is_one_or_null { self.nullable_as_list(id, place) } else { self.opaque(place) };
         }
-        self.sorter.left.unions -= usize::from(count > 1);
+        self.keyword_filter.remaining.unions -= usize::from(count > 1);
         let mut branches = self.containers(id, place, containers);
         branches.extend(scalars.into_iter().map(|keywords| Branch { keywords, body: Body::Scalar }));
         Form::Branches(branches)
     }
 
-    fn without_union(&mut self, id: FormId, place: &Place, is_one_or_null: bool) -> Form {
+    /// The form for "one branch or null" when the provider has no union to spare.
+    fn nullable_as_list(&mut self, id: FormId, place: &Place) -> Form {
         let without_null = |term: &Term| {
             let mut term = term.clone();
             term.types = term.types.without(Types::NULL);
             Some(term).filter(|term| term.types != Types::NONE)
         };
-        if !is_one_or_null || place.depth >= self.sorter.left.depth {
+        if place.depth >= self.keyword_filter.remaining.depth {
             return self.opaque(place);
         }
         let terms = place.terms.iter().filter_map(without_null).collect();
@@ -225,52 +245,62 @@ impl Lowering<'_> {
         Form::Nullable(Slot { form, description: String::new() })
     }
 
-    /// The properties, the characters of their names, and the levels of nesting that the containers take.
-    fn cost(&self, containers: &Containers) -> (usize, usize, usize) {
-        let tuple =
-            containers.array.iter().filter(|_| containers.tuple_as_object).map(|items| items.prefix.len()).sum();
-        let mut cost = (tuple, tuple * 10, usize::from(containers.array.is_some()));
+    fn cost(&self, containers: &Containers) -> Cost {
+        let tuple_items = match &containers.array {
+            Some(items) if containers.tuple_as_object => items.prefix.len(),
+            _ => 0,
+        };
+        let levels = usize::from(containers.array.is_some());
+        let mut cost = Cost { properties: tuple_items, characters: tuple_items * 10, levels };
         for object in &containers.objects {
-            let listing =
-                match (object.others.is_empty() || self.sorter.rules.dictionaries, containers.dictionary_as_list) {
-                    (true, _) => 0,
-                    (false, true) => ENTRY.len(),
-                    (false, false) => ENTRY.len() + 1,
-                };
+            // A list of entries takes `key` and `value`, and beside declared fields a property to hold it.
+            let for_entries = if object.others.is_empty() || self.keyword_filter.capabilities.dictionaries {
+                0
+            } else if containers.dictionary_as_list {
+                ENTRY.len()
+            } else {
+                ENTRY.len() + 1
+            };
             let names: usize = object.declared.keys().map(String::len).sum();
-            cost =
-                (cost.0 + object.declared.len() + listing, cost.1 + names + listing * 10, cost.2.max(listing.max(1)));
+            cost.properties += object.declared.len() + for_entries;
+            cost.characters += names + for_entries * 10;
+            cost.levels = cost.levels.max(for_entries.max(1));
         }
         cost
     }
 
     fn fits(&self, containers: &Containers, place: &Place) -> bool {
-        let ((properties, characters, levels), left) = (self.cost(containers), self.sorter.left);
-        let has_room =
-            properties <= left.properties && characters <= left.characters && self.containers < MOST_CONTAINERS;
-        levels == 0 || (has_room && place.depth + levels <= left.depth)
+        let Cost { properties, characters, levels } = self.cost(containers);
+        let remaining = self.keyword_filter.remaining;
+        let has_room = properties <= remaining.properties
+            && characters <= remaining.characters
+            && self.containers < MOST_CONTAINERS;
+        levels == 0 || (has_room && place.depth + levels <= remaining.depth)
     }
 
     /// Turns the properties that there is no room for into free keys. It reports whether it did.
     fn spill(&mut self, containers: &mut Containers) -> bool {
-        let left = self.sorter.left;
-        let ([object], Some(room)) = (&mut containers.objects[..], left.properties.checked_sub(ENTRY.len() + 1)) else {
-            return false;
-        };
-        let mut characters = left.characters.saturating_sub(30);
-        let is_affordable = |name: &&String| characters.checked_sub(name.len()).map(|rest| characters = rest).is_some();
-        let kept = object.declared.keys().take(room).take_while(is_affordable).count();
+        let remaining = self.keyword_filter.remaining;
+        let [object] = &mut containers.objects[..] else { return false };
+        let Some(room) = remaining.properties.checked_sub(ENTRY.len() + 1) else { return false };
+        let mut characters = remaining.characters.saturating_sub(30);
+        let mut kept = 0;
+        for name in object.declared.keys().take(room) {
+            let Some(rest) = characters.checked_sub(name.len()) else { break };
+            characters = rest;
+            kept += 1;
+        }
         let spilt = object.declared.split_off(kept);
         self.hides_structure |= !spilt.is_empty();
         if !spilt.is_empty() {
-            self.sorter.record(&format!("properties: the last {}", spilt.len()), Enforcement::Checked);
+            self.keyword_filter.record(&format!("properties: the last {}", spilt.len()), Enforcement::Checked);
         }
         shape::extend_distinct(&mut object.others, spilt.into_values().flat_map(|member| member.choice).collect());
         true
     }
 
     fn containers(&mut self, id: FormId, place: &Place, containers: Containers) -> Vec<Branch> {
-        let (properties, characters, levels) = self.cost(&containers);
+        let Cost { properties, characters, levels } = self.cost(&containers);
         self.spend(properties, characters);
         self.containers += usize::from(levels > 0);
         let Containers { objects, array, tuple_as_object, dictionary_as_list } = containers;
@@ -278,12 +308,14 @@ impl Lowering<'_> {
         let entries = (0..).map(|n| format!("entries{}", "_".repeat(n))).find(|name| !is_taken(name));
         let mut branches = Vec::new();
         for object in objects {
-            let mut keywords = self.sorter.typed("object", Types::OBJECT, &object.terms);
+            let mut keywords = self.keyword_filter.typed("object", Types::OBJECT, &object.terms);
             let body = if dictionary_as_list {
                 keywords.sent.insert("type", "array");
                 Body::Entries(self.slot(&object.others, Some(id), place.depth + 2, format!("{}.*", place.path)))
             } else {
-                self.required_sets(&object).into_iter().for_each(|hint| self.sorter.hint(&mut keywords, hint));
+                if let Some(hint) = self.required_sets(&object) {
+                    self.keyword_filter.hint(&mut keywords, hint);
+                }
                 Body::Record(self.record(id, place, object, entries.clone()))
             };
             branches.push(Branch { keywords, body });
@@ -295,21 +327,22 @@ impl Lowering<'_> {
             let places: Vec<Slot> = prefix.iter().enumerate().map(|(i, choice)| item(choice, &i)).collect();
             let rest = (!rest.is_empty()).then(|| item(&rest, &'*'));
             branches.push(if tuple_as_object {
-                let mut keywords = self.sorter.typed("object", Types::ARRAY, &terms);
+                let mut keywords = self.keyword_filter.typed("object", Types::ARRAY, &terms);
                 keywords.hints.push(self.language.say("wire_tuple", &[("first", &place_name(0))]));
                 Branch { keywords, body: Body::Tuple(places) }
             } else {
-                let keywords = self.sorter.array(&terms, if rest.is_some() { usize::MAX } else { places.len() });
+                let keywords =
+                    self.keyword_filter.array(&terms, if rest.is_some() { usize::MAX } else { places.len() });
                 Branch { keywords, body: Body::List(places, rest) }
             });
         }
         branches
     }
 
-    /// What alternatives that were merged require, where they differ.
+    /// A hint that lists the properties which each merged alternative requires, if they differ.
     fn required_sets(&self, object: &Members) -> Option<String> {
         let required = |term: &Term| {
-            let rules = term.nodes(self.sorter.schema).filter_map(|node| node.object.as_deref());
+            let rules = term.nodes(self.keyword_filter.schema).filter_map(|node| node.object.as_deref());
             let names = rules.flat_map(|rules| {
                 rules.properties.iter().filter(|p| p.required).map(|p| &p.name).chain(&rules.also_required)
             });
@@ -321,8 +354,10 @@ impl Lowering<'_> {
     }
 
     fn record(&mut self, id: FormId, place: &Place, object: Members, entries: Option<String>) -> Record {
-        // The wire schema also closes an object that the contract leaves open, which is no constraint of the contract's.
-        let is_closed = object.terms.iter().all(|term| term.nodes(self.sorter.schema).any(speaks_of_other_keys));
+        // The wire schema also closes an object that the contract leaves open, which is no constraint of the
+        // contract's.
+        let is_closed =
+            object.terms.iter().all(|term| term.nodes(self.keyword_filter.schema).any(speaks_of_other_keys));
         let mut fields = IndexMap::new();
         for (name, member) in object.declared {
             let mut path = place.path.clone();
@@ -330,18 +365,22 @@ impl Lowering<'_> {
             let (presence, levels) =
                 if member.required { (Presence::Required, 0) } else { self.absence(&member.choice) };
             if member.required {
-                self.sorter.constraints.insert(Constraint {
+                self.keyword_filter.constraints.insert(Constraint {
                     path: path.clone(),
                     constraint: "required".to_owned(),
                     status: Enforcement::Enforced,
                 });
             }
             let depth = place.depth + 1 + usize::from(presence == Presence::Boxed);
-            let field = if place.depth + 1 + levels <= self.sorter.left.depth {
+            let field = if place.depth + 1 + levels <= self.keyword_filter.remaining.depth {
                 Field { slot: self.slot(&member.choice, Some(id), depth, path), presence, tag: member.tag }
             } else {
-                let deepest =
-                    Place { terms: shape::terms(self.sorter.schema, &member.choice), parent: Some(id), depth, path };
+                let deepest = Place {
+                    terms: shape::terms(self.keyword_filter.schema, &member.choice),
+                    parent: Some(id),
+                    depth,
+                    path,
+                };
                 self.hides_structure = true;
                 self.json_strings.push(deepest.path.clone());
                 let slot = Slot { form: self.forms.len(), description: String::new() };
@@ -351,34 +390,38 @@ impl Lowering<'_> {
             };
             fields.insert(name, field);
         }
-        let entries = entries.filter(|_| !self.sorter.rules.dictionaries && !object.others.is_empty());
+        let needs_entries = !self.keyword_filter.capabilities.dictionaries && !object.others.is_empty();
+        let entries = if needs_entries { entries } else { None };
         let depth = place.depth + if entries.is_some() { 3 } else { 1 };
         let others = (!object.others.is_empty())
             .then(|| self.slot(&object.others, Some(id), depth, format!("{}.*", place.path)));
         if others.is_none() && is_closed {
-            self.sorter.record("no other keys", Enforcement::Enforced);
+            self.keyword_filter.record("no other keys", Enforcement::Enforced);
         }
         Record { fields, others, entries }
     }
 
-    /// How to say that a property is left out, in a way that no value of it could be taken for, and the nesting that takes.
+    /// How to say that a property is left out, in a way that no value of it could be taken for, and the nesting that
+    /// takes.
     fn absence(&mut self, choice: &Choice) -> (Presence, usize) {
-        let (schema, left) = (self.sorter.schema, &mut self.sorter.left);
-        if self.sorter.rules.optional && left.optionals > 0 {
-            left.optionals -= 1;
+        let schema = self.keyword_filter.schema;
+        let remaining = &mut self.keyword_filter.remaining;
+        if self.keyword_filter.capabilities.optional && remaining.optionals > 0 {
+            remaining.optionals -= 1;
             return (Presence::Optional, 0);
         }
         let types = shape::terms(schema, choice).iter().fold(Types::NONE, |types, term| types | term.types);
         let is_absent_as_null = |ids: &Vec<_>| ids.iter().any(|&id| schema[id].absent_as_null);
-        let has_room_for_word = left.enum_values > 0 && left.characters >= OMITTED.len();
+        let has_room_for_word = remaining.enum_values > 0 && remaining.characters >= OMITTED.len();
         if types.overlaps(Types::NULL) && choice.iter().all(is_absent_as_null) {
             (Presence::Nullable, 0)
-        } else if self.sorter.rules.limits.unions != NO_LIMIT {
+        } else if self.keyword_filter.capabilities.limits.unions != NO_LIMIT {
             (Presence::Boxed, 1)
         } else if !types.overlaps(Types::NULL) {
             (Presence::Sentinel(Value::Null), 0)
         } else if !types.overlaps(Types::STRING) && has_room_for_word {
-            (left.enum_values, left.characters) = (left.enum_values - 1, left.characters - OMITTED.len());
+            remaining.enum_values -= 1;
+            remaining.characters -= OMITTED.len();
             (Presence::Sentinel(OMITTED.into()), 0)
         } else if !types.overlaps(Types::OBJECT) {
             (Presence::Sentinel(Map::default().into()), 1)

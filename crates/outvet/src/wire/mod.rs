@@ -1,10 +1,13 @@
 //! The wire schema: a contract's schema lowered to what one provider accepts, and replies lifted back.
 //!
-//! A schema is multiplied out into alternatives (`shape`), each place is given a form within the provider's limits
-//! (`lower`, `keywords`), and the forms are rendered as a schema (`render`) and followed in both directions (`encode`,
-//! `lift`). Simple rules then narrow the forms for each request (`sent`, `narrow`, `cells`, `truth`).
+//! A wire schema is made in four steps:
+//!
+//! 1. `shape` multiplies the schema out into alternatives.
+//! 2. `lower` and `keywords` give each place a form that is within the provider's limits.
+//! 3. `render` writes the forms as a schema. `encode` and `lift` follow them to the wire shape and back.
+//! 4. `request_schema` writes simple rules into the forms for each request, with `narrow`, `partition` and
+//!    `rule_evaluation`.
 
-mod cells;
 mod cycles;
 mod days;
 mod encode;
@@ -13,16 +16,17 @@ mod keywords;
 mod lift;
 mod lower;
 mod narrow;
+mod partition;
 mod profile;
 mod render;
-mod sent;
+mod request_schema;
+mod rule_evaluation;
 mod shape;
 mod size;
-mod truth;
 
 pub(crate) use lift::as_written;
 pub use profile::Profile;
-pub(crate) use sent::{Narrowed, schema_of_parts};
+pub(crate) use request_schema::{Narrowed, schema_of_parts};
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -44,18 +48,21 @@ pub(crate) struct Input<'c> {
 
 pub(crate) struct Wire {
     pub profile: Profile,
-    /// Without the rules. The prompt shows this one, since hints say a rule in fewer words.
+    /// The wire schema without the rules. The prompt shows this one, since hints say a rule in fewer words.
     pub schema: Value,
-    /// Otherwise a reply is already in the contract's shape.
+    /// False when a reply is already in the contract's shape, and needs no lifting.
     pub reshapes: bool,
+    /// The wire schema alone does not tell the model what some part must look like.
     pub hides_structure: bool,
     /// What a reply may be at its root, beyond the contract's own types.
     pub root_types: Types,
     forms: Vec<Form>,
     root: Slot,
-    variants: sent::Variants,
+    variants: request_schema::Variants,
+    /// The value stands in an object of one property, because the provider wants an object at the root.
     is_wrapped: bool,
     pub constraints: Vec<Constraint>,
+    /// The paths of the parts that the model has to write as strings of JSON.
     pub json_strings: Vec<String>,
 }
 
@@ -85,7 +92,7 @@ impl Wire {
             hides_structure,
             forms,
             root,
-            variants: sent::Variants::default(),
+            variants: request_schema::Variants::default(),
             is_wrapped,
             constraints,
             json_strings,

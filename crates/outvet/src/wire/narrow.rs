@@ -5,10 +5,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::cells::Place;
 use super::form::{Body, Branch, Form, FormId, Presence, Slot};
-use super::profile::Rules;
-use super::truth::{self, Case};
+use super::partition::Place;
+use super::profile::Capabilities;
+use super::rule_evaluation::{self, Case, count_cases};
 use crate::checks::Rule;
 use crate::expr::Val;
 use crate::json::path::Step;
@@ -16,34 +16,36 @@ use crate::limits::Fuel;
 
 const MOST_CASES: usize = 2048;
 const MOST_PLACES: usize = 6;
-/// An object is written out once for each, which costs tokens and a grammar's speed.
-const MOST_BRANCHES: usize = 8;
+/// An object is written out once for each branch, which costs tokens and a grammar's speed.
+pub(super) const MOST_BRANCHES: usize = 8;
 
 /// A rule's number, and what is left of its path.
 type Pending<'r> = (usize, &'r [Option<Step>]);
 
-/// For each place, the cells that are allowed in any combination.
+/// For each place, the ranges that are allowed in any combination.
 type Block = Vec<Vec<usize>>;
 
 pub(super) struct Narrower<'n> {
     pub forms: Vec<Form>,
-    pub profile: &'n Rules,
+    pub profile: &'n Capabilities,
     pub rules: &'n [&'n Rule],
     pub bindings: Option<&'n [Val<'static>]>,
     pub fuel: Fuel,
-    /// By rule, whether a reply might fit the forms and still break it.
-    pub doubts: Vec<bool>,
+    /// For each rule, whether a reply might fit the forms and still break it.
+    pub is_unenforced: Vec<bool>,
 }
 
 impl<'n> Narrower<'n> {
-    /// The narrowed root. With `is_lone`, it has to stay one object.
-    pub fn run(&mut self, root: FormId, is_lone: bool) -> FormId {
+    /// Returns the narrowed root, which is split into at most `most_branches` objects.
+    pub fn run(&mut self, root: FormId, most_branches: usize) -> FormId {
         let pending: Vec<Pending<'n>> = self.rules.iter().map(|rule| &rule.at.0[..]).enumerate().collect();
-        self.narrow(root, &pending, None, if is_lone { 1 } else { MOST_BRANCHES })
+        self.narrow(root, &pending, None, most_branches)
     }
 
-    fn doubt(&mut self, rules: impl IntoIterator<Item = usize>) {
-        rules.into_iter().for_each(|rule| self.doubts[rule] = true);
+    fn mark_unenforced(&mut self, rules: impl IntoIterator<Item = usize>) {
+        for rule in rules {
+            self.is_unenforced[rule] = true;
+        }
     }
 
     fn add(&mut self, form: Form) -> FormId {
@@ -52,22 +54,27 @@ impl<'n> Narrower<'n> {
     }
 
     fn narrow(&mut self, id: FormId, pending: &[Pending<'n>], key: Option<&Step>, most: usize) -> FormId {
-        let (before, rules) = (self.forms.len(), pending.iter().map(|(rule, _)| *rule));
+        let before = self.forms.len();
+        let rules = pending.iter().map(|(rule, _)| *rule);
         let here: Vec<usize> = pending.iter().filter(|(_, steps)| steps.is_empty()).map(|(rule, _)| *rule).collect();
         let mut form = match &self.forms[id] {
             _ if pending.is_empty() => return id,
             form @ (Form::Branches(_) | Form::Nullable(_)) if self.fuel.spend(50) => form.clone(),
             _ => {
-                self.doubt(rules);
+                self.mark_unenforced(rules);
                 return id;
             }
         };
         match &mut form {
             Form::Nullable(slot) => {
-                self.doubt(here.iter().copied());
+                self.mark_unenforced(here.iter().copied());
                 slot.form = self.narrow(slot.form, pending, key, most);
             }
-            Form::Branches(branches) => branches.iter_mut().for_each(|branch| self.descend(branch, pending)),
+            Form::Branches(branches) => {
+                for branch in branches {
+                    self.descend(branch, pending);
+                }
+            }
             Form::Any | Form::Json => {}
         }
         match self.restrict(&form, &here, key, most) {
@@ -78,7 +85,8 @@ impl<'n> Narrower<'n> {
     }
 
     fn descend(&mut self, branch: &mut Branch, pending: &[Pending<'n>]) {
-        let (mut named, mut unnamed): (Vec<(Step, &mut Slot)>, _) = (Vec::new(), None);
+        let mut named: Vec<(Step, &mut Slot)> = Vec::new();
+        let mut unnamed = None;
         match &mut branch.body {
             Body::Scalar => {}
             Body::Entries(slot) => unnamed = Some(slot),
@@ -96,7 +104,9 @@ impl<'n> Narrower<'n> {
             || pending.iter().filter_map(|(rule, steps)| steps.split_first().map(|(step, rest)| (*rule, step, rest)));
         if unnamed.is_some() {
             let is_lost = |step: &Step| named.iter().all(|(own, _)| own != step);
-            self.doubt(next().filter(|(_, step, _)| step.as_ref().is_some_and(is_lost)).map(|(rule, ..)| rule));
+            self.mark_unenforced(
+                next().filter(|(_, step, _)| step.as_ref().is_some_and(is_lost)).map(|(rule, ..)| rule),
+            );
         }
         let children = named.into_iter().map(|(step, slot)| (Some(step), slot)).chain(unnamed.map(|slot| (None, slot)));
         for (own, slot) in children {
@@ -106,7 +116,7 @@ impl<'n> Narrower<'n> {
         }
     }
 
-    /// The form without the values that break the rules `here`; nothing if that changes nothing.
+    /// The form without the values that break the rules `here`, or `None` if that changes nothing.
     fn restrict(&mut self, form: &Form, here: &[usize], key: Option<&Step>, most: usize) -> Option<Form> {
         if here.is_empty() {
             return None;
@@ -125,16 +135,18 @@ impl<'n> Narrower<'n> {
         is_changed.then(|| Form::Branches(all.collect()))
     }
 
-    fn keep(&mut self, place: &Place<'_>, cells: &[usize], here: &[usize]) -> Form {
-        let (form, is_exact) = place.form(cells, self.profile);
-        self.doubt(here.iter().copied().filter(|_| !is_exact));
+    fn keep(&mut self, place: &Place<'_>, ranges: &[usize], here: &[usize]) -> Form {
+        let (form, is_exact) = place.form(ranges, self.profile);
+        if !is_exact {
+            self.mark_unenforced(here.iter().copied());
+        }
         form
     }
 
-    /// An object as several, in each of which the fields are free of one another.
+    /// Splits an object into several, in each of which one field's value does not restrict another's.
     fn split(&mut self, branch: &Branch, here: &[usize], key: Option<&Step>, most: usize) -> Option<Vec<Branch>> {
         let Body::Record(record) = &branch.body else {
-            self.doubt(here.iter().copied());
+            self.mark_unenforced(here.iter().copied());
             return None;
         };
         let read: IndexSet<&str> = here.iter().flat_map(|rule| self.rules[*rule].assert.reads().fields).collect();
@@ -149,7 +161,7 @@ impl<'n> Narrower<'n> {
         let blocks = self.blocks(&mut places, here, key, most)?;
         let narrowed = blocks.iter().map(|block| {
             let mut record = record.clone();
-            for (place, kept) in places.iter().zip(block).filter(|(place, kept)| kept.len() < place.cells.len()) {
+            for (place, kept) in places.iter().zip(block).filter(|(place, kept)| kept.len() < place.ranges.len()) {
                 let form = self.keep(place, kept, here);
                 record.fields[place.field.unwrap_or_default()].slot.form = self.add(form);
             }
@@ -158,7 +170,7 @@ impl<'n> Narrower<'n> {
         Some(narrowed.collect())
     }
 
-    /// At most `most` blocks that cover every case in which the rules may hold; nothing if that is all cases, or none.
+    /// At most `most` blocks that cover every case in which the rules may hold, or `None` if that is all cases or none.
     fn blocks(
         &mut self,
         places: &mut [Place<'_>],
@@ -167,10 +179,10 @@ impl<'n> Narrower<'n> {
         most: usize,
     ) -> Option<Vec<Block>> {
         let Some(allowed) = self.allowed(places, here, key).filter(|allowed| !allowed.is_empty()) else {
-            self.doubt(here.iter().copied());
+            self.mark_unenforced(here.iter().copied());
             return None;
         };
-        if allowed.len() == truth::count(places) {
+        if allowed.len() == count_cases(places) {
             return None;
         }
         let orders =
@@ -179,56 +191,71 @@ impl<'n> Narrower<'n> {
         if best.len() <= most {
             return Some(best);
         }
-        self.doubt(here.iter().copied());
+        self.mark_unenforced(here.iter().copied());
         let used = |place: usize| {
-            (0..places[place].cells.len()).filter(|cell| allowed.iter().any(|case| case[place] == *cell)).collect()
+            (0..places[place].ranges.len()).filter(|range| allowed.iter().any(|case| case[place] == *range)).collect()
         };
         let hull: Block = (0..places.len()).map(used).collect();
-        hull.iter().zip(places.iter()).any(|(kept, place)| kept.len() < place.cells.len()).then(|| vec![hull])
+        hull.iter().zip(places.iter()).any(|(kept, place)| kept.len() < place.ranges.len()).then(|| vec![hull])
     }
 
-    /// The cases that no rule is sure to refuse; nothing if there are too many to try.
+    /// The cases that no rule is sure to refuse, or `None` if there are too many to try.
     fn allowed(&mut self, places: &mut [Place<'_>], here: &[usize], key: Option<&Step>) -> Option<Vec<Vec<usize>>> {
-        let cases = |places: &[Place<'_>]| Some(truth::count(places)).filter(|count| *count <= MOST_CASES);
+        let cases = |places: &[Place<'_>]| Some(count_cases(places)).filter(|count| *count <= MOST_CASES);
+        // The first pass finds the numbers that the rules compare with, and cuts the places there.
         let mut cuts = vec![Vec::new(); places.len()];
         for number in 0..cases(places)? {
-            self.fuel.spend(50).then_some(())?;
-            let digits = truth::digits(places, number);
-            let mut case = Case::new(places, &digits, key, self.bindings, self.fuel);
-            here.iter().for_each(|rule| case.find_cuts(&self.rules[*rule].assert, &mut cuts));
+            if !self.fuel.spend(50) {
+                return None;
+            }
+            let range_indices = rule_evaluation::range_indices(places, number);
+            let mut case = Case::new(places, &range_indices, key, self.bindings, self.fuel);
+            for &rule in here {
+                case.find_cuts(&self.rules[rule].assert, &mut cuts);
+            }
             self.fuel = case.fuel;
         }
-        places.iter_mut().zip(cuts).for_each(|(place, cuts)| place.cut(cuts));
+        for (place, cuts) in places.iter_mut().zip(cuts) {
+            place.cut(cuts);
+        }
+        // The second pass evaluates the rules on each combination of the new ranges.
         let mut allowed = Vec::new();
         for number in 0..cases(places)? {
-            self.fuel.spend(50).then_some(())?;
-            let digits = truth::digits(places, number);
-            let mut case = Case::new(places, &digits, key, self.bindings, self.fuel);
+            if !self.fuel.spend(50) {
+                return None;
+            }
+            let range_indices = rule_evaluation::range_indices(places, number);
+            let mut case = Case::new(places, &range_indices, key, self.bindings, self.fuel);
             let verdicts: Vec<_> = here.iter().map(|rule| case.holds(&self.rules[*rule].assert)).collect();
             self.fuel = case.fuel;
             if !verdicts.contains(&Some(false)) {
-                self.doubt(here.iter().zip(verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(rule, _)| *rule));
-                allowed.push(digits);
+                self.mark_unenforced(
+                    here.iter().zip(verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(rule, _)| *rule),
+                );
+                allowed.push(range_indices);
             }
         }
         Some(allowed)
     }
 }
 
-/// Exactly these cases, as blocks that do not overlap. Cells of the first place share blocks if they allow the same.
+/// Covers exactly these cases with blocks that do not overlap. The first place's ranges share blocks if they allow the
+/// same cases.
 fn cover(cases: &[Vec<usize>], order: &[usize], places: usize) -> Vec<Block> {
     let Some((&first, rest)) = order.split_first() else { return vec![vec![Vec::new(); places]] };
-    let mut by_cell: IndexMap<usize, Vec<Vec<usize>>> = IndexMap::new();
+    let mut by_range: IndexMap<usize, Vec<Vec<usize>>> = IndexMap::new();
     for mut case in cases.iter().cloned() {
-        by_cell.entry(std::mem::take(&mut case[first])).or_default().push(case);
+        by_range.entry(std::mem::take(&mut case[first])).or_default().push(case);
     }
-    by_cell.sort_keys();
+    by_range.sort_keys();
     let mut alike: IndexMap<Vec<Vec<usize>>, Vec<usize>> = IndexMap::new();
-    by_cell.into_iter().for_each(|(cell, others)| alike.entry(others).or_default().push(cell));
+    for (range, others) in by_range {
+        alike.entry(others).or_default().push(range);
+    }
     let mut blocks = Vec::new();
-    for (others, cells) in alike {
+    for (others, ranges) in alike {
         for mut block in cover(&others, rest, places) {
-            block[first].clone_from(&cells);
+            block[first].clone_from(&ranges);
             blocks.push(block);
         }
     }

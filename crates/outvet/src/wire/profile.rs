@@ -28,22 +28,28 @@ const KEYWORDS: &str = "pattern format minLength maxLength minimum maximum exclu
 
 /// The part of JSON Schema that one provider accepts.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Profile(pub(crate) Arc<Rules>);
+pub struct Profile(pub(crate) Arc<Capabilities>);
 
-/// Whatever is not set is not supported, and a limit that is not set does not apply.
+/// A profile's settings. Whatever is not set is not supported, and a limit that is not set does not apply.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Rules {
+pub(crate) struct Capabilities {
     pub name: String,
     dated: String,
     sources: Vec<String>,
+    /// The provider shows the schema to the model, so the prompt does not have to.
     pub shows_schema: bool,
     /// Each new schema costs a compilation, and is kept for a while.
     pub caches_schemas: bool,
+    /// The root has to be an object.
     pub object_root: bool,
+    /// A property may be left out of `required`.
     pub optional: bool,
+    /// An object may have keys that its schema does not list.
     pub dictionaries: bool,
+    /// The provider takes `prefixItems`.
     pub tuples: bool,
+    /// A schema may have no `type`.
     pub untyped: bool,
     pub recursion: Recursion,
     pub enforced: Vec<String>,
@@ -54,7 +60,7 @@ pub(crate) struct Rules {
     pub refuses_boolean_enums: bool,
     pub bounds_only_integers: bool,
     pub one_string_keyword: bool,
-    pub limits: Limits,
+    pub limits: SchemaLimits,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -81,9 +87,9 @@ pub(crate) enum Construct {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Limits {
+pub(crate) struct SchemaLimits {
     pub properties: usize,
-    /// Of objects and arrays together.
+    /// How deep objects and arrays may nest, counted together.
     pub depth: usize,
     pub optionals: usize,
     pub unions: usize,
@@ -98,7 +104,7 @@ pub(crate) struct Limits {
 
 pub(crate) const NO_LIMIT: usize = usize::MAX;
 
-impl Default for Limits {
+impl Default for SchemaLimits {
     fn default() -> Self {
         Self {
             properties: NO_LIMIT,
@@ -116,7 +122,7 @@ impl Default for Limits {
     }
 }
 
-impl Rules {
+impl Capabilities {
     pub fn enforces(&self, keyword: &str) -> bool {
         self.enforced.iter().any(|known| known == keyword)
     }
@@ -142,11 +148,16 @@ impl Profile {
 
     fn read(source: &Definition) -> Result<Self, Error> {
         let fail = |problem: Problem| Error::usage(problem.in_file(source.file.as_deref()));
-        let rules: Rules =
+        let capabilities: Capabilities =
             source.value.to_typed().map_err(|error| fail(Problem::new(format!("this is not a profile: {error}"))))?;
-        match rules.enforced.iter().chain(&rules.ignored).find(|name| KEYWORDS.split(' ').all(|known| known != *name)) {
+        match capabilities
+            .enforced
+            .iter()
+            .chain(&capabilities.ignored)
+            .find(|name| KEYWORDS.split(' ').all(|known| known != *name))
+        {
             Some(unknown) => Err(fail(Problem::unknown("keyword", unknown, KEYWORDS.split(' ')))),
-            None => Ok(Self(Arc::new(rules))),
+            None => Ok(Self(Arc::new(capabilities))),
         }
     }
 
@@ -157,13 +168,13 @@ impl Profile {
     /// The same profile for a server that may not show the schema to the model, so that the prompt has to.
     #[must_use]
     pub fn with_schema_in_prompt(&self) -> Self {
-        Self(Arc::new(Rules { shows_schema: false, ..(*self.0).clone() }))
+        Self(Arc::new(Capabilities { shows_schema: false, ..(*self.0).clone() }))
     }
 
     /// Structure alone, and little of it: the next thing to try when a provider rejects a schema.
     pub(crate) fn weakened(&self) -> Self {
         let own = self.0.limits;
-        let limits = Limits {
+        let limits = SchemaLimits {
             properties: own.properties.min(100),
             depth: own.depth.min(5),
             optionals: own.optionals.min(8),
@@ -171,14 +182,20 @@ impl Profile {
             enum_values: own.enum_values.min(50),
             ..own
         };
-        let (enforced, ignored, formats) = Default::default();
-        let (recursion, tuples) = (Recursion::None, false);
-        Self(Arc::new(Rules { enforced, ignored, formats, recursion, tuples, limits, ..(*self.0).clone() }))
+        Self(Arc::new(Capabilities {
+            enforced: Vec::new(),
+            ignored: Vec::new(),
+            formats: Vec::new(),
+            recursion: Recursion::None,
+            tuples: false,
+            limits,
+            ..(*self.0).clone()
+        }))
     }
 
     /// JSON mode asks only for an object at the root.
     pub(crate) fn json_mode() -> Result<Self, Error> {
-        Ok(Self(Arc::new(Rules { object_root: true, ..(*Self::named("local")?.0).clone() })))
+        Ok(Self(Arc::new(Capabilities { object_root: true, ..(*Self::named("local")?.0).clone() })))
     }
 }
 

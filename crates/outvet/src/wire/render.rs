@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::form::{Body, Branch, ENTRY, Field, Form, FormId, Presence, Record, Slot, WRAPPER, place_name};
-use super::profile::{Recursion, Rules};
+use super::profile::{Capabilities, Recursion};
 use crate::json::{Map, Value};
 use crate::messages::Language;
 
@@ -14,24 +14,31 @@ const WORTH_SHARING: usize = 160;
 struct Renderer<'r> {
     forms: &'r [Form],
     language: Language,
-    /// By form, the first that reads the same.
-    twins: Vec<FormId>,
-    /// By form, whether it is written as a reference.
+    /// For each form, the one that stands for all the forms that render alike.
+    canonical: Vec<FormId>,
+    /// For each form, whether it is written as a reference.
     is_defined: Vec<bool>,
     definitions: IndexSet<FormId>,
     /// The form that `#` stands for.
     root: Option<FormId>,
 }
 
-pub(super) fn render(forms: &mut [Form], root: &Slot, is_wrapped: bool, rules: &Rules, language: Language) -> Value {
+pub(super) fn render(
+    forms: &mut [Form],
+    root: &Slot,
+    is_wrapped: bool,
+    capabilities: &Capabilities,
+    language: Language,
+) -> Value {
     let children: Vec<Vec<FormId>> =
         forms.iter_mut().map(|form| form.slots_mut().iter().map(|(slot, _)| slot.form).collect()).collect();
-    let (twins, is_defined) = ((0..forms.len()).collect(), vec![false; forms.len()]);
-    let mut renderer = Renderer { forms, language, twins, is_defined, definitions: IndexSet::new(), root: None };
-    if rules.recursion != Recursion::None {
+    let canonical = (0..forms.len()).collect();
+    let is_defined = vec![false; forms.len()];
+    let mut renderer = Renderer { forms, language, canonical, is_defined, definitions: IndexSet::new(), root: None };
+    if capabilities.recursion != Recursion::None {
         renderer.choose_definitions(&children, root.form);
     }
-    renderer.root = (rules.object_root && !is_wrapped).then_some(renderer.twins[root.form]);
+    renderer.root = (capabilities.object_root && !is_wrapped).then_some(renderer.canonical[root.form]);
     let mut root = if is_wrapped {
         object([(WRAPPER.to_owned(), renderer.slot(root, None), true)], false.into())
     } else {
@@ -61,7 +68,8 @@ fn list(items: Map) -> Map {
 
 /// Each property is a name, a schema, and whether it is required.
 pub(super) fn object(properties: impl IntoIterator<Item = (String, Map, bool)>, others: Value) -> Map {
-    let (mut listed, mut required) = (Vec::new(), Vec::new());
+    let mut listed = Vec::new();
+    let mut required = Vec::new();
     for (name, schema, is_required) in properties {
         required.extend(is_required.then(|| name.as_str().into()));
         listed.push((name, schema.into()));
@@ -93,22 +101,24 @@ impl Renderer<'_> {
     fn choose_definitions(&mut self, children: &[Vec<FormId>], root: FormId) {
         // With every form a reference for now, each is written without its children.
         self.is_defined.fill(true);
-        let (mut seen, mut sizes) = (HashMap::default(), vec![0_usize; children.len()]);
+        let mut seen = HashMap::default();
+        let mut sizes = vec![0_usize; children.len()];
         for id in (0..children.len()).rev() {
             self.definitions = IndexSet::from([id]);
             let text = Value::Object(self.form(id)).to_string();
             let below = children[id].iter().filter(|&&child| child > id).map(|&child| sizes[child]);
             sizes[id] = below.fold(text.len(), usize::saturating_add);
-            self.twins[id] =
+            self.canonical[id] =
                 *seen.entry((text, self.definitions.split_off(1).into_iter().collect::<Vec<_>>())).or_insert(id);
         }
         self.definitions.clear();
         self.is_defined.fill(false);
-        let (mut uses, mut pending) = (vec![0; children.len()], vec![self.twins[root]]);
+        let mut uses = vec![0; children.len()];
+        let mut pending = vec![self.canonical[root]];
         while let Some(id) = pending.pop() {
             uses[id] += 1;
             if uses[id] == 1 {
-                pending.extend(children[id].iter().map(|&child| self.twins[child]));
+                pending.extend(children[id].iter().map(|&child| self.canonical[child]));
             } else {
                 // Only what has children can be on a cycle, and every cycle is entered at a form with two uses.
                 let is_plain = |child: &FormId| children[*child].is_empty();
@@ -118,11 +128,14 @@ impl Renderer<'_> {
     }
 
     fn slot(&mut self, slot: &Slot, sentinel: Option<&Value>) -> Map {
-        let id = self.twins[slot.form];
-        let mut schema = match self.is_defined[id] {
-            true if self.root == Some(id) => map([("$ref", "#".into())]),
-            true => map([("$ref", format!("#/$defs/d{}", self.definitions.insert_full(id).0 + 1).into())]),
-            false => self.form(id),
+        let id = self.canonical[slot.form];
+        let mut schema = if !self.is_defined[id] {
+            self.form(id)
+        } else if self.root == Some(id) {
+            map([("$ref", "#".into())])
+        } else {
+            let (index, _) = self.definitions.insert_full(id);
+            map([("$ref", format!("#/$defs/d{}", index + 1).into())])
         };
         let Some(sentinel) = sentinel else { return described(schema, &[&slot.description]) };
         let own = schema.remove("description");
@@ -180,7 +193,9 @@ impl Renderer<'_> {
             Body::Entries(slot) => self.entries(slot, "wire_entries"),
             Body::Record(record) => self.record(record),
         };
-        keywords.sent.iter().for_each(|(name, value)| schema.insert(name, value.clone()));
+        for (name, value) in keywords.sent.iter() {
+            schema.insert(name, value.clone());
+        }
         described(schema, &keywords.hints.iter().map(String::as_str).collect::<Vec<_>>())
     }
 

@@ -22,7 +22,7 @@ pub(super) struct Term {
     pub types: Types,
     /// The schemas that apply, each read without its subschemas for the same value.
     pub all: Vec<SchemaId>,
-    /// Those that apply only under a condition.
+    /// The schemas that apply only under a condition.
     maybe: Vec<SchemaId>,
     /// The branch of a union whose description tells this alternative from the others.
     pub described_by: Option<SchemaId>,
@@ -47,15 +47,17 @@ impl Term {
     }
 }
 
+/// A term whose schemas are still being collected.
 #[derive(Clone)]
-struct Growing<'s> {
+struct PartialTerm<'s> {
     term: Term,
     seen: IndexSet<SchemaId>,
     todo: Vec<SchemaId>,
     unions: Vec<&'s [SchemaId]>,
 }
 
-impl<'s> Growing<'s> {
+impl<'s> PartialTerm<'s> {
+    /// Takes in the schemas of `todo` and their conjuncts. Their unions are set aside, for the caller to fork on.
     fn absorb(&mut self, schema: &'s Schema) {
         while let Some(id) = self.todo.pop() {
             if !self.seen.insert(id) {
@@ -75,29 +77,32 @@ impl<'s> Growing<'s> {
     }
 }
 
-/// Empty if no value is possible.
+/// The alternatives of `choice`. There are none if no value is possible.
 pub(super) fn terms(schema: &Schema, choice: &[Vec<SchemaId>]) -> Vec<Term> {
-    let start = |ids: &Vec<SchemaId>| Growing {
+    let start = |ids: &Vec<SchemaId>| PartialTerm {
         term: Term::of(Types::ALL),
         seen: IndexSet::new(),
         todo: ids.iter().rev().copied().collect(),
         unions: Vec::new(),
     };
-    let mut pending: Vec<Growing<'_>> = choice.iter().rev().map(start).collect();
-    let (mut done, mut forks) = (IndexSet::new(), 0);
-    while let Some(mut growing) = pending.pop() {
-        growing.absorb(schema);
-        match growing.unions.pop() {
-            _ if growing.term.types == Types::NONE => {}
-            None => _ = done.insert(growing.term),
+    let mut pending: Vec<PartialTerm<'_>> = choice.iter().rev().map(start).collect();
+    let mut done = IndexSet::new();
+    let mut forks = 0;
+    while let Some(mut partial) = pending.pop() {
+        partial.absorb(schema);
+        match partial.unions.pop() {
+            _ if partial.term.types == Types::NONE => {}
+            None => {
+                done.insert(partial.term);
+            }
             Some(branches) if forks + branches.len() > MOST_TERMS => {
-                growing.term.maybe.extend(branches);
-                pending.push(growing);
+                partial.term.maybe.extend(branches);
+                pending.push(partial);
             }
             Some(branches) => {
                 forks += branches.len();
                 pending.extend(branches.iter().rev().map(|&branch| {
-                    let mut fork = growing.clone();
+                    let mut fork = partial.clone();
                     fork.todo.push(branch);
                     let described =
                         schema.conjuncts(&[branch]).into_iter().find(|&id| schema[id].description.is_some());
@@ -185,7 +190,7 @@ impl Members {
         self.terms.extend(other.terms);
     }
 
-    /// One for each group of alternatives that can be told from every other.
+    /// The objects that `terms` allow, merged until the keys and tags of any object tell which of them it is.
     pub fn grouped(schema: &Schema, terms: &[Term]) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for term in terms.iter().filter(|term| term.types.overlaps(Types::OBJECT)) {
@@ -218,6 +223,7 @@ pub(super) fn extend_distinct(choice: &mut Choice, more: Choice) {
     *choice = choice.drain(..).chain(more).collect::<IndexSet<_>>().into_iter().collect();
 }
 
+/// The schemas that `rules` apply to the property `name`.
 fn applying(rules: &ObjectRules, name: &str) -> Vec<SchemaId> {
     let mut fuel = Limits::default().fuel(0);
     let matching = rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name, &mut fuel)).map(|(_, id)| *id);
@@ -231,7 +237,7 @@ fn tag(schema: &Schema, terms: &[Term]) -> Vec<Value> {
         terms.iter().map(|term| term.members(schema)).collect::<Option<Vec<_>>>().unwrap_or_default().concat();
     let types = Types::of_values(members.iter().copied());
     let is_simple = [Types::STRING, Types::INTEGER, Types::BOOLEAN].contains(&types);
-    members.into_iter().filter(|_| is_simple).cloned().collect()
+    if is_simple { members.into_iter().cloned().collect() } else { Vec::new() }
 }
 
 fn others(schema: &Schema, term: &Term, sure: &[&ObjectRules], unsure: &[&ObjectRules], is_listed: bool) -> Choice {
@@ -270,7 +276,8 @@ impl Items {
         let at = |index: usize| -> Choice {
             let ids = rules().filter_map(|rules| rules.prefix.get(index).copied().or(rules.rest)).collect();
             let is_allowed = rules().all(|rules| index < rules.size.max);
-            Some(vec![ids]).filter(|choice| is_allowed && !terms(schema, choice).is_empty()).unwrap_or_default()
+            let choice = vec![ids];
+            if is_allowed && !terms(schema, &choice).is_empty() { choice } else { Vec::new() }
         };
         let length = rules().map(|rules| rules.prefix.len()).max().unwrap_or(0);
         let prefix: Vec<Choice> = (0..length).map(at).take_while(|choice| !choice.is_empty()).collect();
@@ -282,14 +289,15 @@ impl Items {
     pub fn merged(schema: &Schema, terms: &[Term]) -> Option<Self> {
         let each = terms.iter().filter(|term| term.types.overlaps(Types::ARRAY)).map(|term| Self::of(schema, term));
         each.reduce(|a, b| {
-            let (mut all, b) = (a.flattened(), b.flattened());
+            let mut all = a.flattened();
+            let b = b.flattened();
             extend_distinct(&mut all.rest, b.rest);
             all.terms.extend(b.terms);
             all
         })
     }
 
-    /// With any item allowed at any place.
+    /// The same items, with any of them allowed at any place.
     pub fn flattened(self) -> Self {
         let mut rest = self.prefix.concat();
         extend_distinct(&mut rest, self.rest);

@@ -1,6 +1,6 @@
-//! Counts a finished schema as providers do, for those that are derived from a wire schema.
+//! Measures a schema that is derived from a wire schema, in the way that providers count against their limits.
 
-use super::profile::Limits;
+use super::profile::SchemaLimits;
 use crate::json::Value;
 
 /// A schema with more places than this, counting each use of a definition, is not worth enlarging.
@@ -16,11 +16,20 @@ struct Size<'s> {
     enum_values: usize,
     characters: usize,
     max_items_sum: usize,
+    /// The references that are being followed, so that a cycle is counted once.
     open: Vec<&'s str>,
 }
 
 pub(super) fn target<'s>(root: &'s Value, reference: &str) -> Option<&'s Value> {
     if reference == "#" { Some(root) } else { root["$defs"].get(reference.strip_prefix("#/$defs/")?) }
+}
+
+/// What one member of an `enum` takes of a provider's limit on characters.
+pub(super) fn member_length(member: &Value) -> usize {
+    match member.as_str() {
+        Some(text) => text.len(),
+        None => member.to_string().len(),
+    }
 }
 
 impl<'s> Size<'s> {
@@ -38,7 +47,9 @@ impl<'s> Size<'s> {
         }
         if let Some(reference) = schema["$ref"].as_str().filter(|reference| !self.open.contains(reference)) {
             self.open.push(reference);
-            target(root, reference).into_iter().for_each(|defined| self.add(root, defined, depth));
+            if let Some(defined) = target(root, reference) {
+                self.add(root, defined, depth);
+            }
             self.open.pop();
         }
         let list = |keyword: &str| schema[keyword].as_array().unwrap_or_default();
@@ -46,19 +57,20 @@ impl<'s> Size<'s> {
         self.depth = self.depth.max(depth);
         self.unions += usize::from(!list("anyOf").is_empty());
         self.enum_values += list("enum").len();
-        self.characters += list("enum")
-            .iter()
-            .map(|member| member.as_str().map_or_else(|| member.to_string().len(), str::len))
-            .sum::<usize>();
+        self.characters += list("enum").iter().map(member_length).sum::<usize>();
         self.max_items_sum = self.max_items_sum.saturating_add(schema["maxItems"].as_i64().unwrap_or(0) as usize);
         if let Some(properties) = schema["properties"].as_object() {
             self.properties += properties.len();
             self.optionals += properties.len().saturating_sub(list("required").len());
             self.characters += properties.keys().map(str::len).sum::<usize>();
-            properties.iter().for_each(|(_, child)| self.add(root, child, depth));
+            for (_, child) in properties.iter() {
+                self.add(root, child, depth);
+            }
         }
         let others = [&schema["items"], &schema["additionalProperties"]];
-        list("anyOf").iter().chain(list("prefixItems")).chain(others).for_each(|child| self.add(root, child, depth));
+        for child in list("anyOf").iter().chain(list("prefixItems")).chain(others) {
+            self.add(root, child, depth);
+        }
     }
 
     fn counts(&self) -> [usize; 7] {
@@ -75,9 +87,10 @@ impl<'s> Size<'s> {
 }
 
 /// Whether `derived` is within each limit, or at least no further out than `original`, which is known to be accepted.
-pub(super) fn fits(derived: &Value, original: &Value, limits: &Limits) -> bool {
-    let (new, old) = (Size::of(derived), Size::of(original));
-    let Limits { properties, depth, optionals, unions, enum_values, characters, max_items_sum, .. } = *limits;
+pub(super) fn fits(derived: &Value, original: &Value, limits: &SchemaLimits) -> bool {
+    let new = Size::of(derived);
+    let old = Size::of(original);
+    let SchemaLimits { properties, depth, optionals, unions, enum_values, characters, max_items_sum, .. } = *limits;
     let most = [properties, depth, optionals, unions, enum_values, characters, max_items_sum];
     new.places <= MOST_PLACES
         && new.counts().into_iter().zip(old.counts()).zip(most).all(|((new, old), most)| new <= most.max(old))

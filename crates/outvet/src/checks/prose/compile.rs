@@ -21,7 +21,8 @@ fn compile_one(value: &Value, compiler: &mut Compiler<'_, '_>) -> Option<Prose> 
     let mut single_path = |key, wanted: Types, noun| {
         let written = fields.get(key)?;
         let (selector, shape) = compiler.path(written, key);
-        let steps = selector.0.into_iter().collect::<Option<Vec<_>>>().filter(|_| shape.types().overlaps(wanted));
+        let steps =
+            if shape.types().overlaps(wanted) { selector.0.into_iter().collect::<Option<Vec<_>>>() } else { None };
         compiler.diagnostics.expect(written, key, &format!("the path of one {noun}"), |_| steps)
     };
     let text = single_path("text", Types::STRING, "string");

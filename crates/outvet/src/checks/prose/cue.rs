@@ -1,4 +1,4 @@
-//! A pattern that is quick to start with and quick in the long run.
+//! A regular expression that starts on an engine that compiles quickly, and moves to one that matches quickly.
 
 use std::ops::Deref;
 use std::sync::OnceLock;

@@ -68,7 +68,8 @@ impl Currency {
 
     /// Whether an amount written in `written` is in this currency. `$` and `¥` are each the sign of several.
     pub(super) fn accepts(self, written: Self, spelling: &str) -> bool {
-        let (own, other) = (CURRENCIES[self.0].0, CURRENCIES[written.0].0);
+        let own = CURRENCIES[self.0].0;
+        let other = CURRENCIES[written.0].0;
         let is_dollar = own.ends_with('D') && other == "USD" && !spelling.contains("us") && !spelling.contains('米');
         self == written || is_dollar || (own == "CNY" && spelling.starts_with('¥'))
     }

@@ -29,7 +29,7 @@ use crate::report::{Issue, Stage};
 use crate::text::shorten;
 use crate::vocabulary::Table;
 use currency::Currency;
-use judge::{Budget, Discrepancy};
+use judge::{DeclaredAmounts, Discrepancy};
 
 struct Prose {
     id: String,
@@ -48,8 +48,8 @@ impl Check for Prose {
         let mut fail = |issue: Issue, node| {
             findings.error(|| Issue { rule: Some(self.id.clone()), ..subject.place(issue, node, &[]) })
         };
-        let budget = match self.budget(subject, amounts) {
-            Ok(budget) => budget,
+        let declared = match self.declared_amounts(subject, amounts) {
+            Ok(declared) => declared,
             Err((node, reason)) => return fail(subject.rule_error(&self.id, node, reason), node),
         };
         let words = match text.map(|node| (node, subject.tape.kind(node))) {
@@ -71,10 +71,12 @@ impl Check for Prose {
         // Only a string without escapes lines up with the reply byte for byte.
         let verbatim =
             text.map(|node| subject.tape.node(node)).filter(|node| !node.owned).map(|node| node.link as usize);
-        for (quote, discrepancy) in judge::judge(words, &self.names, &budget, self.currency) {
+        for (quote, discrepancy) in judge::judge(words, &self.names, &declared, self.currency) {
             findings.error(|| {
                 let mut issue = subject.place(self.explain(&discrepancy, words, quote.clone(), subject), 0, &self.text);
-                if let Some(start) = verbatim.filter(|_| !quote.is_empty()) {
+                if !quote.is_empty()
+                    && let Some(start) = verbatim
+                {
                     issue.span = start + quote.start..start + quote.end;
                 }
                 Issue { rule: Some(self.id.clone()), ..issue }
@@ -94,13 +96,18 @@ impl Check for Prose {
 }
 
 impl Prose {
-    fn budget(&self, subject: &Subject<'_>, amounts: Option<NodeId>) -> Result<Budget, (NodeId, &'static str)> {
-        let (tape, mut budget) = (subject.tape, Budget { is_complete: true, ..Budget::default() });
-        let Some(amounts) = amounts else { return Ok(budget) };
+    fn declared_amounts(
+        &self,
+        subject: &Subject<'_>,
+        amounts: Option<NodeId>,
+    ) -> Result<DeclaredAmounts, (NodeId, &'static str)> {
+        let tape = subject.tape;
+        let mut declared = DeclaredAmounts { is_complete: true, ..DeclaredAmounts::default() };
+        let Some(amounts) = amounts else { return Ok(declared) };
         if tape.kind(amounts) != Kind::Object {
             return Err((amounts, "it is not an object"));
         }
-        budget.is_complete = !subject.contains_failure(amounts);
+        declared.is_complete = !subject.contains_failure(amounts);
         for (id, node) in tape.members(amounts).filter(|(_, node)| !subject.contains_failure(*node)) {
             let amount = match tape.kind(node) {
                 Kind::Null => Some(0.into()),
@@ -108,9 +115,9 @@ impl Prose {
                 _ => None,
             };
             let entry = self.names.place_of(id).ok_or((node, "its key is not an id of the vocabulary"))?;
-            budget.amounts.insert(entry, amount.ok_or((node, "it is not an amount"))?);
+            declared.amounts.insert(entry, amount.ok_or((node, "it is not an amount"))?);
         }
-        Ok(budget)
+        Ok(declared)
     }
 
     fn explain(&self, discrepancy: &Discrepancy, words: &str, quote: Range<usize>, subject: &Subject<'_>) -> Issue {
@@ -144,5 +151,9 @@ fn find(subject: &Subject<'_>, steps: &[Step]) -> Option<Option<NodeId>> {
     let failed = subject
         .failed_nodes
         .is_some_and(|failed| failed.is_unreadable(node) || (!missing.is_empty() && failed.is_incomplete(node)));
-    (!failed).then(|| Some(node).filter(|&node| missing.is_empty() && subject.tape.kind(node) != Kind::Null))
+    if failed {
+        return None;
+    }
+    let is_present = missing.is_empty() && subject.tape.kind(node) != Kind::Null;
+    Some(is_present.then_some(node))
 }

@@ -18,9 +18,11 @@ pub(super) struct Money {
 }
 
 pub(super) fn find_all(text: &str) -> Vec<Money> {
-    let (mut found, mut at) = (Vec::<Money>::new(), 0);
+    let mut found: Vec<Money> = Vec::new();
+    let mut at = 0;
     while let Some(c) = text[at..].chars().next() {
-        let (before, rest) = (&text[found.last().map_or(0, |last| last.span.end)..at], head(&text[at..], 160));
+        let before = &text[found.last().map_or(0, |last| last.span.end)..at];
+        let rest = head(&text[at..], 160);
         let in_word = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || is_hangul(c));
         let numeral = match c {
             '0'..='9' => numeral(rest),
@@ -31,10 +33,9 @@ pub(super) fn find_all(text: &str) -> Vec<Money> {
         if let Some((value, precision, length)) = numeral {
             found.extend(money(text, at..at + length, before, value, precision));
             at = found.last().map_or(0, |last| last.span.end).max(at + length);
-        } else if let Some((last, same)) = found
-            .last()
-            .filter(|_| !in_word || !c.is_ascii())
-            .and_then(|last| Some((last, cues::SAME_AMOUNT.find(rest)?)))
+        } else if (!in_word || !c.is_ascii())
+            && let Some(last) = found.last()
+            && let Some(same) = cues::SAME_AMOUNT.find(rest)
         {
             found.push(Money {
                 span: at..at + same.end(),
@@ -64,9 +65,11 @@ fn is_hangul(c: char) -> bool {
 
 fn money(text: &str, mut span: Range<usize>, before: &str, value: Rational, precision: Rational) -> Option<Money> {
     let own = &text[span.clone()];
-    let (lead, after) = (before.strip_suffix(' ').unwrap_or(before), &text[span.end..]);
+    let lead = before.strip_suffix(' ').unwrap_or(before);
+    let after = &text[span.end..];
     let follows = after.strip_prefix(' ').unwrap_or(after);
-    let (sign, word) = (Currency::before(lead), Currency::after(follows));
+    let sign = Currency::before(lead);
+    let word = Currency::after(follows);
     let is_scaled = own.contains(|c: char| !c.is_ascii_digit() && c != ',' && c != '.');
     if sign.or(word).is_none() {
         let is_counted = !cues::AFTER_BARE_AMOUNT.is_match(head(after, 40));
@@ -134,8 +137,12 @@ fn numeral(text: &str) -> Option<(Rational, Rational, usize)> {
         return Some((value.multiply(&factor)?, precision.multiply(&factor)?, length + scale[0].len()));
     }
     // `section` is what stands since the last unit of 10,000 or more; `best` is the reading so far.
-    let (mut total, mut section, mut best) = (Rational::from(0), Rational::from(0), None);
-    let (mut at, mut small_limit, mut large_limit) = (0, i64::MAX, i64::MAX);
+    let mut total = Rational::from(0);
+    let mut section = Rational::from(0);
+    let mut best: Option<(Rational, Rational, usize)> = None;
+    let mut at = 0;
+    let mut small_limit = i64::MAX;
+    let mut large_limit = i64::MAX;
     let spaced = |at: usize| at + usize::from(text[at..].starts_with(' '));
     loop {
         let start = if at == 0 { 0 } else { spaced(at) };
@@ -148,22 +155,25 @@ fn numeral(text: &str) -> Option<(Rational, Rational, usize)> {
         else {
             // Digits after a unit belong to it only if the currency follows them: 1万5000円, but not 50만 이상.
             let closes = at == 0 || Currency::after(&text[spaced(end)..]).is_some();
-            return match written.filter(|_| closes) {
-                Some((value, precision, _)) => Some((total.add(&section)?.add(&value)?, precision, end)),
-                None => best,
+            return match written {
+                Some((value, precision, _)) if closes => Some((total.add(&section)?.add(&value)?, precision, end)),
+                _ => best,
             };
         };
         let implied = Rational::from(i64::from(factor < 10_000 || section.is_zero()));
-        let inherited = best
-            .as_ref()
-            .filter(|_| !section.is_zero())
-            .map_or(1.into(), |(_, precision, _): &(_, Rational, _)| precision.clone());
-        let (value, precision) = written.map_or((implied, inherited), |(value, precision, _)| (value, precision));
+        let (value, precision) = match (written, &best) {
+            (Some((value, precision, _)), _) => (value, precision),
+            (None, Some((_, precision, _))) if !section.is_zero() => (implied, precision.clone()),
+            (None, _) => (implied, 1.into()),
+        };
         if factor < 10_000 {
-            (section, small_limit) = (section.add(&value.multiply(&factor.into())?)?, factor);
+            section = section.add(&value.multiply(&factor.into())?)?;
+            small_limit = factor;
         } else {
             total = total.add(&section.add(&value)?.multiply(&factor.into())?)?;
-            (section, small_limit, large_limit) = (0.into(), i64::MAX, factor);
+            section = 0.into();
+            small_limit = i64::MAX;
+            large_limit = factor;
         }
         at = after;
         best = Some((total.add(&section)?, precision.multiply(&factor.into())?, at));
@@ -183,8 +193,11 @@ fn english_scale(word: &str) -> Option<i64> {
 fn english(text: &str) -> Option<(Rational, Rational, usize)> {
     const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
     const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
-    // In halves, for "half a million".
-    let (mut total, mut group, mut at, mut end) = (0_i64, 0_i64, 0, 0);
+    // `total` and `group` count halves, so that "half a million" is a whole number.
+    let mut total = 0_i64;
+    let mut group = 0_i64;
+    let mut at = 0;
+    let mut end = 0;
     for word in text.split([' ', '-']).take(16) {
         let bare = word.trim_end_matches([',', '.']);
         let among = |words: &str| words.split(' ').position(|known| known == bare).map(|place| place as i64);
@@ -200,7 +213,9 @@ fn english(text: &str) -> Option<(Rational, Rational, usize)> {
             }
             _ => break,
         }
-        end = if matches!(bare, "a" | "and" | "half") { end } else { at + bare.len() };
+        if !matches!(bare, "a" | "and" | "half") {
+            end = at + bare.len();
+        }
         at += word.len() + 1;
     }
     (end > 0).then(|| (Rational::Small(total.saturating_add(group), 2), 1.into(), end))

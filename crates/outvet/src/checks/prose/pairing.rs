@@ -9,7 +9,7 @@ use super::text::{Text, bare};
 
 /// How plainly the words between a name and an amount tie them.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Bond {
+pub(super) enum LinkStrength {
     /// They are in one sentence, and no more can be said.
     Loose,
     /// They are in one clause.
@@ -24,7 +24,7 @@ pub(super) struct Link {
     pub mention: usize,
     /// It and those listed with it: "A and B get 500 each".
     pub group: Range<usize>,
-    pub bond: Bond,
+    pub strength: LinkStrength,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,10 +37,10 @@ pub(super) struct Pairing<'p> {
     text: &'p Text,
     amounts: &'p [Amount],
     /// The sentence of each mention.
-    pub homes: Vec<usize>,
-    /// By amount.
+    pub mention_sentences: Vec<usize>,
+    /// For each amount, the name that it is tied to.
     pub links: Vec<Option<Link>>,
-    /// By mention.
+    /// For each mention, whether an amount is tied to it.
     pub is_taken: Vec<bool>,
 }
 
@@ -52,26 +52,33 @@ impl<'p> Pairing<'p> {
         amounts: &'p [Amount],
         agrees: &dyn Fn(usize, usize) -> bool,
     ) -> Self {
-        let homes = text
+        let mention_sentences = text
             .mentions
             .iter()
             .map(|mention| sentences.partition_point(|sentence| sentence.end <= mention.span.start))
             .collect();
-        let mut pairing =
-            Self { text, amounts, homes, links: vec![None; amounts.len()], is_taken: vec![false; text.mentions.len()] };
+        let mut pairing = Self {
+            text,
+            amounts,
+            mention_sentences,
+            links: vec![None; amounts.len()],
+            is_taken: vec![false; text.mentions.len()],
+        };
         let firm = (0..amounts.len()).filter(|&i| matches!(amounts[i].role, Role::Allocation | Role::Total));
         let named = (0..text.mentions.len()).filter(|&i| !pairing.is_gloss(i));
         let mut tokens: Vec<Token> = named.map(Token::Name).chain(firm.map(Token::Amount)).collect();
         tokens.sort_by_key(|&token| pairing.span(token).start);
         pairing.pair_lists(&tokens);
-        let homes: Vec<(usize, Token)> = tokens.iter().map(|&token| (pairing.sentence(token), token)).collect();
-        for sentence in homes.chunk_by(|a, b| a.0 == b.0) {
+        let by_sentence: Vec<(usize, Token)> = tokens.iter().map(|&token| (pairing.sentence(token), token)).collect();
+        for sentence in by_sentence.chunk_by(|a, b| a.0 == b.0) {
             pairing.pair_neighbours(&sentence.iter().map(|(_, token)| *token).collect::<Vec<_>>(), agrees);
         }
         pairing.widen_to_groups();
-        (0..amounts.len())
-            .filter(|&i| !matches!(amounts[i].role, Role::Allocation | Role::Total))
-            .for_each(|i| pairing.attach(i));
+        for (index, amount) in amounts.iter().enumerate() {
+            if !matches!(amount.role, Role::Allocation | Role::Total) {
+                pairing.attach(index);
+            }
+        }
         pairing
     }
 
@@ -84,7 +91,7 @@ impl<'p> Pairing<'p> {
 
     fn sentence(&self, token: Token) -> usize {
         match token {
-            Token::Name(i) => self.homes[i],
+            Token::Name(i) => self.mention_sentences[i],
             Token::Amount(i) => self.amounts[i].sentence,
         }
     }
@@ -98,7 +105,8 @@ impl<'p> Pairing<'p> {
     pub fn is_gloss(&self, mention: usize) -> bool {
         let mentions = &self.text.mentions;
         let Some(previous) = mention.checked_sub(1).map(|i| &mentions[i]) else { return false };
-        let (own, gap) = (&mentions[mention], &self.text.masked[previous.span.end..mentions[mention].span.start]);
+        let own = &mentions[mention];
+        let gap = &self.text.masked[previous.span.end..mentions[mention].span.start];
         previous.entry == own.entry && previous.is_alias != own.is_alias && gap.len() < 60 && cues::GLOSS.is_match(gap)
     }
 
@@ -111,12 +119,12 @@ impl<'p> Pairing<'p> {
             && self.gap(left, right).is_some_and(|gap| cues::JOINER.is_match(&gap))
     }
 
-    fn tie(&mut self, amount: usize, mention: usize, bond: Bond) {
-        self.links[amount] = Some(Link { mention, group: mention..mention + 1, bond });
+    fn tie(&mut self, amount: usize, mention: usize, strength: LinkStrength) {
+        self.links[amount] = Some(Link { mention, group: mention..mention + 1, strength });
         self.is_taken[mention] = true;
     }
 
-    /// "A and B get 500 and 300 respectively", and a table with its names across the top.
+    /// Ties lists in order, as in "A and B get 500 and 300 respectively", or in a table with its names across the top.
     fn pair_lists(&mut self, tokens: &[Token]) {
         let runs: Vec<&[Token]> = tokens.chunk_by(|&a, &b| self.are_listed(a, b)).collect();
         for (i, run) in runs.iter().enumerate().filter(|(_, run)| run.len() > 1 && matches!(run[0], Token::Amount(_))) {
@@ -139,38 +147,41 @@ impl<'p> Pairing<'p> {
             };
             for pair in run.iter().zip(chosen.unwrap_or_default()) {
                 if let (&Token::Amount(amount), &Token::Name(mention)) = pair {
-                    self.tie(amount, mention, Bond::Tight);
+                    self.tie(amount, mention, LinkStrength::Tight);
                 }
             }
         }
     }
 
     /// How much is gained by tying two neighbours, and how plain the tie is.
-    fn weigh(&self, left: Token, right: Token) -> Option<(i32, Bond)> {
+    fn weigh(&self, left: Token, right: Token) -> Option<(i32, LinkStrength)> {
         let gap = self.gap(left, right)?;
         let broken = cues::CLAUSE_BREAK.is_match(&gap);
         Some(match left {
             // A comma alone also ends "500 to A, 300 to B".
             Token::Name(_) if gap.trim_matches([' ', '、', ',', 'に', 'へ', '에']).is_empty() && broken => {
-                (12, Bond::Clause)
+                (12, LinkStrength::Clause)
             }
-            Token::Name(_) if cues::NAME_THEN_AMOUNT.is_match(&gap) => (18, Bond::Tight),
-            Token::Name(_) if !broken || gap.contains('|') => (10, Bond::Clause),
-            Token::Name(_) => (4, Bond::Loose),
-            Token::Amount(_) if cues::AMOUNT_THEN_NAME.is_match(&gap) => (18, Bond::Tight),
-            Token::Amount(_) if gap.trim_matches([' ', '|', '(', '-', '–', '—']).is_empty() => (7, Bond::Clause),
+            Token::Name(_) if cues::NAME_THEN_AMOUNT.is_match(&gap) => (18, LinkStrength::Tight),
+            Token::Name(_) if !broken || gap.contains('|') => (10, LinkStrength::Clause),
+            Token::Name(_) => (4, LinkStrength::Loose),
+            Token::Amount(_) if cues::AMOUNT_THEN_NAME.is_match(&gap) => (18, LinkStrength::Tight),
+            Token::Amount(_) if gap.trim_matches([' ', '|', '(', '-', '–', '—']).is_empty() => {
+                (7, LinkStrength::Clause)
+            }
             Token::Amount(_) if cues::LEADS_ON.is_match(&gap) => {
                 if broken {
-                    (2, Bond::Loose)
+                    (2, LinkStrength::Loose)
                 } else {
-                    (8, Bond::Clause)
+                    (8, LinkStrength::Clause)
                 }
             }
             Token::Amount(_) => return None,
         })
     }
 
-    /// The set of ties between neighbours that gains most.
+    /// Makes the set of ties between neighbours that gains most. `best[n]` is the gain for the first `n` tokens, and
+    /// the tie that ends there.
     fn pair_neighbours(&mut self, tokens: &[Token], agrees: &dyn Fn(usize, usize) -> bool) {
         let mut best = vec![(0, None); tokens.len() + 1];
         for (i, pair) in tokens.windows(2).enumerate() {
@@ -179,24 +190,32 @@ impl<'p> Pairing<'p> {
             else {
                 continue;
             };
-            let Some((gain, bond)) =
-                self.weigh(pair[0], pair[1]).filter(|_| self.links[amount].is_none() && !self.is_taken[mention])
-            else {
+            if self.links[amount].is_some() || self.is_taken[mention] {
                 continue;
-            };
-            let gain = gain + if agrees(amount, mention) { 3 } else { 0 }
-                - if self.amounts[amount].role == Role::Total { 10 } else { 0 };
+            }
+            let Some((mut gain, strength)) = self.weigh(pair[0], pair[1]) else { continue };
+            if agrees(amount, mention) {
+                gain += 3;
+            }
+            if self.amounts[amount].role == Role::Total {
+                gain -= 10;
+            }
             if best[i].0 + gain > best[i + 2].0 {
-                best[i + 2] = (best[i].0 + gain, Some((amount, mention, bond)));
+                best[i + 2] = (best[i].0 + gain, Some((amount, mention, strength)));
             }
         }
         let mut end = tokens.len();
         while end > 0 {
-            best[end].1.into_iter().for_each(|(amount, mention, bond)| self.tie(amount, mention, bond));
-            end -= if best[end].1.is_some() { 2 } else { 1 };
+            if let Some((amount, mention, strength)) = best[end].1 {
+                self.tie(amount, mention, strength);
+                end -= 2;
+            } else {
+                end -= 1;
+            }
         }
     }
 
+    /// Widens each link to the names that are listed with its own.
     fn widen_to_groups(&mut self) {
         for amount in 0..self.links.len() {
             let Some(mut link) = self.links[amount].clone() else { continue };
@@ -213,7 +232,8 @@ impl<'p> Pairing<'p> {
             if self.span(Token::Name(link.mention)).start < self.span(Token::Amount(amount)).start {
                 link.group.start -= (0..link.mention).rev().take_while(|&i| joins(i, i)).count();
             } else {
-                link.group.end += (link.mention + 1..self.homes.len()).take_while(|&i| joins(i - 1, i)).count();
+                link.group.end +=
+                    (link.mention + 1..self.mention_sentences.len()).take_while(|&i| joins(i - 1, i)).count();
             }
             self.is_taken[link.group.clone()].fill(true);
             self.links[amount] = Some(link);
@@ -222,8 +242,9 @@ impl<'p> Pairing<'p> {
 
     /// Links an amount that is no allocation to the name beside it, without taking the name.
     fn attach(&mut self, amount: usize) {
-        let (own, next) = (Token::Amount(amount), self.mention_after(amount));
-        let near = |mention: usize| self.homes.get(mention) == Some(&self.amounts[amount].sentence);
+        let own = Token::Amount(amount);
+        let next = self.mention_after(amount);
+        let near = |mention: usize| self.mention_sentences.get(mention) == Some(&self.amounts[amount].sentence);
         let forward =
             Some(next).filter(|&next| near(next)).and_then(|next| Some((next, self.weigh(own, Token::Name(next))?)));
         let backward = next
@@ -231,7 +252,8 @@ impl<'p> Pairing<'p> {
             .filter(|&last| near(last))
             .and_then(|last| Some((last, self.weigh(Token::Name(last), own)?)));
         let best = forward.into_iter().chain(backward).max_by_key(|(_, (gain, _))| *gain);
-        self.links[amount] = best.map(|(mention, (_, bond))| Link { mention, group: mention..mention + 1, bond });
+        self.links[amount] =
+            best.map(|(mention, (_, strength))| Link { mention, group: mention..mention + 1, strength });
     }
 
     /// The place of the first mention after an amount.

@@ -3,7 +3,8 @@
 use super::{cues, money};
 use crate::json::rational::Rational;
 
-/// The words for a period, each after those that contain it, and its length. Months are no number of days.
+/// The words for each period, and its length. Each word stands after those that contain it.
+/// Months and days are kept apart, since a month has no fixed number of days.
 const PERIODS: [(&[&str], Length); 5] = [
     (&["quarter", "四半期", "분기"], Length::Months(3)),
     (&["year", "annual", "年", "년"], Length::Months(12)),

@@ -29,7 +29,8 @@ pub(super) struct Amount {
     /// The words since the last amount, and up to the next, within the sentence.
     pub before: String,
     pub after: String,
-    pub is_hedged: bool,
+    /// A word such as "about" marks the amount as approximate.
+    pub is_approximate: bool,
     pub in_parentheses: bool,
     /// For a cell of a table, the row's first cell.
     pub row_label: Option<String>,
@@ -42,6 +43,7 @@ impl Amount {
         cues::CLAUSE_BREAK.find_iter(before).last().map_or(&self.before, |found| &self.before[found.end()..])
     }
 
+    /// Whether a verb of giving stands beside the amount.
     pub fn is_committed(&self) -> bool {
         cues::COMMITS_AFTER.is_match(&self.after) || cues::COMMITS_BEFORE.is_match(&self.before)
     }
@@ -60,9 +62,12 @@ impl Amount {
 }
 
 pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amount> {
-    let (masked, mut amounts) = (&text.masked, Vec::<Amount>::new());
+    let masked = &text.masked;
+    let mut amounts: Vec<Amount> = Vec::new();
     let mut all = money::find_all(masked).into_iter().peekable();
-    let (mut header, mut caption): (Vec<&str>, &str) = (Vec::new(), "");
+    // These describe the table that the sentence is a row of, if it is one.
+    let mut header: Vec<&str> = Vec::new();
+    let mut caption = "";
     for (sentence, span) in sentences.iter().enumerate() {
         let line = &masked[span.clone()];
         let own: Vec<Money> = std::iter::from_fn(|| all.next_if(|money| money.span.start < span.end)).collect();
@@ -75,25 +80,29 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
         let label =
             head(line, REACH).split('|').find(|cell| cell.contains(|c: char| c.is_alphabetic() || c == '@')).map(bare);
         let mut own = own.into_iter().filter(|money| !money.is_plain || !header.is_empty()).peekable();
-        let (mut from, mut column, mut is_past, mut depth) = (span.start, 0, false, 0_usize);
+        let mut from = span.start;
+        let mut column = 0;
+        let mut is_past = false;
+        let mut depth = 0_usize;
         while let Some(mut money) = own.next() {
             let lead = &masked[from.min(money.span.start)..money.span.start];
             let until = own.peek().map_or(span.end, |next| next.span.start).max(money.span.end);
-            let (before, after) = (bare(tail(lead, REACH)), bare(head(&masked[money.span.end..until], REACH)));
+            let before = bare(tail(lead, REACH));
+            let after = bare(head(&masked[money.span.end..until], REACH));
             from = money.span.end;
             column += lead.matches('|').count();
             depth = (depth + lead.matches('(').count()).saturating_sub(lead.matches(')').count());
             let last = |cue: &regex::Regex| cue.find_iter(&before).last().map(|found| found.start());
-            is_past = last(&cues::PAST_ANYWHERE)
-                .or(is_past.then_some(0))
-                .is_some_and(|past| last(&cues::PRESENT).is_none_or(|present| present < past));
+            // Talk of the past lasts through the sentence, until a word for the present ends it.
+            let past = last(&cues::PAST_ANYWHERE).or(is_past.then_some(0));
+            is_past = past.is_some_and(|past| last(&cues::PRESENT).is_none_or(|present| present < past));
             let heading = header.get(column).copied();
             if money.currency.is_none()
                 && heading.is_some_and(|heading| !scale_by_heading(&mut money, heading, label.as_deref(), caption))
             {
                 continue;
             }
-            let is_hedged = cues::HEDGED.is_match(&before) || cues::HEDGED_AFTER.is_match(&after);
+            let is_approximate = cues::HEDGED.is_match(&before) || cues::HEDGED_AFTER.is_match(&after);
             let row_label = heading.and(label.clone());
             let mut amount = Amount {
                 money,
@@ -101,7 +110,7 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
                 sentence,
                 before,
                 after,
-                is_hedged,
+                is_approximate,
                 in_parentheses: depth > 0,
                 row_label,
             };
@@ -109,7 +118,7 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
             amount.role = heading
                 .and_then(|heading| role_in_table(&amount, heading))
                 .unwrap_or_else(|| role(&amount, previous, is_past));
-            if let Some(whole) = amount.over_its_duration().filter(|_| !is_past) {
+            if !is_past && let Some(whole) = amount.over_its_duration() {
                 // As a part, it may be all that an entry gets, and may not be more.
                 amount.role = Role::Part;
                 amount.money.value = whole;
@@ -127,8 +136,12 @@ fn scale_by_heading(money: &mut Money, heading: &str, label: Option<&str>, capti
         .captures(heading)
         .or_else(|| cues::COLUMN_UNIT.captures(caption))
         .and_then(|found| Some(format!("1{}円", found.get(1).or(found.get(2))?.as_str())));
-    let factor = unit.and_then(|unit| money::find_all(&unit).pop()).filter(|_| money.precision <= 1.into());
-    if let Some(scaled) = factor.and_then(|factor| money.value.multiply(&factor.value)) {
+    let factor = unit.and_then(|unit| money::find_all(&unit).pop());
+    // A number with a multiplier of its own, such as 50万, is not scaled again.
+    if money.precision <= 1.into()
+        && let Some(factor) = factor
+        && let Some(scaled) = money.value.multiply(&factor.value)
+    {
         money.value = scaled;
     }
     cues::MONEY_COLUMN.is_match(heading) && !heading.contains(['%', '比', '率', '율'])
@@ -150,7 +163,9 @@ fn role_in_table(amount: &Amount, heading: &str) -> Option<Role> {
 }
 
 fn role(amount: &Amount, previous: Option<&Amount>, is_past: bool) -> Role {
-    let (before, after, clause) = (&amount.before, &amount.after, amount.clause());
+    let before = &amount.before;
+    let after = &amount.after;
+    let clause = amount.clause();
     if cues::OTHER_MONEY_NEAR.is_match(before)
         || (cues::PAST_NEAR.is_match(before) && !amount.is_committed())
         || cues::WITHHELD.is_match(after)

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::text::normalise;
 use crate::vocabulary::Table;
 
+/// A place where the text has a name or an alias of the vocabulary.
 pub(super) struct Mention {
     pub span: Range<usize>,
     pub entry: usize,
@@ -12,16 +13,17 @@ pub(super) struct Mention {
 }
 
 pub(super) struct Text {
-    /// Every byte of a name is `@`.
+    /// The normalised text, in which every byte of a name is `@`.
     pub masked: String,
     pub mentions: Vec<Mention>,
-    /// For each byte, and the end, where it came from.
+    /// For each byte of `masked`, and for its end, the offset in the original text.
     origins: Vec<u32>,
 }
 
 impl Text {
     pub fn new(original: &str, names: &Table) -> Self {
-        let (mut plain, mut origins) = (String::with_capacity(original.len()), Vec::with_capacity(original.len() + 1));
+        let mut plain = String::with_capacity(original.len());
+        let mut origins = Vec::with_capacity(original.len() + 1);
         let mut characters = original.char_indices().peekable();
         while let Some((start, c)) = characters.next() {
             let combines = |c: char| matches!(c, '\u{300}'..='\u{36f}' | '\u{1160}'..='\u{11ff}' | '\u{3099}' | '\u{309a}' | 'ﾞ' | 'ﾟ');
@@ -39,7 +41,8 @@ impl Text {
         origins.push(original.len() as u32);
         let mentions =
             find_mentions(&plain, names, |span| &original[origins[span.start] as usize..origins[span.end] as usize]);
-        let (mut masked, mut from) = (String::with_capacity(plain.len()), 0);
+        let mut masked = String::with_capacity(plain.len());
+        let mut from = 0;
         let unmarked = |text: &str| text.replace(['@', '*', '_', '`', '"'], " ").replace('\t', "|");
         for mention in &mentions {
             masked.extend([unmarked(&plain[from..mention.span.start]), "@".repeat(mention.span.len())]);
@@ -55,9 +58,12 @@ impl Text {
     /// Sentences, list items and table rows.
     pub fn sentences(&self) -> Vec<Range<usize>> {
         let text = &self.masked;
-        let (mut sentences, mut start, mut in_row) = (Vec::new(), 0, text.trim_start_matches(' ').starts_with('|'));
+        let mut sentences = Vec::new();
+        let mut start = 0;
+        let mut in_row = text.trim_start_matches(' ').starts_with('|');
         for (at, c) in text.char_indices() {
-            let (before, after) = (&text[start..at], &text[at + c.len_utf8()..]);
+            let before = &text[start..at];
+            let after = &text[at + c.len_utf8()..];
             let abbreviated = || {
                 ["approx", " vs", "e.g", "i.e", "u.s", " est"].iter().any(|word| before.ends_with(word))
                     || before.len() < 3
@@ -86,30 +92,42 @@ impl Text {
 
 /// Names are matched without their spaces, which Korean and Japanese writers place freely.
 fn find_mentions<'o>(plain: &str, names: &Table, as_written: impl Fn(&Range<usize>) -> &'o str) -> Vec<Mention> {
-    let (mut compact, mut origins) = (String::with_capacity(plain.len()), Vec::with_capacity(plain.len()));
+    let mut compact = String::with_capacity(plain.len());
+    let mut origins = Vec::with_capacity(plain.len());
     for (at, c) in plain.char_indices().filter(|(_, c)| !c.is_whitespace() || *c == '\n') {
         compact.push(c);
         origins.extend(at as u32..(at + c.len_utf8()) as u32);
     }
-    let (mut mentions, mut from) = (Vec::new(), 0);
+    let mut mentions = Vec::new();
+    let mut from = 0;
     let Some(finder) = names.finder() else { return mentions };
     let mut limit = compact.len();
     while from < compact.len() {
         let Some(found) = finder.find(aho_corasick::Input::new(&compact).span(from..limit)) else {
-            (from, limit) = (if limit == compact.len() { limit } else { from + 1 }, compact.len());
+            if limit == compact.len() {
+                break;
+            }
+            // No shorter name starts here, so the search moves on.
+            from += 1;
+            limit = compact.len();
             continue;
         };
         let span = origins[found.start()] as usize..origins[found.end() - 1] as usize + 1;
-        let (before, own, after) = (&plain[..span.start], &plain[span.clone()], &plain[span.end..]);
+        let before = &plain[..span.start];
+        let own = &plain[span.clone()];
+        let after = &plain[span.end..];
         if splits_a_word(before, own) {
-            (from, limit) = (found.start() + 1, compact.len());
+            from = found.start() + 1;
+            limit = compact.len();
         } else if splits_a_word(own, after) {
             // A shorter name may start at the same place.
-            (from, limit) = (found.start(), found.end() - 1);
+            from = found.start();
+            limit = found.end() - 1;
         } else {
             let spelling = names.found(found.pattern().as_usize(), as_written(&span));
             mentions.push(Mention { span, entry: spelling.entry, is_alias: spelling.is_alias() });
-            (from, limit) = (found.end(), compact.len());
+            from = found.end();
+            limit = compact.len();
         }
     }
     mentions
@@ -129,9 +147,11 @@ pub(super) fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// `text` without its closed parentheses, its quotation marks and the commas of its numbers, and with each name as one `@`.
+/// `text` without its closed parentheses, its quotation marks and the commas of its numbers, and with each name as one
+/// `@`.
 pub(super) fn bare(text: &str) -> String {
-    let (mut kept, mut open) = (String::with_capacity(text.len()), Vec::new());
+    let mut kept = String::with_capacity(text.len());
+    let mut open = Vec::new();
     for (at, c) in text.char_indices() {
         match c {
             '(' => {

@@ -7,7 +7,8 @@ use crate::error::Problem;
 pub(super) fn standardise(text: &str, start: usize, separator: char) -> Result<String, Problem> {
     let ends_cell = |c: char| c == separator || c == '\n' || c == '\r';
     let is_padding = |c: char| c.is_whitespace() && !ends_cell(c);
-    let (mut standard, mut rest) = (text[..start].to_owned(), &text[start..]);
+    let mut standard = text[..start].to_owned();
+    let mut rest = &text[start..];
     while !rest.is_empty() {
         let cell = rest.trim_start_matches(is_padding);
         let (plain, after_plain) = cell.split_at(cell.find(ends_cell).unwrap_or(cell.len()));
@@ -60,7 +61,8 @@ fn split_quoted(cell: &str) -> Option<(&str, &str)> {
 /// Whether a quoted text is really what lies between a quote that is alone in its cell and, in a later row, another
 /// such quote or an inch mark.
 fn opens_with_ditto_mark(inside: &str, separator: char) -> bool {
-    let (inside, edges) = (inside.trim_matches(' '), [separator, '\n', '\r']);
+    let inside = inside.trim_matches(' ');
+    let edges = [separator, '\n', '\r'];
     let ends_with_mark = inside.ends_with(edges) || inside.ends_with(|c: char| c.is_ascii_digit());
     // A text between two line breaks may be just that.
     let holds_row = inside.contains(separator) || inside.trim().is_empty();

@@ -1,7 +1,7 @@
-//! Judges a rule on cells in place of values. Whatever it cannot be sure of is left open, and so stays allowed.
+//! Evaluates a rule on ranges of values in place of single values. What it cannot be sure of stays allowed.
 
-use super::cells::{Cell, Place};
 use super::days;
+use super::partition::{Place, ValueRange};
 use crate::expr::{Comparison, Env, Expr, Key, Op, Reads, Val};
 use crate::json::path::Step;
 use crate::json::rational::Rational;
@@ -9,11 +9,12 @@ use crate::json::tape::Tape;
 use crate::json::{Map, Value};
 use crate::limits::Fuel;
 
-/// One cell for each place.
+/// One range for each place that a rule reads.
 pub(super) struct Case<'c> {
     places: &'c [Place<'c>],
-    digits: &'c [usize],
-    cells: Vec<&'c Cell>,
+    /// For each place, the index of its range.
+    range_indices: &'c [usize],
+    ranges: Vec<&'c ValueRange>,
     key: Option<&'c Step>,
     bindings: Option<&'c [Val<'static>]>,
     /// `{key: self}`, with the values that are exact.
@@ -21,56 +22,67 @@ pub(super) struct Case<'c> {
     pub fuel: Fuel,
 }
 
-/// A number or a date of the reply is compared with something else.
+/// A comparison of a number or a date of the reply with something else.
 struct Test<'e> {
     place: usize,
     rank: usize,
     comparison: Comparison,
+    /// The reply's value stands on the right of the operator.
     is_flipped: bool,
-    /// With `is_list`, the number is to be one of its items.
     other: &'e Expr,
+    /// The operator is `in`, so the number has to be one of the items of `other`.
     is_list: bool,
 }
 
-/// How many ways there are to choose a cell for each place.
-pub(super) fn count(places: &[Place<'_>]) -> usize {
-    places.iter().fold(1, |count: usize, place| count.saturating_mul(place.cells.len()))
+/// How many ways there are to choose a range for each place.
+pub(super) fn count_cases(places: &[Place<'_>]) -> usize {
+    places.iter().fold(1, |count: usize, place| count.saturating_mul(place.ranges.len()))
 }
 
-/// The cell of each place in the case of this number.
-pub(super) fn digits(places: &[Place<'_>], mut number: usize) -> Vec<usize> {
-    let digit = |place: &Place<'_>| {
-        let own = number % place.cells.len();
-        number /= place.cells.len();
-        own
-    };
-    places.iter().map(digit).collect()
+/// The index of each place's range in the case that has this number. Cases are counted like an odometer.
+pub(super) fn range_indices(places: &[Place<'_>], mut number: usize) -> Vec<usize> {
+    let mut range_indices = Vec::with_capacity(places.len());
+    for place in places {
+        range_indices.push(number % place.ranges.len());
+        number /= place.ranges.len();
+    }
+    range_indices
 }
 
 impl<'c> Case<'c> {
     pub fn new(
         places: &'c [Place<'c>],
-        digits: &'c [usize],
+        range_indices: &'c [usize],
         key: Option<&'c Step>,
         bindings: Option<&'c [Val<'static>]>,
         fuel: Fuel,
     ) -> Self {
-        let cells: Vec<&Cell> = places.iter().zip(digits).map(|(place, digit)| &place.cells[*digit].1).collect();
-        let known = places.iter().zip(&cells).filter_map(|(place, cell)| Some((place.field, cell.exact()?.clone())));
+        let ranges: Vec<&ValueRange> =
+            places.iter().zip(range_indices).map(|(place, index)| &place.ranges[*index].1).collect();
+        let known = places.iter().zip(&ranges).filter_map(|(place, range)| Some((place.field, range.exact()?.clone())));
         let this = match known.clone().next() {
             Some((None, value)) => value,
             _ => Value::Object(known.map(|(field, value)| (field.unwrap_or_default(), value)).collect()),
         };
         let name = if let Some(Step::Key(name)) = key { name.clone() } else { String::new() };
-        Self { places, digits, cells, key, bindings, tape: Tape::from_value(&Map(vec![(name, this)]).into()), fuel }
+        Self {
+            places,
+            range_indices,
+            ranges,
+            key,
+            bindings,
+            tape: Tape::from_value(&Map(vec![(name, this)]).into()),
+            fuel,
+        }
     }
 
     fn place(&self, field: Option<&str>) -> Option<usize> {
         self.places.iter().position(|place| place.field == field)
     }
 
+    /// Whether everything that an expression reads has one known value in this case.
     fn knows(&self, reads: &Reads<'_>) -> bool {
-        let is_exact = |field| self.place(field).is_some_and(|place| self.cells[place].exact().is_some());
+        let is_exact = |field| self.place(field).is_some_and(|place| self.ranges[place].exact().is_some());
         !reads.root
             && (!reads.key || self.key.is_some())
             && (!reads.bindings || self.bindings.is_some())
@@ -83,8 +95,12 @@ impl<'c> Case<'c> {
             return None;
         }
         let mut env = Env::new(&self.tape, self.bindings.unwrap_or_default(), self.fuel);
-        (env.this, env.key) =
-            (2, if let Some(Step::Index(index)) = self.key { Key::Index(*index) } else { Key::Name(1) });
+        // The tape holds `{key: self}`, so node 1 is the key and node 2 is the value.
+        env.this = 2;
+        env.key = match self.key {
+            Some(Step::Index(index)) => Key::Index(*index),
+            _ => Key::Name(1),
+        };
         let value = env.eval(expr).ok().map(Val::into_owned);
         self.fuel = env.fuel;
         value
@@ -97,19 +113,24 @@ impl<'c> Case<'c> {
             _ => return None,
         };
         let side = |own: &Expr, other: &'e Expr, is_flipped| {
-            let place = self.place(own.own_field()).filter(|_| own.own_field().is_some() || own.is_this())?;
-            let Cell::Numbers { rank, .. } = *self.cells[place] else { return None };
+            if own.own_field().is_none() && !own.is_this() {
+                return None;
+            }
+            let place = self.place(own.own_field())?;
+            let ValueRange::Numbers { rank, .. } = *self.ranges[place] else { return None };
             Some(Test { place, rank, comparison, is_flipped, other, is_list })
         };
-        side(left, right, false).or_else(|| side(right, left, true).filter(|_| !is_list))
+        let test = side(left, right, false);
+        if test.is_some() || is_list { test } else { side(right, left, true) }
     }
 
     /// What the number is compared with. Null is left out, since no number equals it.
     fn operands(&mut self, test: &Test<'_>) -> Option<Vec<Rational>> {
-        let is_date = self.places[test.place].holds_dates(self.digits[test.place]);
+        let is_date = self.places[test.place].holds_dates(self.range_indices[test.place]);
         let number = |value: &Val<'_>| match value {
             Val::Number(number) if !is_date => Some(number.clone()),
-            text => text.as_str().filter(|_| is_date).and_then(days::day_of),
+            text if is_date => days::day_of(text.as_str()?),
+            _ => None,
         };
         match self.value(test.other)? {
             Val::List(items) if test.is_list && self.fuel.spend(50 * items.len()) => items.iter().map(number).collect(),
@@ -124,9 +145,14 @@ impl<'c> Case<'c> {
         match &expr.op {
             Op::Not(operand) => self.find_cuts(operand, cuts),
             Op::And(left, right) | Op::Or(left, right) => {
-                [left, right].iter().for_each(|side| self.find_cuts(side, cuts))
+                self.find_cuts(left, cuts);
+                self.find_cuts(right, cuts);
             }
-            Op::Choose(parts) => parts.iter().for_each(|part| self.find_cuts(part, cuts)),
+            Op::Choose(parts) => {
+                for part in parts.iter() {
+                    self.find_cuts(part, cuts);
+                }
+            }
             _ => {
                 if let Some(test) = self.test(expr) {
                     cuts[test.place].extend(self.operands(&test).unwrap_or_default());
@@ -135,7 +161,8 @@ impl<'c> Case<'c> {
         }
     }
 
-    /// Never false if `expr` is true for some value of these cells.
+    /// The verdict of `expr`, or `None` if it is unknown. It is never false if `expr` is true for some value of the
+    /// case.
     pub fn holds(&mut self, expr: &Expr) -> Option<bool> {
         let (left, right, decisive) = match &expr.op {
             Op::And(left, right) => (left, right, false),
@@ -151,6 +178,7 @@ impl<'c> Case<'c> {
         if sides.contains(&Some(decisive)) { Some(decisive) } else { sides[0].and(sides[1]) }
     }
 
+    /// The verdict of an expression that is not a logical operator.
     fn atom(&mut self, expr: &Expr) -> Option<bool> {
         let Some(test) = self.test(expr) else {
             return if let Val::Bool(holds) = self.value(expr)? { Some(holds) } else { None };

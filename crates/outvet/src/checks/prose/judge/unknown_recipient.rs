@@ -19,18 +19,19 @@ impl Judge<'_> {
             named(&cues::BARE_LABEL, &own.before)
                 .filter(|label| cues::ENDS_ITEM.is_match(&own.after) && !cues::NO_LABEL.is_match(label))
         };
+        let label = || if own.in_parentheses { None } else { named(&cues::LABEL, &own.before).or_else(bare_label) };
         let before = (own.row_label.as_deref().map(str::trim))
             .or_else(|| named(&cues::RECIPIENT_BEFORE, tail(&own.before, 90)))
-            .or_else(|| named(&cues::LABEL, &own.before).or_else(bare_label).filter(|_| !own.in_parentheses));
+            .or_else(label);
         let is_real = |name: &&str| {
             !cues::NO_RECIPIENT.is_match(name)
                 && name.contains(char::is_alphabetic)
                 && !cues::ALLOCATES.find(name).is_some_and(|verb| verb.end() == name.len() && name.is_ascii())
         };
-        before
-            .filter(is_real)
-            .or_else(|| named(&cues::RECIPIENT_AFTER, &own.after).filter(is_real))
-            .filter(|_| own.role != Role::Total && !cues::DEMONSTRATIVE.is_match(&own.before))
+        if own.role == Role::Total || cues::DEMONSTRATIVE.is_match(&own.before) {
+            return None;
+        }
+        before.filter(is_real).or_else(|| named(&cues::RECIPIENT_AFTER, &own.after).filter(is_real))
     }
 
     /// Whether an amount is given out, or stands in a sentence or list with amounts that are.
@@ -53,22 +54,25 @@ impl Judge<'_> {
     }
 
     /// In "A and Z get 500 each", the words around Z.
-    pub(super) fn stranger_in_list(&self, amount: usize, link: &Link) -> Option<Range<usize>> {
+    pub(super) fn unknown_name_in_list(&self, amount: usize, link: &Link) -> Option<Range<usize>> {
         let text = self.facts.text;
-        let (first, last) = (&text.mentions[link.group.start].span, &text.mentions[link.group.end - 1].span);
+        let first = &text.mentions[link.group.start].span;
+        let last = &text.mentions[link.group.end - 1].span;
         let follows = cues::STARTS_WITH_JOINER.is_match(head(&text.masked[last.end..], 30))
             && last.end < self.facts.amounts[amount].money.span.start;
         let precedes = link.group.len() == 1 && cues::ENDS_IN_JOINER.is_match(tail(&text.masked[..first.start], 20));
         (follows || precedes).then(|| self.clause_around(amount))
     }
 
+    /// Whether the words beside a mention make it part of a longer name, which the vocabulary does not have.
     pub(super) fn is_another_name(&self, mention: usize) -> bool {
-        let (masked, span) = (&self.facts.text.masked, &self.facts.text.mentions[mention].span);
+        let masked = &self.facts.text.masked;
+        let span = &self.facts.text.mentions[mention].span;
         cues::EXTENDS_NAME.is_match(head(&masked[span.end..], 30))
             || cues::PRECEDES_NAME.is_match(tail(&masked[..span.start], 8))
     }
 
-    /// A phase that gives money to a stranger, where the phase before it was the whole of an entry.
+    /// Whether the amount is a phase that goes to an unknown recipient, after a phase that was the whole of an entry.
     pub(super) fn is_next_phase(&self, amount: usize) -> bool {
         let was_whole = |last: usize| {
             let link = self.pairing.links[last].as_ref();
@@ -80,7 +84,7 @@ impl Judge<'_> {
             && self.recipient(amount).is_some()
     }
 
-    pub(super) fn is_under_foreign_heading(&self, amount: usize) -> bool {
+    pub(super) fn is_under_unknown_heading(&self, amount: usize) -> bool {
         let above = self.facts.amounts[amount].sentence.checked_sub(1).map(|above| self.sentences[above].clone());
         let heading = above.and_then(|above| cues::HEADING.captures(head(&self.facts.text.masked[above], REACH)));
         let follows_entry = amount.checked_sub(1).and_then(|last| self.topic(last)).is_some();

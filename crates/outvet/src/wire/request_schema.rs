@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::form::{Form, FormId, Slot};
-use super::narrow::Narrower;
+use super::narrow::{MOST_BRANCHES, Narrower};
 use super::profile::Recursion;
 use super::{Input, Wire, render, size};
 use crate::checks::{Level, Rule};
@@ -25,14 +25,16 @@ pub(crate) struct Narrowed {
 
 #[derive(Default)]
 pub(super) struct Variants {
-    /// With what is the same for every request.
+    /// The schema with only the rules that are the same for every request.
     constant: OnceLock<Arc<Narrowed>>,
+    /// The per-request schemas that a provider which keeps schemas has been sent.
     sent: Mutex<Vec<Arc<Narrowed>>>,
 }
 
 impl Wire {
+    /// The schema for one request, with as many of the rules in it as the provider can take.
     pub fn narrowed(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Arc<Narrowed> {
-        let shared = bindings.filter(|_| !input.has_params);
+        let shared = if input.has_params { None } else { bindings };
         let constant = || self.variants.constant.get_or_init(|| self.narrow(input, shared).into()).clone();
         if bindings.is_none() || shared.is_some() || input.rules.iter().all(|rule| !rule.assert.reads().bindings) {
             return constant();
@@ -51,25 +53,30 @@ impl Wire {
         own
     }
 
-    /// With all the rules, or else with the first half of them, and so on until the schema is small enough.
+    /// Tries all the rules, then the first half of them, and so on until the schema is small enough.
     fn narrow(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Narrowed {
-        let (profile, mut fuel) = (&*self.profile.0, Limits::default().fuel(0));
+        let profile = &*self.profile.0;
+        let mut fuel = Limits::default().fuel(0);
         let mut rules: Vec<&Rule> = input.rules.iter().copied().filter(|rule| rule.level == Level::Error).collect();
         while !rules.is_empty() {
-            let (forms, doubts) = (self.forms.clone(), vec![false; rules.len()]);
-            let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, doubts };
-            let form = narrower.run(self.root.form, profile.object_root && !self.is_wrapped);
+            let forms = self.forms.clone();
+            let is_unenforced = vec![false; rules.len()];
+            let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, is_unenforced };
+            let must_stay_one_object = profile.object_root && !self.is_wrapped;
+            let most_branches = if must_stay_one_object { 1 } else { MOST_BRANCHES };
+            let form = narrower.run(self.root.form, most_branches);
             let is_inlined = profile.recursion == Recursion::None;
             let is_small =
                 !is_inlined || inlined_size(&mut narrower.forms, form, &mut HashMap::default()) <= size::MOST_PLACES;
             let root = Slot { form, ..self.root.clone() };
             let schema =
                 is_small.then(|| render::render(&mut narrower.forms, &root, self.is_wrapped, profile, input.language));
-            let is_modest = |schema: &Value| schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
-            if let Some(schema) =
-                schema.filter(|schema| is_modest(schema) && size::fits(schema, &self.schema, &profile.limits))
+            let is_near_original_size =
+                |schema: &Value| schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
+            if let Some(schema) = schema
+                .filter(|schema| is_near_original_size(schema) && size::fits(schema, &self.schema, &profile.limits))
             {
-                let sure = rules.iter().zip(narrower.doubts).filter(|(_, doubt)| !doubt);
+                let sure = rules.iter().zip(narrower.is_unenforced).filter(|(_, is_unenforced)| !is_unenforced);
                 return Narrowed { schema, enforced: sure.map(|(rule, _)| rule.id.clone()).collect() };
             }
             fuel = narrower.fuel;
@@ -90,7 +97,7 @@ fn inlined_size(forms: &mut [Form], id: FormId, known: &mut HashMap<FormId, usiz
     *known.entry(id).or_insert(size)
 }
 
-/// The schemas that `schema` may give its child at `step`. Nothing if it has a keyword that this does not follow.
+/// The schemas that `schema` may give its child at `step`, or `None` if it has a keyword that is not followed here.
 fn children<'s>(root: &'s Value, schema: &'s Value, step: &Step, hops: usize) -> Option<Vec<&'s Value>> {
     if let Some(reference) = schema["$ref"].as_str() {
         return children(root, size::target(root, reference)?, step, hops.checked_sub(1)?);
@@ -108,13 +115,13 @@ fn children<'s>(root: &'s Value, schema: &'s Value, step: &Step, hops: usize) ->
     schema.get("allOf").is_none().then(|| child.into_iter().filter(|child| child.as_object().is_some()).collect())
 }
 
-/// Whether it refers to anything but a definition, which would mean something else in another schema.
-fn looks_outside(schema: &Value) -> bool {
+/// Whether `schema` refers to anything but a definition. Such a reference would mean something else in another schema.
+fn refers_outside_definitions(schema: &Value) -> bool {
     match schema {
-        Value::Array(items) => items.iter().any(looks_outside),
+        Value::Array(items) => items.iter().any(refers_outside_definitions),
         Value::Object(members) => members.iter().any(|(key, value)| match (key, value.as_str()) {
             ("$ref" | "$dynamicRef", Some(reference)) => !reference.starts_with("#/$defs/"),
-            _ => looks_outside(value),
+            _ => refers_outside_definitions(value),
         }),
         _ => false,
     }
@@ -141,7 +148,11 @@ pub(crate) fn schema_of_parts<'p>(
         properties.push((name.to_owned(), schema, true));
     }
     let mut schema = render::object(properties, false.into());
-    whole.get("$defs").into_iter().for_each(|definitions| schema.insert("$defs", definitions.clone()));
-    let fits = |schema: &Value| wire.is_none_or(|wire| size::fits(schema, whole, &wire.profile.0.limits));
-    Some(Value::Object(schema)).filter(|schema| !looks_outside(schema) && fits(schema))
+    if let Some(definitions) = whole.get("$defs") {
+        schema.insert("$defs", definitions.clone());
+    }
+    let schema = Value::Object(schema);
+    let is_usable = !refers_outside_definitions(&schema)
+        && wire.is_none_or(|wire| size::fits(&schema, whole, &wire.profile.0.limits));
+    is_usable.then_some(schema)
 }
