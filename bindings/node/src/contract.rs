@@ -34,7 +34,8 @@ impl Compiled {
     #[napi(catch_unwind)]
     pub fn add_expressions(&mut self, rules: String) -> Result<()> {
         let parse = |text: &str| text.parse::<Value>().map_err(thrown);
-        let (origin, rules) = (parse(&self.handle.portable())?, parse(&rules)?);
+        let origin = parse(&self.handle.portable())?;
+        let rules = parse(&rules)?;
         let mut contract = parse(origin["text"].as_str().unwrap_or_default())?;
         if contract.get("outvet").is_none() {
             contract = with(&with(&Value::Null, "outvet", parse("1")?), "schema", contract);

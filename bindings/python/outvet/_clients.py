@@ -49,7 +49,8 @@ class Sdk:
 
         # The SDKs cannot write a Decimal.
         wanted = json.loads(step)["sdk"]
-        create, body = self._methods[wanted["api"]], wanted["body"]
+        create = self._methods[wanted["api"]]
+        body = wanted["body"]
         known = inspect.signature(create).parameters
         arguments = {name: body.pop(name) for name in list(body) if name in known or name == "model"}
         if body:

@@ -100,7 +100,8 @@ class Contract(Generic[T]):
         """
         from ._model import Model
 
-        typed, given = Model(model), accept(settings, ModelSettings)
+        typed = Model(model)
+        given = accept(settings, ModelSettings)
         keys = {key: given.pop(key) for key in list(given) if key not in Settings.__annotations__}
         # With no file to declare them in, `{"entries": …, "fuzzy": …}` is taken here.
         declared = {name: entry for name, entry in (vocabularies or {}).items() if isinstance(entry, Mapping)}
@@ -193,7 +194,9 @@ class Contract(Generic[T]):
         for rule in rules:
             handle = handle.with_rule(rule.id, rule.at, False)
         self._handle = handle.with_rule(model.name, "$", True) if model else handle
-        self._settings, self._model, self._is_native = settings, model, not rules and not model
+        self._settings = settings
+        self._model = model
+        self._is_native = not rules and not model
         self._rules = [(rule, takes_params(rule.function)) for rule in rules]
 
     def _bound(self, params: Params | None, **settings: Any) -> Handle:

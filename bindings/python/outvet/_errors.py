@@ -70,16 +70,28 @@ class ProviderError(RunError):
     outcome = "provider_error"
 
 
-def from_outcome(outcome: str, message: str, attempts: list[Attempt], usage: Usage, warnings: list[str]) -> RunError:
+class UnknownReplyKeyError(ProviderError, TypeError):
+    """A client of your own returned `text` beside a key that outvet does not know."""
+
+
+def for_outcome(outcome: str) -> type[RunError]:
     kinds = {kind.outcome: kind for kind in (ExhaustedError, RefusedError, FilteredError, TruncatedError)}
-    error = kinds.get(outcome, ProviderError)(message)
-    error.attempts, error.usage, error.warnings = attempts, usage, warnings
+    return kinds.get(outcome, ProviderError)
+
+
+def run_error(
+    kind: type[RunError], message: str, attempts: list[Attempt], usage: Usage, warnings: list[str]
+) -> RunError:
+    error = kind(message)
+    error.attempts = attempts
+    error.usage = usage
+    error.warnings = warnings
     return error
 
 
 def from_failure(failure: dict[str, Any]) -> Error:
     if failure["kind"] == "model":
-        return from_outcome("provider_error", failure["message"], [], Usage(input_tokens=0, output_tokens=0), [])
+        return run_error(ProviderError, failure["message"], [], Usage(input_tokens=0, output_tokens=0), [])
     kind = {"contract": ContractError, "params": ParamsError, "usage": UsageError}.get(failure["kind"])
     if kind is None:
         return Error(failure["message"])

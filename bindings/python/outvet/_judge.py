@@ -23,7 +23,8 @@ class Variants:
     """A model's contract with its schema rewritten, for what the type reads otherwise than it was written."""
 
     def __init__(self, handle: Handle, settings: dict[str, Any], rules: list[Rule]) -> None:
-        self._handle, self._rules = handle, rules
+        self._handle = handle
+        self._rules = rules
         # The JSON is in the contract's shape, and defaults can make it longer than the reply was.
         self._settings = settings | {"provider": None, "max_reply_bytes": 1 << 30}
         self._made: dict[Callable[[Schema], None], Handle] = {}
@@ -52,7 +53,11 @@ class Judge:
         params: Any,
         waiter: Waiter,
     ) -> None:
-        self._rules, self._model, self._variants, self._params, self._waiter = rules, model, variants, params, waiter
+        self._rules = rules
+        self._model = model
+        self._variants = variants
+        self._params = params
+        self._waiter = waiter
         self._instance: Any = None
         # What the rules have said of this reply, so that a second check does not ask them the same again.
         self._said: dict[tuple[int, str], list[Verdict]] = {}
@@ -73,7 +78,8 @@ class Judge:
         return pending.resume_as(found, self._instance) if self._model else pending.resume(found)
 
     async def verdicts(self, sites: list[Site]) -> str:
-        self._instance, self._said = None, {}
+        self._instance = None
+        self._said = {}
         found: list[list[Verdict]] = []
         crash = None
         # One at a time, since rules tend to share a database connection.

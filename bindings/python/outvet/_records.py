@@ -112,7 +112,8 @@ class Details:
 
     def __init__(self, text: str) -> None:
         fields = loads(text)
-        self.stage, self.feedback = fields["stage"], fields.get("feedback")
+        self.stage = fields["stage"]
+        self.feedback = fields.get("feedback")
         self.errors = [Issue(**issue) for issue in fields["errors"]]
         self.warnings = [Issue(**issue) for issue in fields["warnings"]]
         self.repairs = [Repair(**repair) for repair in fields["repairs"]]

@@ -92,7 +92,7 @@ def verdicts(returned: Any, rule_id: str) -> list[Verdict]:
     if isinstance(returned, list):
         return [verdict for item in returned for verdict in verdicts(item, rule_id)]
     if returned is False or isinstance(returned, str):
-        return [{"message": returned or f"This breaks the rule `{rule_id}`."}]
+        return [{"message": returned or f"This value breaks the rule `{rule_id}`."}]
     if not isinstance(returned, Violation):
         raise TypeError(f"a rule returns None, a bool, a message or a Violation, not a {type(returned).__name__}")
     field = returned.field

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _clients
 from ._attachment import Attachment
-from ._errors import from_failure, from_outcome
+from ._errors import UnknownReplyKeyError, for_outcome, from_failure, run_error
 from ._json import dumps, loads
 from ._judge import Judge
 from ._native import Handle, Report, sites_in
@@ -22,7 +22,8 @@ class Run:
     def __init__(
         self, handle: Handle, judge: Judge, waiter: Waiter, prompt: Prompt, options: dict[str, Any], stream: bool
     ) -> None:
-        self._judge, self._waiter = judge, waiter
+        self._judge = judge
+        self._waiter = waiter
         self._cause: Exception | None = None
         self._on_attempt = options.pop("on_attempt", None)
         _check_types(options, self._on_attempt)
@@ -66,13 +67,15 @@ class Run:
 
     async def _ask(self, step: str) -> dict[str, Any]:
         assert self._client
-        call, self._cause = self._client.call(step), None
+        self._cause = None
+        call = self._client.call(step)
         try:
             returned = await self._waiter.call(call)
         except CannotWait:
             raise
         except Exception as error:
-            self._cause, status = error, getattr(error, "status_code", None)
+            self._cause = error
+            status = getattr(error, "status_code", None)
             message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
             status = status if status in range(100, 600) else None
             return {"error": {"message": message, "status": status, "secrets": self._client.secrets()}}
@@ -80,7 +83,8 @@ class Run:
 
     def _attempt(self, attempt: dict[str, Any]) -> Attempt:
         fields = attempt["report"]
-        valid, json = fields["valid"], fields.get("value")
+        valid = fields["valid"]
+        json = fields.get("value")
         # The value keeps its place among the keys, but is not written twice.
         text = dumps(fields | {"value": None} if valid else fields)
         report = Report._restore(valid, text, json, self._judge.value(json) if valid else None)
@@ -91,9 +95,11 @@ class Run:
     def _conclude(self, step: dict[str, Any], text: str) -> Result[Any]:
         result = step["result"]
         attempts = [self._attempt(attempt) for attempt in result["attempts"]]
-        usage, warnings = Usage(**result["usage"]), result.get("warnings", [])
+        usage = Usage(**result["usage"])
+        warnings = result.get("warnings", [])
         if not result["ok"]:
-            raise from_outcome(result["outcome"], step["message"], attempts, usage, warnings) from self._cause
+            kind = UnknownReplyKeyError if step["has_unknown_key"] else for_outcome(result["outcome"])
+            raise run_error(kind, step["message"], attempts, usage, warnings) from self._cause
         return Result(
             value=self._judge.value(result["value"]),
             json=result["value"],
@@ -117,7 +123,8 @@ def _check_types(options: dict[str, Any], on_attempt: Any) -> None:
 
 def _conversation(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
     """Takes the options that it uses out of `options`."""
-    earlier, attachments = options.pop("conversation", {"messages": []}), options.pop("attachments", ())
+    earlier = options.pop("conversation", {"messages": []})
+    attachments = options.pop("attachments", ())
     if not isinstance(earlier, Mapping) or "messages" not in earlier:
         raise TypeError("`conversation` must be that of an earlier result")
     if isinstance(attachments, (str, bytes)):

@@ -17,7 +17,10 @@ fn raise(failure: Failure) -> PyErr {
     Python::attach(|py| {
         let made =
             py.import("outvet._errors").and_then(|errors| errors.call_method1("from_native", (to_json(&failure),)));
-        made.map_or_else(|error| error, PyErr::from_value)
+        match made {
+            Ok(exception) => PyErr::from_value(exception),
+            Err(error) => error,
+        }
     })
 }
 

@@ -89,7 +89,8 @@ impl<'py> Builder<'py, '_> {
     }
 
     fn dict(&mut self, view: View<'_>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, dict) = (self.py, PyDict::new(self.py));
+        let py = self.py;
+        let dict = PyDict::new(self.py);
         for (key, member) in view.members() {
             let value = self.value(member)?;
             match self.known(key) {

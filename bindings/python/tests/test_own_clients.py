@@ -71,3 +71,21 @@ def test_an_own_client(case, server, monkeypatch):
     if "schema_in_prompt" in case:
         system = server.requests[0].get("instructions") or server.requests[0]["system"]
         assert ("count" in json.dumps(system)) == case["schema_in_prompt"]
+
+
+def test_an_unknown_key_in_a_reply_is_a_type_error_and_a_provider_error():
+    contract = outvet.Contract.from_dict(SCHEMA)
+    with pytest.raises(TypeError, match="finnish") as caught:
+        contract.run("Count.", client=lambda request: {"text": '{"count": 1}', "finnish": "truncated"})
+    assert isinstance(caught.value, outvet.ProviderError)
+    with pytest.raises(outvet.ProviderError) as caught:
+        contract.run("Count.", client=lambda request: {"error": {"message": "Down."}})
+    assert not isinstance(caught.value, TypeError)
+
+
+@pytest.mark.parametrize("seed", [-1, -7])
+def test_a_negative_seed_is_passed_on(seed, server):
+    server.script = ['{"count": 1}']
+    client = make_client({"sdk": "openai"}, server.script, server)
+    outvet.Contract.from_dict(SCHEMA).run("Count.", client=client, model="openai-chat:m", seed=seed)
+    assert server.requests[0]["seed"] == seed

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use outvet::{Contract, Loader, Profile, Value, Vocabulary, internal};
+use outvet::{Contract, Loader, Value, Vocabulary, internal};
+use outvet_providers::profile;
 use serde::{Deserialize, Serialize};
 
 use crate::{Failure, from_json, to_json};
@@ -62,19 +63,22 @@ pub fn read_verdicts(verdicts: &str) -> Result<internal::Verdicts, Failure> {
     from_json(verdicts)
 }
 
-pub(crate) fn profile(name: &str) -> Result<Profile, outvet::Error> {
-    if name.contains(['.', '/']) { Profile::load(name) } else { Profile::named(name) }
-}
-
 impl Handle {
     /// `origin` is `{path | text, name?, vocabularies?: {name: [rows]}}`.
     pub fn open(origin: &str) -> Result<Self, Failure> {
         let Origin { path, text, name, vocabularies } = from_json(origin)?;
-        let mut loader = name.iter().fold(Loader::new(), |loader, name| loader.default_name(name));
+        let mut loader = Loader::new();
+        if let Some(name) = &name {
+            loader = loader.default_name(name);
+        }
         for (name, rows) in vocabularies {
             loader = loader.vocabulary(&name, Vocabulary::new(rows)?);
         }
-        Ok(Self(path.map_or_else(|| loader.parse(&text.unwrap_or_default()), |path| loader.load(path))?))
+        let contract = match path {
+            Some(path) => loader.load(path)?,
+            None => loader.parse(&text.unwrap_or_default())?,
+        };
+        Ok(Self(contract))
     }
 
     /// An origin that needs no file. It has neither the settings nor the host's rules.
@@ -90,7 +94,8 @@ impl Handle {
 
     /// `settings` is `{params?, repairs?, attempts?, instructions?, provider?, max_reply_bytes?, max_depth?, max_cost?}`.
     pub fn with(&self, settings: &str) -> Result<Self, Failure> {
-        let (settings, mut limits): (Settings, _) = (from_json(settings)?, self.0.limits());
+        let settings: Settings = from_json(settings)?;
+        let mut limits = self.0.limits();
         limits.reply_bytes = settings.max_reply_bytes.unwrap_or(limits.reply_bytes);
         limits.depth = settings.max_depth.unwrap_or(limits.depth);
         limits.cost = settings.max_cost.unwrap_or(limits.cost);
@@ -108,7 +113,7 @@ impl Handle {
             contract = contract.with_instructions(&instructions);
         }
         if let Some(provider) = settings.provider {
-            contract = contract.for_provider(&profile(&provider)?)?;
+            contract = contract.for_provider(&profile::resolve(&provider)?)?;
         }
         Ok(Self(contract))
     }

@@ -3,70 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use outvet::internal::Verdicts;
-use outvet::{Attempt, Contract, Conversation, Provisional, Reply, Request, Run, RunResult, Value};
-use outvet_providers::{Event, is_format_rejection};
-use serde::{Deserialize, Serialize};
+use outvet::{Contract, RunResult};
+use outvet_providers::{Client, Model, Options, drive};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::AbortHandle;
 
-use crate::handle::Site;
+use crate::channel::{Answer, Channel, HostObserver, Step};
 use crate::options::RunOptions;
-use crate::own_client::{OwnClient, SdkCall, read_returned, without_secrets};
+use crate::own_client::{HostModel, OwnClient};
 use crate::process::{self, Process};
 use crate::{Failure, Handle, from_json, to_json};
-
-/// What the host is told, as `{"type": …}` with these fields. The first two wait for [`Job::answer`].
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Step<'s> {
-    /// Call the model: a function with `request`, or an SDK as `sdk` says. Answer `{"returned": {value, secrets}}` or
-    /// `{"error": {message, status?, secrets}}`, where `secrets` are the keys and headers that the client sent.
-    Request {
-        request: &'s Request,
-        sdk: Option<SdkCall>,
-    },
-    /// Answer `{"verdicts": …}`, with a list of violations for each site.
-    Judge {
-        sites: Vec<Site<'s>>,
-    },
-    /// The provisional output so far is void.
-    Reset {
-        attempt: usize,
-    },
-    Partial {
-        value: &'s Value,
-    },
-    Item {
-        path: &'s str,
-        value: &'s Value,
-    },
-    Warning {
-        message: &'s str,
-    },
-    Attempt {
-        attempt: &'s Attempt,
-    },
-    /// The last step, or else `failure` is.
-    Done {
-        result: &'s RunResult,
-        conversation: &'s Conversation,
-        /// Why there is no value.
-        message: Option<String>,
-    },
-    Failure {
-        failure: Failure,
-    },
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Answer {
-    Returned { value: serde_json::Value, secrets: Vec<String> },
-    Error { message: String, status: Option<u16>, secrets: Vec<String> },
-    Verdicts(Verdicts),
-}
 
 /// Dropping it cancels the run.
 pub struct Job {
@@ -79,19 +26,26 @@ pub struct Job {
 impl Job {
     /// `options` has the fields of `RunOptions`.
     pub fn start(handle: &Handle, options: &str) -> Result<Self, Failure> {
-        let (options, process, contract): (RunOptions, _, _) =
-            (from_json(options)?, Process::current()?, handle.0.clone());
+        let options: RunOptions = from_json(options)?;
+        let client_options = options.client_options()?;
+        let process = Process::current()?;
         handle.require_params()?;
-        let ((tell, steps), (answers, hear)) = (unbounded_channel(), unbounded_channel());
+        let contract = handle.0.clone();
+        let (step_sender, steps) = unbounded_channel();
+        let (answers, answer_receiver) = unbounded_channel();
+        let channel = Channel { steps: step_sender, answers: Mutex::new(answer_receiver) };
         let task = process.runtime.spawn(async move {
-            let mut line = Line { tell, hear, options };
-            match line.drive(contract, process).await {
-                Ok(result) => {
-                    let reason = (!result.ok).then(|| result.clone().into_value().err()).flatten();
-                    let message = reason.map(|reason| reason.to_string());
-                    line.say(&Step::Done { result: &result, conversation: &result.conversation, message });
+            match run(&channel, process, &contract, options, client_options).await {
+                Ok(Ended { result, has_unknown_key }) => {
+                    let message = why_no_value(&result);
+                    channel.send(&Step::Done {
+                        result: &result,
+                        conversation: &result.conversation,
+                        message,
+                        has_unknown_key,
+                    });
                 }
-                Err(failure) => line.say(&Step::Failure { failure }),
+                Err(failure) => channel.send(&Step::Failure { failure }),
             }
         });
         Ok(Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() })
@@ -135,101 +89,53 @@ impl Drop for Job {
     }
 }
 
-/// The run's end of the talk with the host.
-struct Line {
-    tell: UnboundedSender<String>,
-    hear: UnboundedReceiver<Answer>,
+struct Ended {
+    result: RunResult,
+    has_unknown_key: bool,
+}
+
+/// Runs the contract on the caller's own client if there is one, and else on one of outvet's.
+async fn run(
+    channel: &Channel,
+    process: &'static Process,
+    contract: &Contract,
     options: RunOptions,
-}
-
-fn out_of_turn() -> Failure {
-    Failure::new("internal", "the answer does not fit the step")
-}
-
-impl Line {
-    fn say(&self, step: &Step<'_>) {
-        _ = self.tell.send(to_json(step));
-    }
-
-    async fn drive(&mut self, contract: Contract, process: &'static Process) -> Result<RunResult, Failure> {
-        let conversation = std::mem::take(&mut self.options.conversation);
-        if let Some(description) = &self.options.client {
-            let client = OwnClient::new(description, &self.options)?;
-            return self.drive_own_client(&client, &contract, conversation).await;
-        }
-        let model =
-            self.options.model.clone().or_else(|| std::env::var("OUTVET_MODEL").ok()).filter(|model| !model.is_empty());
-        let unnamed = "name a model, such as `openai:gpt-5.4-mini`, or `local` to download and run the embedded one";
-        let (model, options) = (model.ok_or_else(|| Failure::new("usage", unnamed))?, self.options.for_client()?);
-        let client = match process::is_embedded(&model) {
-            true => tokio::task::spawn_blocking(move || process.client(&model, options))
-                .await
-                .map_err(|panic| Failure::new("internal", panic))?,
-            false => process.client(&model, options),
+    client_options: Options,
+) -> Result<Ended, Failure> {
+    let mut observer = HostObserver { channel, reports_attempts: options.report_attempts, attempt: 0 };
+    if let Some(description) = &options.client {
+        let client = OwnClient::new(description, options.model.as_deref().unwrap_or_default(), client_options)?;
+        let mut model = HostModel { client, channel, has_unknown_key: false };
+        let run = match model.profile() {
+            Some(profile) => contract.for_provider(profile)?.start(options.conversation)?,
+            None => contract.start(options.conversation)?,
         };
-        let ((mut session, mut run), mut attempt) = (client?.start(&contract, conversation)?, 0);
-        loop {
-            let line = &*self;
-            let Some(reply) = session.ask(&mut run, &mut |event| line.relay(&event, &mut attempt)).await else { break };
-            self.check(&mut run, reply).await?;
-        }
-        Ok(run.finish())
+        let result = drive(run, &mut model, &mut observer).await?;
+        return Ok(Ended { result, has_unknown_key: model.has_unknown_key });
     }
+    let client = connect(process, options.model, client_options).await?;
+    let (mut session, run) = client.start(contract, options.conversation)?;
+    let Ok(result) = drive(run, &mut session, &mut observer).await;
+    Ok(Ended { result, has_unknown_key: false })
+}
 
-    fn relay(&self, event: &Event<'_>, attempt: &mut usize) {
-        *attempt = if let Event::Asking(number) = event { *number } else { *attempt };
-        match event {
-            Event::Asking(2..) | Event::Discard => self.say(&Step::Reset { attempt: *attempt }),
-            Event::Provisional(Provisional::Value(value)) => self.say(&Step::Partial { value }),
-            Event::Provisional(Provisional::Item { path, value }) => self.say(&Step::Item { path, value }),
-            Event::Warning(message) => self.say(&Step::Warning { message }),
-            Event::Checked(attempt) if self.options.report_attempts => self.say(&Step::Attempt { attempt }),
-            _ => {}
-        }
+async fn connect(process: &'static Process, model: Option<String>, options: Options) -> Result<Client, Failure> {
+    let model = model.or_else(|| std::env::var("OUTVET_MODEL").ok()).unwrap_or_default();
+    if model.is_empty() {
+        let message = "name a model, such as `openai:gpt-5.4-mini`, or `local` to download and run the embedded one";
+        return Err(Failure::new("usage", message));
     }
+    if !process::is_embedded(&model) {
+        return process.client(&model, options);
+    }
+    // Loading the embedded model blocks, which would hold up other runs.
+    let loading = tokio::task::spawn_blocking(move || process.client(&model, options));
+    loading.await.map_err(|panic| Failure::new("internal", panic))?
+}
 
-    async fn check(&mut self, run: &mut Run, reply: Reply) -> Result<(), Failure> {
-        let pending = run.begin_reply(reply);
-        let sites = Site::all(pending.sites());
-        let mut verdicts = Vec::new();
-        if !sites.is_empty() {
-            self.say(&Step::Judge { sites });
-            let Some(Answer::Verdicts(given)) = self.hear.recv().await else { return Err(out_of_turn()) };
-            verdicts = given;
-        }
-        run.resume_reply(pending, &verdicts);
-        run.attempts().last().into_iter().for_each(|attempt| self.relay(&Event::Checked(attempt), &mut 0));
-        Ok(())
+fn why_no_value(result: &RunResult) -> Option<String> {
+    if result.ok {
+        return None;
     }
-
-    async fn drive_own_client(
-        &mut self,
-        client: &OwnClient,
-        contract: &Contract,
-        conversation: Conversation,
-    ) -> Result<RunResult, Failure> {
-        let lowered = client.profile().map(|profile| contract.for_provider(profile)).transpose()?;
-        let mut run = lowered.as_ref().unwrap_or(contract).start(conversation)?;
-        while let Some(request) = run.request() {
-            self.say(&Step::Request { request, sdk: client.sdk_call(request)? });
-            let reply = match self.hear.recv().await {
-                Some(Answer::Returned { value, secrets }) => {
-                    read_returned(value)?.map_err(|message| without_secrets(&message, &secrets))
-                }
-                Some(Answer::Error { message, status, secrets }) => {
-                    let message = without_secrets(&message, &secrets);
-                    if status.is_some_and(|status| is_format_rejection(status, &message)) && run.step_down(&message) {
-                        continue;
-                    }
-                    Err(client.explain(message, status))
-                }
-                _ => return Err(out_of_turn()),
-            };
-            match reply {
-                Ok(reply) => self.check(&mut run, reply).await?,
-                Err(message) => run.handle_error(message),
-            }
-        }
-        Ok(run.finish())
-    }
+    result.clone().into_value().err().map(|reason| reason.to_string())
 }

@@ -1,5 +1,6 @@
 //! The logic that the Python and Node packages share. Whatever is not on the hot path crosses as JSON text.
 
+mod channel;
 mod handle;
 mod job;
 mod options;

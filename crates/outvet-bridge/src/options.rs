@@ -1,19 +1,20 @@
 //! What the host asks of a run.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
-use std::time::Duration;
 
 use outvet::Conversation;
-use outvet_providers::Options;
+use outvet_providers::{Options, profile};
 use serde::Deserialize;
 
+use crate::Failure;
 use crate::own_client::Description;
-use crate::{Failure, handle};
+
+/// A smaller file arrives too soon to need a notice.
+const LARGE_DOWNLOAD_BYTES: u64 = 10 << 20;
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub(crate) struct RunOptions {
     pub conversation: Conversation,
     /// `PROVIDER:NAME`; or with `client`, the name for that client.
@@ -22,51 +23,19 @@ pub(crate) struct RunOptions {
     pub client: Option<Description>,
     /// The host is told of each attempt as it is checked.
     pub report_attempts: bool,
-    pub profile: Option<String>,
-    base_url: Option<String>,
-    api_key: Option<String>,
-    bearer_token: Option<String>,
-    api_version: Option<String>,
-    headers: BTreeMap<String, String>,
-    extra: serde_json::Map<String, serde_json::Value>,
-    temperature: Option<f64>,
-    seed: Option<u64>,
-    max_output_tokens: Option<u64>,
-    output_token_bound: Option<u64>,
-    stream: bool,
-    early_abort: Option<bool>,
-    /// In seconds.
-    timeout: Option<f64>,
-    retries: Option<usize>,
-    fallback_model: Option<String>,
-    token_budget: Option<u64>,
-    /// In seconds.
-    time_budget: Option<f64>,
+    /// A name, or the file of a profile.
+    profile: Option<String>,
+    /// The fields of [`Options`], which refuses any that it does not know.
+    #[serde(flatten)]
+    rest: serde_json::Map<String, serde_json::Value>,
 }
 
 impl RunOptions {
-    pub fn for_client(&self) -> Result<Options, Failure> {
-        let mut options = Options::default();
-        options.base_url.clone_from(&self.base_url);
-        options.api_key.clone_from(&self.api_key);
-        options.bearer_token.clone_from(&self.bearer_token);
-        options.api_version.clone_from(&self.api_version);
-        options.extra.clone_from(&self.extra);
-        options.headers = self.headers.clone().into_iter().collect();
-        options.profile = self.profile.as_deref().map(handle::profile).transpose()?;
-        (options.temperature, options.seed, options.stream) = (self.temperature, self.seed, self.stream);
-        (options.max_output_tokens, options.output_token_bound) = (self.max_output_tokens, self.output_token_bound);
-        options.early_abort = self.early_abort.unwrap_or(options.early_abort);
-        options.retries = self.retries.unwrap_or(options.retries);
-        let time = |seconds: f64| {
-            let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
-            time.ok_or_else(|| Failure::new("usage", "a timeout or a budget of time must be above 0"))
-        };
-        options.timeout = self.timeout.map_or(Ok(options.timeout), time)?;
-        (options.token_budget, options.time_budget) = (self.token_budget, self.time_budget.map(time).transpose()?);
-        options.fallback_model.clone_from(&self.fallback_model);
+    pub fn client_options(&self) -> Result<Options, Failure> {
+        let mut options = Options::deserialize(&self.rest).map_err(|error| Failure::new("usage", error))?;
+        options.profile = self.profile.as_deref().map(profile::resolve).transpose()?;
         options.on_download = Some(Arc::new(|file, done, all| {
-            if done == 0 && all > 10 << 20 {
+            if done == 0 && all > LARGE_DOWNLOAD_BYTES {
                 _ = writeln!(std::io::stderr(), "outvet: downloading {file} ({} MB), once", all / 1_000_000);
             }
         }));

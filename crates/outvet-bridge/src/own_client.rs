@@ -1,11 +1,11 @@
 //! A client of the caller's own. The host makes the call; what to send and what came back are decided here.
 
-use outvet::{Profile, Reply, Request, Value};
-use outvet_providers::{Encoder, read_reply};
+use outvet::{Profile, Reply, Request, Run, Value};
+use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply};
 use serde::{Deserialize, Serialize};
 
-use crate::options::RunOptions;
-use crate::{Failure, handle};
+use crate::Failure;
+use crate::channel::{Answer, Channel, Step};
 
 /// A shorter key is a stand-in such as `unused`, and hiding it would garble a message.
 const SHORTEST_SECRET: usize = 8;
@@ -17,12 +17,13 @@ const REPLY_KEYS: [&str; 4] = ["text", "finish", "usage", "response_id"];
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Description {
     Function,
-    Sdk { class: String, apis: Vec<Api> },
+    Sdk { class: String, apis: Vec<SdkMethod> },
 }
 
+/// The methods of an SDK that can be called.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Api {
+pub(crate) enum SdkMethod {
     Responses,
     Chat,
     Anthropic,
@@ -30,29 +31,27 @@ pub(crate) enum Api {
 
 pub(crate) enum OwnClient {
     Function { profile: Option<Profile> },
-    Sdk { api: Api, encoder: Box<Encoder> },
+    Sdk { api: SdkMethod, encoder: Box<Encoder> },
 }
 
 /// What an SDK is to send.
 #[derive(Serialize)]
 pub(crate) struct SdkCall {
-    api: Api,
+    api: SdkMethod,
     body: Value,
 }
 
 impl OwnClient {
-    pub fn new(description: &Description, options: &RunOptions) -> Result<Self, Failure> {
+    pub fn new(description: &Description, model: &str, options: Options) -> Result<Self, Failure> {
         let Description::Sdk { class, apis } = description else {
-            let profile = options.profile.as_deref().map(handle::profile).transpose()?;
-            return Ok(Self::Function { profile: profile.map(|profile| profile.with_schema_in_prompt()) });
+            return Ok(Self::Function { profile: options.profile.map(|profile| profile.with_schema_in_prompt()) });
         };
-        let model = options.model.as_deref().unwrap_or_default();
-        let (wanted, name): (&[Api], _) = match model.split_once(':') {
-            Some(("openai" | "azure", name)) => (&[Api::Responses, Api::Chat], name),
-            Some(("openai-chat" | "azure-chat", name)) => (&[Api::Chat], name),
-            Some(("anthropic", name)) => (&[Api::Anthropic], name),
+        let (wanted, name): (&[SdkMethod], _) = match model.split_once(':') {
+            Some(("openai" | "azure", name)) => (&[SdkMethod::Responses, SdkMethod::Chat], name),
+            Some(("openai-chat" | "azure-chat", name)) => (&[SdkMethod::Chat], name),
+            Some(("anthropic", name)) => (&[SdkMethod::Anthropic], name),
             // A model's own name may have a colon, as `llama3:8b` does.
-            _ => (&[Api::Responses, Api::Chat, Api::Anthropic], model),
+            _ => (&[SdkMethod::Responses, SdkMethod::Chat, SdkMethod::Anthropic], model),
         };
         if name.trim().is_empty() {
             return Err(Failure::new("usage", "name the `model` that the client is to call"));
@@ -62,31 +61,24 @@ impl OwnClient {
         };
         let is_azure = class.contains("Azure") || model.starts_with("azure:") || model.starts_with("azure-chat:");
         let provider = match api {
-            Api::Responses if is_azure => "azure",
-            Api::Responses => "openai",
-            Api::Chat if is_azure => "azure-chat",
-            Api::Chat => "openai-chat",
-            Api::Anthropic => "anthropic",
+            SdkMethod::Responses if is_azure => "azure",
+            SdkMethod::Responses => "openai",
+            SdkMethod::Chat if is_azure => "azure-chat",
+            SdkMethod::Chat => "openai-chat",
+            SdkMethod::Anthropic => "anthropic",
         };
-        Ok(Self::Sdk { api, encoder: Box::new(Encoder::new(provider, name, options.for_client()?)?) })
+        Ok(Self::Sdk { api, encoder: Box::new(Encoder::new(provider, name, options)?) })
     }
 
-    pub fn profile(&self) -> Option<&Profile> {
-        match self {
-            Self::Function { profile } => profile.as_ref(),
-            Self::Sdk { encoder, .. } => Some(encoder.profile()),
-        }
-    }
-
-    pub fn sdk_call(&self, request: &Request) -> Result<Option<SdkCall>, Failure> {
+    fn sdk_call(&self, request: &Request) -> Result<Option<SdkCall>, Failure> {
         let Self::Sdk { api, encoder } = self else { return Ok(None) };
         Ok(Some(SdkCall { api: *api, body: encoder.body(request)?.parse()? }))
     }
 
     /// The client's error, with the way out if its server may lack the API.
-    pub fn explain(&self, message: String, status: Option<u16>) -> String {
+    fn explain(&self, message: String, status: Option<u16>) -> String {
         match (self, status) {
-            (Self::Sdk { api: Api::Responses, .. }, Some(404 | 405 | 501)) => {
+            (Self::Sdk { api: SdkMethod::Responses, .. }, Some(404 | 405 | 501)) => {
                 format!("{message} (if the server has only Chat Completions, write the model as `openai-chat:NAME`)")
             }
             _ => message,
@@ -94,26 +86,76 @@ impl OwnClient {
     }
 }
 
-/// Reads what the client returned: text, `{text, finish, usage, response_id}`, or an API's whole reply.
-///
-/// The outer error is the caller's mistake, and the inner one the provider's failure.
-pub(crate) fn read_returned(returned: serde_json::Value) -> Result<Result<Reply, String>, Failure> {
-    let fields = match &returned {
-        serde_json::Value::String(text) => return Ok(Ok(text.as_str().into())),
-        serde_json::Value::Object(fields) if returned["text"].is_string() => fields,
-        body => return Ok(read_reply(body)),
-    };
-    // Another library's result may have `text` too, and say under some other key that it was cut off.
-    if let Some(key) = fields.keys().find(|key| !REPLY_KEYS.contains(&key.as_str())) {
-        let unknown = |reason| format!("{reason}; beside `text`, `{key}` is none of {}", REPLY_KEYS[1..].join(", "));
-        return Ok(read_reply(&returned).map_err(unknown));
+/// The caller's client as a model. It makes no retries of the transport, since an SDK makes its own.
+pub(crate) struct HostModel<'c> {
+    pub client: OwnClient,
+    pub channel: &'c Channel,
+    /// The run ended because the client returned `text` beside a key that is not known.
+    pub has_unknown_key: bool,
+}
+
+impl Model for HostModel<'_> {
+    type Error = Failure;
+
+    async fn next_reply<T>(
+        &mut self,
+        run: &mut Run<T>,
+        _: &mut (dyn FnMut(Event<'_>) + Send),
+    ) -> Result<Option<Reply>, Failure> {
+        while let Some(request) = run.request() {
+            self.channel.send(&Step::Request { request, sdk: self.client.sdk_call(request)? });
+            match self.channel.receive().await {
+                Some(Answer::Returned { value, secrets }) => match self.read_returned(value)? {
+                    Ok(reply) => return Ok(Some(reply)),
+                    Err(message) => run.handle_error(without_secrets(&message, &secrets)),
+                },
+                Some(Answer::Error { message, status, secrets }) => {
+                    let message = without_secrets(&message, &secrets);
+                    let rejects_format = status.is_some_and(|status| is_format_rejection(status, &message));
+                    if rejects_format && run.step_down(&message) {
+                        continue;
+                    }
+                    run.handle_error(self.client.explain(message, status));
+                }
+                _ => return Err(Failure::new("internal", "the answer does not fit the step")),
+            }
+        }
+        Ok(None)
     }
-    serde_json::from_value(returned).map(Ok).map_err(|error| Failure::new("usage", error))
+
+    fn profile(&self) -> Option<&Profile> {
+        match &self.client {
+            OwnClient::Function { profile } => profile.as_ref(),
+            OwnClient::Sdk { encoder, .. } => Some(encoder.profile()),
+        }
+    }
+}
+
+impl HostModel<'_> {
+    /// Reads what the client returned: text, `{text, finish, usage, response_id}`, or an API's whole reply.
+    ///
+    /// The outer error is the caller's mistake, and the inner one the provider's failure.
+    fn read_returned(&mut self, returned: serde_json::Value) -> Result<Result<Reply, String>, Failure> {
+        let fields = match &returned {
+            serde_json::Value::String(text) => return Ok(Ok(text.as_str().into())),
+            serde_json::Value::Object(fields) if returned["text"].is_string() => fields,
+            body => return Ok(read_reply(body)),
+        };
+        // Another library's result may have `text` too, and say under some other key that it was cut off.
+        if let Some(key) = fields.keys().find(|key| !REPLY_KEYS.contains(&key.as_str())) {
+            let unknown =
+                |reason| format!("{reason}; beside `text`, `{key}` is none of {}", REPLY_KEYS[1..].join(", "));
+            let reply = read_reply(&returned).map_err(unknown);
+            self.has_unknown_key = reply.is_err();
+            return Ok(reply);
+        }
+        serde_json::from_value(returned).map(Ok).map_err(|error| Failure::new("usage", error))
+    }
 }
 
 /// Hides the keys that a server may quote: each word of `secrets`, since a header may be `Bearer KEY`, and the keys in
 /// the environment, since a function does not say which it uses.
-pub(crate) fn without_secrets(message: &str, secrets: &[String]) -> String {
+fn without_secrets(message: &str, secrets: &[String]) -> String {
     let in_environment: Vec<String> = std::env::vars_os()
         .filter(|(name, _)| name.to_str().is_some_and(|name| name.ends_with("_KEY") || name.ends_with("_TOKEN")))
         .filter_map(|(_, value)| value.into_string().ok())

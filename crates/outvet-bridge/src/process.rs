@@ -22,7 +22,8 @@ pub(crate) struct Process {
 impl Process {
     pub fn current() -> Result<&'static Self, Failure> {
         static CURRENT: Mutex<Option<&Process>> = Mutex::new(None);
-        let (mut current, id) = (CURRENT.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = std::process::id();
         if let Some(own) = current.filter(|process| process.id == id) {
             return Ok(own);
         }
@@ -39,22 +40,13 @@ impl Process {
 
     /// Runs share connections and weights. Keys are read from the environment anew for each.
     pub fn client(&self, model: &str, options: Options) -> Result<Client, Failure> {
-        static EMBEDDED_IN: AtomicU32 = AtomicU32::new(0);
-        let is_embedded = is_embedded(model);
-        if is_embedded
-            && ![0, self.id].contains(
-                &EMBEDDED_IN
-                    .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |id| (id == 0).then_some(self.id))
-                    .unwrap_or_else(|id| id),
-            )
-        {
-            return Err(Failure::new(
-                "usage",
-                "the embedded model cannot run after `fork` if the parent has run it; use `spawn`",
-            ));
-        }
-        let mut clients =
-            (if is_embedded { &self.embedded } else { &self.clients }).lock().unwrap_or_else(PoisonError::into_inner);
+        let clients = if is_embedded(model) {
+            self.claim_embedded_model()?;
+            &self.embedded
+        } else {
+            &self.clients
+        };
+        let mut clients = clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = clients.get(model) {
             return Ok(known.with_changes(|own| *own = options)?);
         }
@@ -64,6 +56,18 @@ impl Process {
         let client = Client::with_options(model, options)?;
         clients.insert(model.to_owned(), client.clone());
         Ok(client)
+    }
+
+    /// Only the first process that runs the embedded model has its threads, so a child of `fork` is refused.
+    fn claim_embedded_model(&self) -> Result<(), Failure> {
+        static OWNER: AtomicU32 = AtomicU32::new(0);
+        match OWNER.compare_exchange(0, self.id, Ordering::Relaxed, Ordering::Relaxed) {
+            Err(owner) if owner != self.id => {
+                let message = "the embedded model cannot run after `fork` if the parent has run it; use `spawn`";
+                Err(Failure::new("usage", message))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -46,7 +46,8 @@ fn weight(text: &str) -> usize {
 
 impl Cache {
     pub fn get(&self, name: &str, text: String) -> Result<Contract, Refusal> {
-        let (key, entries) = ((format!("{name:.64}"), text), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let key = (format!("{name:.64}"), text);
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = {
             let mut entries = entries();
             entries.get_index_of(&key).map(|place| {
@@ -59,7 +60,8 @@ impl Cache {
             return Ok(contract);
         }
         let contract = compile(&Loader::new().default_name(&key.0), &key.1)??;
-        let (weight, mut entries) = (weight(&key.1), entries());
+        let weight = weight(&key.1);
+        let mut entries = entries();
         entries.insert(key, (contract.clone(), weight));
         while entries.len() > MOST_ENTRIES || entries.values().map(|(_, weight)| weight).sum::<usize>() > MOST_WEIGHT {
             entries.shift_remove_index(0);

@@ -2,12 +2,12 @@
 
 use axum::extract::State;
 use axum::response::Response;
-use outvet::{Finish, Profile, Value};
+use outvet::{Finish, Value};
 
 use crate::Shared;
 use crate::cache::{self, Chosen};
 use crate::guard::Fields;
-use crate::log::{Note, Replies};
+use crate::log::{LogFields, ReplyLog};
 use crate::refusal::Refusal;
 
 const KEYS: [&str; 4] = ["contract", "reply", "params", "from"];
@@ -23,7 +23,7 @@ pub async fn check(State(gateway): Shared, Fields(fields): Fields) -> Result<Res
     let mut contract = cache::bind(&contract, &body["params"])?;
     let profile = match &body["from"] {
         Value::Null => None,
-        name => Some(Profile::named(name.as_str().unwrap_or_default())?),
+        name => Some(outvet_providers::profile::named(name.as_str().unwrap_or_default())?),
     };
     let report = tokio::task::block_in_place(|| {
         if let Some(profile) = &profile {
@@ -31,8 +31,10 @@ pub async fn check(State(gateway): Shared, Fields(fields): Fields) -> Result<Res
         }
         Ok::<_, outvet::Error>(contract.check(reply))
     })?;
-    Replies::new(&gateway, &label, &body["params"], profile.as_ref()).keep(reply, Finish::Complete);
+    ReplyLog::new(&gateway, &label, &body["params"]).keep(reply, Finish::Complete, profile.as_ref());
     gateway.metrics.count_check(&label, &report);
     let outcome = if report.valid { "valid" } else { "invalid" };
-    Ok(Note { contract: label, outcome, ..Note::default() }.with_errors([&report]).attach(crate::json(&report)))
+    Ok(LogFields { contract: label, outcome, ..LogFields::default() }
+        .with_errors([&report])
+        .attach(crate::json(&report)))
 }

@@ -93,7 +93,8 @@ impl Contracts {
     /// On an error, the version that was there stays.
     fn reload(&self, path: &Path) -> Result<(), StartError> {
         let stamps = stamp(internal::files_of(path));
-        let (loaded, text) = (Contract::load(path), std::fs::read_to_string(path).unwrap_or_default());
+        let loaded = Contract::load(path);
+        let text = std::fs::read_to_string(path).unwrap_or_default();
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let loaded = loaded.map_err(StartError::Contract).and_then(|contract| {
             let has_name = |served: &Served| served.working.iter().any(|other| other.name() == contract.name());
@@ -128,7 +129,8 @@ impl Contracts {
         present.retain(|path| !named.contains(path));
         let mut known: BTreeMap<PathBuf, Stamps> = present.into_iter().map(|path| (path, Vec::new())).collect();
         known.extend(self.all().iter().map(|(path, served)| (path.clone(), served.stamps.clone())));
-        let (earlier, mut settled) = (std::mem::take(last_look), Vec::new());
+        let earlier = std::mem::take(last_look);
+        let mut settled = Vec::new();
         for (path, old) in known {
             let now = stamp([path.clone()].into_iter().chain(old.iter().skip(1).map(|(file, _)| file.clone())));
             if now != old {

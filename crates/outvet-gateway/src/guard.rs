@@ -23,7 +23,8 @@ pub fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
 
 /// A browser sends no key by itself, so this matters only without one. `Host` gives away a name that was pointed here.
 pub async fn refuse_other_sites(State(gateway): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
-    let (host, origin) = (header(request.headers(), "host"), header(request.headers(), "origin"));
+    let host = header(request.headers(), "host");
+    let origin = header(request.headers(), "origin");
     let is_loopback = |host: Authority| {
         let name = host.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
@@ -83,7 +84,7 @@ impl FromRequest<Arc<Gateway>> for Fields {
         let reading = read(request.into_body(), gateway.config.max_body_bytes);
         let bytes = tokio::time::timeout(limit, reading).await.map_err(slow)??;
         let text = str::from_utf8(&bytes).map_err(|_| invalid("the body is not UTF-8 text".to_owned()))?;
-        match crate::by_size(text.len(), || text.trim_start_matches('\u{feff}').parse()) {
+        match crate::offload_if_large(text.len(), || text.trim_start_matches('\u{feff}').parse()) {
             Ok(Value::Object(fields)) => Ok(Self(fields)),
             Ok(_) => Err(invalid("the body must be a JSON object".to_owned())),
             Err(error) => Err(invalid(format!("the body is not JSON: {error}"))),
@@ -92,7 +93,9 @@ impl FromRequest<Arc<Gateway>> for Fields {
 }
 
 async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Refusal> {
-    let (declared, mut chunks, mut bytes) = (body.size_hint().lower(), body.into_data_stream(), Vec::new());
+    let declared = body.size_hint().lower();
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
     while declared <= limit as u64 && bytes.len() <= limit {
         match chunks.next().await {
             Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),

@@ -2,12 +2,12 @@
 
 mod cache;
 mod check;
+mod completion;
 mod connections;
 mod contracts;
 mod guard;
 mod log;
 mod metrics;
-mod openai;
 mod playground;
 mod refusal;
 mod upstream;
@@ -29,6 +29,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use outvet::Contract;
+use outvet_providers::forward::{Chat, Responses};
 use serde::Serialize;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
@@ -138,7 +139,8 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 #[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     })
@@ -151,8 +153,8 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
 fn routes(gateway: Arc<Gateway>) -> Router {
     let work = Router::new()
-        .route("/v1/chat/completions", post(openai::chat))
-        .route("/v1/responses", post(openai::responses))
+        .route("/v1/chat/completions", post(completion::answer::<Chat>))
+        .route("/v1/responses", post(completion::answer::<Responses>))
         .route("/v1/check", post(check::check))
         .route("/playground/inspect", post(playground::inspect))
         .route("/playground/run", post(playground::run))
@@ -182,6 +184,6 @@ fn json(value: &impl Serialize) -> Response {
 }
 
 /// Work on much text leaves the other requests of this thread to another one.
-fn by_size<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+fn offload_if_large<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes > 64 << 10 { tokio::task::block_in_place(work) } else { work() }
 }

@@ -33,7 +33,7 @@ pub fn event(name: &str, details: impl Serialize) {
 
 /// What a handler adds to its request's line.
 #[derive(Clone, Default, Serialize)]
-pub struct Note {
+pub struct LogFields {
     pub contract: String,
     pub outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,7 +46,7 @@ pub struct Note {
     pub warnings: Vec<String>,
 }
 
-impl Note {
+impl LogFields {
     pub fn with_errors<'r>(self, reports: impl IntoIterator<Item = &'r Report>) -> Self {
         Self { errors: reports.into_iter().flat_map(|report| &report.errors).map(|issue| issue.kind).collect(), ..self }
     }
@@ -57,9 +57,9 @@ impl Note {
     }
 }
 
-/// It is written when dropped, which is also what becomes of a request whose client hangs up.
+/// One request's line. It is written when dropped, which is also what becomes of a request whose client hangs up.
 #[derive(Serialize)]
-struct Visit<'v> {
+struct RequestLine<'v> {
     #[serde(skip)]
     gateway: &'v Gateway,
     #[serde(skip)]
@@ -68,10 +68,10 @@ struct Visit<'v> {
     status: u16,
     ms: f64,
     #[serde(flatten)]
-    note: Option<Note>,
+    fields: Option<LogFields>,
 }
 
-impl Drop for Visit<'_> {
+impl Drop for RequestLine<'_> {
     fn drop(&mut self) {
         let taken = self.started.elapsed();
         self.ms = taken.as_micros() as f64 / 1000.0;
@@ -82,26 +82,27 @@ impl Drop for Visit<'_> {
 
 pub async fn requests(State(gateway): Shared, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let mut visit = Visit { gateway: &gateway, started: Instant::now(), route, status: HUNG_UP, ms: 0.0, note: None };
+    let mut line =
+        RequestLine { gateway: &gateway, started: Instant::now(), route, status: HUNG_UP, ms: 0.0, fields: None };
     let mut response = next.run(request).await;
-    (visit.status, visit.note) = (response.status().as_u16(), response.extensions_mut().remove());
+    line.status = response.status().as_u16();
+    line.fields = response.extensions_mut().remove();
     response
 }
 
 /// Appends one request's replies to its contract's file, in the form that `outvet audit` reads.
-pub struct Replies<'r> {
+pub struct ReplyLog<'r> {
     file: Option<PathBuf>,
     params: &'r Value,
-    profile: Option<&'r Profile>,
 }
 
-impl<'r> Replies<'r> {
-    pub fn new(gateway: &Gateway, contract: &str, params: &'r Value, profile: Option<&'r Profile>) -> Self {
+impl<'r> ReplyLog<'r> {
+    pub fn new(gateway: &Gateway, contract: &str, params: &'r Value) -> Self {
         let name = || contract.replace(|c: char| !c.is_alphanumeric() && c != '-', "_") + ".jsonl";
-        Self { file: gateway.config.reply_folder.as_ref().map(|folder| folder.join(name())), params, profile }
+        Self { file: gateway.config.reply_folder.as_ref().map(|folder| folder.join(name())), params }
     }
 
-    pub fn keep(&self, reply: &str, finish: Finish) {
+    pub fn keep(&self, reply: &str, finish: Finish, profile: Option<&Profile>) {
         let Some(file) = &self.file else { return };
         let finish = match finish {
             Finish::Complete => "stop",
@@ -109,7 +110,7 @@ impl<'r> Replies<'r> {
             Finish::Filtered => "content_filter",
             _ => "length",
         };
-        let built_in = self.profile.map(Profile::name).filter(|name| Profile::named(name).is_ok());
+        let built_in = profile.map(Profile::name).filter(|name| Profile::named(name).is_ok());
         let line = [
             ("time", format!("{:.3}", Timestamp::now()).as_str().into()),
             ("params", self.params.clone()),

@@ -75,7 +75,9 @@ impl Metrics {
     pub fn count_run(&self, contract: &str, outcome: &str, result: &RunResult) {
         self.runs.get_or_create(&labels([("contract", contract), ("outcome", outcome)])).inc();
         self.attempts.get_or_create(&labels([("contract", contract)])).observe(result.attempts.len() as f64);
-        result.attempts.iter().for_each(|attempt| self.count_check(contract, &attempt.report));
+        for attempt in &result.attempts {
+            self.count_check(contract, &attempt.report);
+        }
         for (kind, count) in [("input", result.usage.input_tokens), ("output", result.usage.output_tokens)] {
             self.tokens.get_or_create(&labels([("contract", contract), ("kind", kind)])).inc_by(count);
         }
@@ -83,7 +85,8 @@ impl Metrics {
 }
 
 pub async fn show(State(gateway): Shared) -> impl IntoResponse {
-    let (metrics, mut text) = (&gateway.metrics, String::new());
+    let metrics = &gateway.metrics;
+    let mut text = String::new();
     metrics.in_flight.set(i64::from(gateway.config.max_concurrent) - gateway.slots.available_permits() as i64);
     _ = encode(&mut text, &metrics.registry);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)

@@ -205,34 +205,37 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
         return Err(Refusal::invalid("prompt", "write a prompt for the model"));
     }
     let client = gateway.config.upstream.client(asked_model(&body)).await?;
-    let (tell, mut told) = tokio::sync::mpsc::unbounded_channel();
+    let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
     let running = async move {
         let mut started = Instant::now();
         let observe = |event: Event<'_>| match event {
             Event::Asking(_) => started = Instant::now(),
-            Event::Warning(warning) => _ = tell.send(line(&json!({"warning": warning}))),
+            Event::Warning(warning) => _ = sender.send(line(&json!({"warning": warning}))),
             Event::Retrying { reason, wait, .. } => {
                 let warning = format!("{reason}; trying again in {:.1} s", wait.as_secs_f64());
-                _ = tell.send(line(&json!({"warning": warning})));
+                _ = sender.send(line(&json!({"warning": warning})));
             }
             Event::Checked(attempt) => {
-                let (seconds, checked) = (started.elapsed().as_secs_f64(), shown(attempt.report.clone()));
+                let seconds = started.elapsed().as_secs_f64();
+                let checked = shown(attempt.report.clone());
                 let event =
                     json!({"reply": attempt.reply, "usage": attempt.usage, "seconds": seconds, "checked": checked});
-                _ = tell.send(line(&event));
+                _ = sender.send(line(&event));
             }
             _ => {}
         };
         let result = client.run_observed(&contract, text(&body, "prompt"), observe).await;
-        result.iter().for_each(|result| gateway.metrics.count_run(FROM_REQUEST, result.outcome.as_str(), result));
+        if let Ok(result) = &result {
+            gateway.metrics.count_run(FROM_REQUEST, result.outcome.as_str(), result);
+        }
         let value = result
             .map_err(|error| error.to_string())
             .and_then(|result| result.into_value().map_err(|error| error.to_string()));
-        _ = tell.send(line(&json!({"done": true, "error": value.err()})));
+        _ = sender.send(line(&json!({"done": true, "error": value.err()})));
     };
     // The run is part of the body's stream, so a page that goes away cancels it.
     let lines = stream::select(
-        stream::poll_fn(move |context| told.poll_recv(context)),
+        stream::poll_fn(move |context| receiver.poll_recv(context)),
         running.map(|()| String::new()).into_stream(),
     );
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines.map(Ok::<_, Infallible>))).into_response())

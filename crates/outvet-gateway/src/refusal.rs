@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use outvet::{ErrorKind, Problem, Report};
+use outvet_providers::forward::BadRequest;
 use outvet_providers::{ErrorDetails, SetupError};
 use serde::Serialize;
 
@@ -85,6 +86,12 @@ impl From<outvet::Error> for Refusal {
             _ => "invalid_request",
         };
         Self { problems: error.problems().to_vec(), ..Self::new(StatusCode::BAD_REQUEST, code, error) }
+    }
+}
+
+impl From<BadRequest> for Refusal {
+    fn from(error: BadRequest) -> Self {
+        Self::invalid(error.param, error.message)
     }
 }
 

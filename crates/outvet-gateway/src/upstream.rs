@@ -31,9 +31,12 @@ impl Upstream {
         Self { client: Arc::default(), load: Some(Arc::new(load)) }
     }
 
-    /// Nothing for the embedded model.
-    fn ready(&self) -> Option<Client> {
-        self.load.is_none().then(|| self.client.lock().unwrap_or_else(PoisonError::into_inner).clone()).flatten()
+    /// The client of a hosted model. The embedded model has to be loaded first.
+    fn hosted_client(&self) -> Option<Client> {
+        if self.is_embedded() {
+            return None;
+        }
+        self.client.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) fn is_embedded(&self) -> bool {
@@ -41,12 +44,15 @@ impl Upstream {
     }
 
     pub(crate) fn name(&self) -> String {
-        self.ready().map_or_else(|| "local".to_owned(), |client| forward::model(&client).to_owned())
+        match self.hosted_client() {
+            Some(client) => forward::model(&client).to_owned(),
+            None => "local".to_owned(),
+        }
     }
 
     /// The profile that a run would take. It does not load the embedded model.
     pub(crate) fn profile(&self, asked: Option<&str>) -> Result<Profile, outvet::Error> {
-        let Some(client) = self.ready().or_else(|| self.client.try_lock().ok()?.clone()) else {
+        let Some(client) = self.hosted_client().or_else(|| self.client.try_lock().ok()?.clone()) else {
             return Ok(Profile::named("local")?.with_schema_in_prompt());
         };
         let named =
@@ -55,7 +61,7 @@ impl Upstream {
     }
 
     pub(crate) async fn client(&self, asked: Option<&str>) -> Result<Client, Refusal> {
-        let client = match self.ready() {
+        let client = match self.hosted_client() {
             Some(client) => client,
             None => self.load().await?,
         };
@@ -66,7 +72,8 @@ impl Upstream {
     }
 
     async fn load(&self) -> Result<Client, SetupError> {
-        let (kept, load) = (self.client.clone(), self.load.clone());
+        let kept = self.client.clone();
+        let load = self.load.clone();
         let loading = tokio::task::spawn_blocking(move || {
             let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
             if kept.is_none() {

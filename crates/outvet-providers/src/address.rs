@@ -5,19 +5,19 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use reqwest::Url;
 
 use crate::SetupError;
-use crate::hosts::{Host, Kind};
+use crate::providers::{Kind, Provider};
 
 const OLLAMA_PORT: u16 = 11434;
 
-pub(crate) fn base_url(host: &Host, given: Option<String>) -> Result<Url, SetupError> {
+pub(crate) fn base_url(provider: &Provider, given: Option<String>) -> Result<Url, SetupError> {
     let text = match given {
-        None if host.kind == Kind::Azure => {
+        None if provider.kind == Kind::Azure => {
             return Err(SetupError::Usage(
                 "Azure needs an address: set AZURE_OPENAI_ENDPOINT or a base URL".to_owned(),
             ));
         }
-        None => host.base_url.to_owned(),
-        Some(text) if host.is_ollama() => complete_ollama_host(&text),
+        None => provider.base_url.to_owned(),
+        Some(text) if provider.is_ollama() => complete_ollama_host(&text),
         Some(text) => text,
     };
     // The address is not quoted, because it may hold a password.

@@ -24,14 +24,14 @@ impl Budget {
     }
 
     /// The most output tokens that the next reply may have, or why there is to be none.
-    pub fn room(&self, attempts: &[Attempt]) -> Result<Option<u64>, String> {
+    pub fn tokens_left(&self, attempts: &[Attempt]) -> Result<Option<u64>, String> {
         let Some(tokens) = self.tokens else { return Ok(None) };
         // The next request holds the last one and its reply.
         let spent =
             attempts.iter().chain(attempts.last()).map(|attempt| total(attempt.usage)).fold(0, u64::saturating_add);
         match tokens.saturating_sub(spent) {
             0 => Err(format!("the budget of {tokens} tokens does not cover another attempt")),
-            room => Ok(Some(room)),
+            tokens_left => Ok(Some(tokens_left)),
         }
     }
 

@@ -3,6 +3,8 @@
 use outvet::{Message, Request};
 use serde_json::Value;
 
+use crate::Options;
+
 /// A reply of the Responses API, in the form in which that API wants it back.
 pub(crate) struct Output {
     /// Its place among the request's messages. It stands for that message only while their texts are the same.
@@ -12,6 +14,7 @@ pub(crate) struct Output {
 }
 
 pub(crate) struct Chain {
+    /// False if responses are not stored, or an id has been refused.
     is_on: bool,
     /// An id from this run, and the number of the request's messages that it stands for.
     link: Option<(String, usize)>,
@@ -19,8 +22,9 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub fn new(is_on: bool) -> Self {
-        Self { is_on, link: None, outputs: Vec::new() }
+    pub fn new(options: &Options) -> Self {
+        let store = options.extra.get("store").map(|store| *store != false).or(options.store);
+        Self { is_on: store.unwrap_or(true), link: None, outputs: Vec::new() }
     }
 
     /// The id to name, and the messages that follow it.

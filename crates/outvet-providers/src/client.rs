@@ -1,15 +1,15 @@
-//! Drives the loop against one model.
+//! A model with its options and connections, from which runs start.
 
 use std::fmt;
 use std::sync::Arc;
 
 use outvet::{Contract, Conversation, Profile, Request, Run, RunResult};
 
-use crate::api::{Api, part};
+use crate::api::{Api, Responses, part};
 use crate::endpoint::Endpoint;
-use crate::hosts::{Host, Kind};
 use crate::http::Pool;
-use crate::{Event, Options, Session, SetupError};
+use crate::providers::{Kind, Provider};
+use crate::{Event, Options, Session, SetupError, drive};
 
 #[derive(Clone)]
 pub(crate) enum Backend {
@@ -19,9 +19,9 @@ pub(crate) enum Backend {
 }
 
 impl Backend {
-    fn http(pool: Arc<Pool>, host: &'static Host, options: &Options) -> Result<Self, SetupError> {
-        host.api.check_extra(&options.extra)?;
-        Ok(Self::Http(pool, Arc::new(Endpoint::new(host, options)?)))
+    fn http(pool: Arc<Pool>, provider: &'static Provider, options: &Options) -> Result<Self, SetupError> {
+        provider.api.check_extra(&options.extra)?;
+        Ok(Self::Http(pool, Arc::new(Endpoint::new(provider, options)?)))
     }
 
     pub fn endpoint(&self) -> Option<&Endpoint> {
@@ -51,8 +51,8 @@ impl Client {
 
     pub fn with_options(model: &str, options: Options) -> Result<Self, SetupError> {
         options.check()?;
-        let (provider, name) = model.split_once(':').unwrap_or((model, ""));
-        let backend = match provider {
+        let (prefix, name) = model.split_once(':').unwrap_or((model, ""));
+        let backend = match prefix {
             #[cfg(feature = "local")]
             "local" => Backend::Local(crate::local::Local::load(name, &options)?),
             #[cfg(not(feature = "local"))]
@@ -60,9 +60,9 @@ impl Client {
                 return Err(SetupError::Usage("this build lacks the embedded model (the feature `local`)".to_owned()));
             }
             _ => {
-                let host = Host::named(provider)?;
-                check_name(host, name)?;
-                Backend::http(Arc::default(), host, &options)?
+                let provider = Provider::named(prefix)?;
+                check_name(provider, name)?;
+                Backend::http(Arc::default(), provider, &options)?
             }
         };
         Self::assemble(backend, name, options, None)
@@ -71,41 +71,49 @@ impl Client {
     /// The fallback of the `earlier` client keeps its connections or weights if it stays the same.
     fn assemble(backend: Backend, model: &str, options: Options, earlier: Option<&Self>) -> Result<Self, SetupError> {
         let endpoint = backend.endpoint();
-        let built_in = || Profile::named(endpoint.map_or("local", |endpoint| endpoint.host.profile));
-        let profile = options.profile.clone().map_or_else(built_in, Ok);
-        let mut profile = profile.map_err(|error| SetupError::Usage(error.to_string()))?;
+        let mut profile = options.profile_or(endpoint.map_or("local", |endpoint| endpoint.provider.profile))?;
         if !endpoint.is_some_and(|endpoint| endpoint.shows_schema) {
             profile = profile.with_schema_in_prompt();
         }
-        let fallback = options.fallback_model.as_ref().map(|name| {
-            let is_same = endpoint.is_some_and(|endpoint| name.split(':').next() == Some(endpoint.host.name));
-            let own = Options {
-                fallback_model: None,
-                ..if is_same { options.clone() } else { options.for_another_provider() }
-            };
-            let kept = earlier.filter(|earlier| earlier.options.fallback_model == options.fallback_model);
-            match kept.and_then(|earlier| earlier.fallback.as_ref()) {
-                Some(kept) => kept.with_changes(|options| *options = own),
-                None => Self::with_options(name, own),
-            }
-        });
-        let fallback = fallback.transpose()?.map(Box::new);
+        let fallback = Self::fallback(endpoint, &options, earlier)?.map(Box::new);
         Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback })
+    }
+
+    /// The client of `options.fallback_model`, if there is one.
+    fn fallback(
+        endpoint: Option<&Endpoint>,
+        options: &Options,
+        earlier: Option<&Self>,
+    ) -> Result<Option<Self>, SetupError> {
+        let Some(name) = &options.fallback_model else { return Ok(None) };
+        let is_same_provider = endpoint.is_some_and(|endpoint| name.split(':').next() == Some(endpoint.provider.name));
+        let mut own = if is_same_provider { options.clone() } else { options.for_another_provider() };
+        own.fallback_model = None;
+        let unchanged = earlier.filter(|earlier| earlier.options.fallback_model == options.fallback_model);
+        let fallback = match unchanged.and_then(|earlier| earlier.fallback.as_ref()) {
+            Some(kept) => kept.with_changes(|options| *options = own)?,
+            None => Self::with_options(name, own)?,
+        };
+        Ok(Some(fallback))
+    }
+
+    pub(crate) fn speaks(&self, api: &dyn Api) -> bool {
+        self.backend.endpoint().is_some_and(|endpoint| endpoint.provider.api.is(api))
     }
 
     /// Whether it could go on with a request that `other` has started.
     pub(crate) fn can_follow(&self, other: &Self, request: &Request) -> bool {
-        let host = |client: &Self| client.backend.endpoint().map(|endpoint| endpoint.host.name);
+        let provider = |client: &Self| client.backend.endpoint().map(|endpoint| endpoint.provider.name);
         // Only the provider that stored a response knows its id.
         let is_portable = other.options.has_portable_turns() && request.previous_response_id.is_none();
-        (host(self) == host(other) || is_portable) && self.check_request(request).is_ok()
+        (provider(self) == provider(other) || is_portable) && self.check_request(request).is_ok()
     }
 
     /// Whether the API, or the embedded model, can carry the request.
     fn check_request(&self, request: &Request) -> Result<(), String> {
-        let api = self.backend.endpoint().map(|endpoint| endpoint.host.api);
+        let api = self.backend.endpoint().map(|endpoint| endpoint.provider.api);
         match api {
-            _ if request.previous_response_id.is_some() && api != Some(Api::Responses) => {
+            _ if request.previous_response_id.is_some() && !self.speaks(&Responses) => {
                 Err(crate::api::NO_CHAINING.to_owned())
             }
             Some(_) if self.options.opening.is_some() => Ok(()),
@@ -117,7 +125,7 @@ impl Client {
     /// Another model of the same provider, on the same connections. `name` is without `PROVIDER:`.
     pub fn with_model(&self, name: &str) -> Result<Self, SetupError> {
         match self.backend.endpoint() {
-            Some(endpoint) => check_name(endpoint.host, name)?,
+            Some(endpoint) => check_name(endpoint.provider, name)?,
             None if name == self.model => {}
             None => return Err(SetupError::Usage("another embedded model needs a client of its own".to_owned())),
         }
@@ -130,7 +138,7 @@ impl Client {
         change(&mut options);
         options.check()?;
         let backend = match &self.backend {
-            Backend::Http(pool, endpoint) => Backend::http(pool.clone(), endpoint.host, &options)?,
+            Backend::Http(pool, endpoint) => Backend::http(pool.clone(), endpoint.provider, &options)?,
             #[cfg(feature = "local")]
             Backend::Local(local) => crate::local::check(&options).map(|()| Backend::Local(local.clone()))?,
         };
@@ -167,15 +175,12 @@ impl Client {
         conversation: impl Into<Conversation>,
         mut observer: impl FnMut(Event<'_>) + Send,
     ) -> Result<RunResult<T>, SetupError> {
-        let (mut session, mut run) = self.start(contract, conversation)?;
-        while let Some(reply) = session.ask(&mut run, &mut observer).await {
-            run.handle_reply(reply);
-            run.attempts().last().into_iter().for_each(|attempt| observer(Event::Checked(attempt)));
-        }
-        Ok(run.finish())
+        let (mut session, run) = self.start(contract, conversation)?;
+        let Ok(result) = drive(run, &mut session, &mut observer).await;
+        Ok(result)
     }
 
-    /// A run in this provider's wire shape, for a caller that has work to do between a reply and its check.
+    /// A run in this provider's wire shape, and the model that [`drive`] takes with it.
     #[doc(hidden)]
     pub fn start<T>(
         &self,
@@ -183,8 +188,11 @@ impl Client {
         conversation: impl Into<Conversation>,
     ) -> Result<(Session, Run<T>), SetupError> {
         let mut run = contract.for_provider(&self.profile)?.start(conversation)?;
-        run.request().map_or(Ok(()), |request| self.check_request(request)).map_err(SetupError::Usage)?;
-        let opening_turns = run.request().map_or(0, |request| request.messages.len());
+        let mut opening_turns = 0;
+        if let Some(request) = run.request() {
+            self.check_request(request).map_err(SetupError::Usage)?;
+            opening_turns = request.messages.len();
+        }
         Ok((Session::new(self.clone(), opening_turns, &mut run), run))
     }
 }
@@ -192,7 +200,7 @@ impl Client {
 impl fmt::Debug for Client {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Client")
-            .field("provider", &self.backend.endpoint().map_or("local", |endpoint| endpoint.host.name))
+            .field("provider", &self.backend.endpoint().map_or("local", |endpoint| endpoint.provider.name))
             .field("model", &self.model)
             .field("options", &self.options)
             .finish()
@@ -200,9 +208,9 @@ impl fmt::Debug for Client {
 }
 
 /// A server of the user's own may have only one model, and so need no name.
-fn check_name(host: &Host, name: &str) -> Result<(), SetupError> {
-    if name.trim().is_empty() && (host.kind != Kind::OwnServer || host.is_ollama()) {
-        return Err(SetupError::Usage(format!("name the model too, as in `{}:NAME`", host.name)));
+fn check_name(provider: &Provider, name: &str) -> Result<(), SetupError> {
+    if name.trim().is_empty() && (provider.kind != Kind::OwnServer || provider.is_ollama()) {
+        return Err(SetupError::Usage(format!("name the model too, as in `{}:NAME`", provider.name)));
     }
     Ok(())
 }

@@ -1,16 +1,15 @@
-//! A host's row, the options and the environment, resolved to an address and headers.
+//! A provider's row, the options and the environment, resolved to an address and headers.
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::address::{base_url, is_loopback};
-use crate::api::{Api, Dialect};
+use crate::api::anthropic::Anthropic;
+use crate::api::{Api, Chat, Dialect, Responses, Target};
 use crate::environment::{filled, variable};
-use crate::hosts::{Host, Kind};
+use crate::providers::{Kind, Provider};
 use crate::{Options, SetupError};
 
-/// The newer version refuses `temperature` on every model, and adds nothing that outvet needs.
-const ANTHROPIC_VERSION: &str = "2023-06-01";
 const AZURE_NEW_CAP_SINCE: &str = "2024-09-01";
 const AZURE_RESPONSES_SINCE: &str = "2025-03-01";
 const AUTHENTICATING: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
@@ -21,7 +20,7 @@ enum Credential {
 }
 
 pub(crate) struct Endpoint {
-    pub host: &'static Host,
+    pub provider: &'static Provider,
     pub headers: HeaderMap,
     pub dialect: Dialect,
     /// Whether the address is a vendor's own, which is known to show the schema to the model.
@@ -34,17 +33,17 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(host: &'static Host, options: &Options) -> Result<Self, SetupError> {
+    pub fn new(provider: &'static Provider, options: &Options) -> Result<Self, SetupError> {
         let given = filled(options.base_url.as_deref());
-        let base = base_url(host, given.clone().or_else(|| host.url_variable.and_then(variable)))?;
-        let owner = base.domain().and_then(Host::at);
-        let is_own = owner.is_some_and(|owner| owner.key_variables == host.key_variables);
-        let (version, warning) = choose_version(host, &base, options)?;
+        let base = base_url(provider, given.clone().or_else(|| provider.url_variable.and_then(variable)))?;
+        let owner = base.domain().and_then(Provider::at);
+        let is_own = owner.is_some_and(|owner| owner.key_variables == provider.key_variables);
+        let (version, warning) = choose_version(provider, &base, options)?;
         let mut endpoint = Self {
-            host,
+            provider,
             headers: HeaderMap::new(),
-            dialect: choose_dialect(host, owner, version.as_deref()),
-            shows_schema: is_own && host.kind != Kind::Compatible,
+            dialect: choose_dialect(provider, owner, version.as_deref()),
+            shows_schema: is_own && provider.kind != Kind::Compatible,
             warnings: Vec::from_iter(warning),
             secrets: secrets_in(&base),
             base,
@@ -52,39 +51,43 @@ impl Endpoint {
         };
         // An address from the provider's own variable was set together with its key. One given here was not, so
         // if it is another provider's, only that provider's variables may supply the key.
-        let keeper = owner.filter(|_| given.is_some()).unwrap_or(host);
-        let source = endpoint.set_headers(keeper, options)?;
+        let key_owner = owner.filter(|_| given.is_some()).unwrap_or(provider);
+        let source = endpoint.set_headers(key_owner, options)?;
         let is_unlisted = given.is_some() && owner.is_none() && !is_loopback(&endpoint.base);
-        if let Some(source) = source.filter(|_| is_unlisted && host.kind != Kind::OwnServer) {
-            let (origin, provider) = (endpoint.origin(), host.name);
+        if let Some(source) = source.filter(|_| is_unlisted && provider.kind != Kind::OwnServer) {
+            let origin = endpoint.origin();
+            let name = provider.name;
             endpoint.warnings.push(format!(
-                "{source} is sent to {origin}, which is no known address of `{provider}`; give a key for this server, \
+                "{source} is sent to {origin}, which is no known address of `{name}`; give a key for this server, \
                  or unset that one"
             ));
         }
         if owner.is_some() && !AUTHENTICATING.iter().any(|name| endpoint.headers.contains_key(*name)) {
-            let names: Vec<&str> = keeper.key_variables.iter().copied().chain(keeper.token_variable).collect();
-            return Err(SetupError::Usage(format!("{} needs a key: set {}", keeper.name, names.join(" or "))));
+            let names: Vec<&str> = key_owner.key_variables.iter().copied().chain(key_owner.token_variable).collect();
+            return Err(SetupError::Usage(format!("{} needs a key: set {}", key_owner.name, names.join(" or "))));
         }
         Ok(endpoint)
     }
 
     /// It gives the source of the key, if that came from the environment.
-    fn set_headers(&mut self, keeper: &Host, options: &Options) -> Result<Option<&'static str>, SetupError> {
+    fn set_headers(&mut self, key_owner: &Provider, options: &Options) -> Result<Option<&'static str>, SetupError> {
         self.set_header("content-type", "application/json")?;
         self.set_header("user-agent", concat!("outvet/", env!("CARGO_PKG_VERSION")))?;
-        if self.host.api == Api::Anthropic {
-            self.set_header("anthropic-version", &self.version.clone().unwrap_or(ANTHROPIC_VERSION.to_owned()))?;
+        if let Some((header, default)) = self.provider.api.version_header() {
+            let version = self.version.as_deref().unwrap_or(default).to_owned();
+            self.set_header(header, &version)?;
         }
-        if keeper.key_variables == ["OPENAI_API_KEY"] {
+        if key_owner.key_variables == ["OPENAI_API_KEY"] {
             for (header, name) in [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")] {
-                variable(name).map_or(Ok(()), |value| self.set_header(header, &value))?;
+                if let Some(value) = variable(name) {
+                    self.set_header(header, &value)?;
+                }
             }
         }
         let has_own = options.headers.iter().any(|(name, _)| AUTHENTICATING.contains(&name.to_lowercase().as_str()));
         // An empty key in the options means that none is to be sent.
         let may_look = !has_own && options.api_key.is_none() && options.bearer_token.is_none();
-        let (found, source) = may_look.then(|| find_credential(keeper)).flatten().unzip();
+        let (found, source) = may_look.then(|| find_credential(key_owner)).flatten().unzip();
         let token = filled(options.bearer_token.as_deref()).map(Credential::Token);
         let key = filled(options.api_key.as_deref()).map(Credential::Key);
         if let Some(credential) = token.or(key).or(found) {
@@ -102,7 +105,7 @@ impl Endpoint {
 
     fn set_credential(&mut self, credential: Credential) -> Result<(), SetupError> {
         let (header, secret) = match credential {
-            Credential::Key(key) => (self.host.key_header, key),
+            Credential::Key(key) => (self.provider.key_header, key),
             Credential::Token(token) => ("authorization", token),
         };
         let scheme = if header == "authorization" { "Bearer " } else { "" };
@@ -121,50 +124,31 @@ impl Endpoint {
         Ok(())
     }
 
-    pub fn url(&self, api: Api, model: &str, stream: bool) -> Url {
+    pub fn url(&self, api: &'static dyn Api, model: &str, stream: bool) -> Url {
         let mut path: Vec<&str> = self.base.path().split('/').filter(|segment| !segment.is_empty()).collect();
-        let (version, method);
         let mut query = None;
         let mut more = Vec::new();
-        if self.host.kind == Kind::Azure {
+        if self.provider.kind == Kind::Azure {
             path.truncate(path.iter().rposition(|segment| *segment == "openai").unwrap_or(path.len()));
             let named = self.version.as_deref().filter(|version| *version != "v1");
             query = named.map(|version| ("api-version", version));
-            more = match (named.filter(|version| *version != "preview"), api) {
-                (None, _) => vec!["openai", "v1"],
-                (Some(_), Api::Chat) => vec!["openai", "deployments", model],
-                (Some(_), _) => vec!["openai"],
+            more = match named {
+                None | Some("preview") => vec!["openai", "v1"],
+                Some(_) if api.is(&Chat) => vec!["openai", "deployments", model],
+                Some(_) => vec!["openai"],
             };
-        } else if self.host.kind == Kind::OwnServer && api == Api::Chat && path.is_empty() {
+        } else if self.provider.kind == Kind::OwnServer && api.is(&Chat) && path.is_empty() {
             more.push("v1");
         }
-        match api {
-            Api::Responses => more.push("responses"),
-            Api::Chat => more.extend(["chat", "completions"]),
-            Api::Ollama => {
-                path.pop_if(|last| *last == "v1");
-                more.extend(["api", "chat"]);
-            }
-            Api::Anthropic => {
-                path.pop_if(|last| *last == "v1");
-                more.extend(["v1", "messages"]);
-            }
-            Api::Gemini => {
-                let in_base = path.pop_if(|last| ["v1", "v1beta", "v1alpha"].contains(last));
-                version = self.version.as_deref().or(in_base).unwrap_or("v1beta");
-                let verb = if stream { "streamGenerateContent" } else { "generateContent" };
-                method = format!("{}:{verb}", model.strip_prefix("models/").unwrap_or(model));
-                more.extend([version, "models", &method]);
-                query = stream.then_some(("alt", "sse"));
-            }
-        }
+        let version_in_base = path.pop_if(|last| api.url_versions().iter().any(|version| version == last));
+        let target = Target { model, version: self.version.as_deref().or(version_in_base), stream };
         let mut url = self.base.clone();
         url.set_path(&path.join("/"));
         // Segments are escaped, so a model's name cannot change the path.
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(more);
+            segments.pop_if_empty().extend(more).extend(api.url_path(&target));
         }
-        if let Some((name, value)) = query {
+        if let Some((name, value)) = query.or(api.url_query(&target)) {
             url.query_pairs_mut().append_pair(name, value);
         }
         url
@@ -172,7 +156,7 @@ impl Endpoint {
 
     /// Where a model's requests go, without the parts that may hold a secret.
     pub fn address(&self, model: &str) -> String {
-        let url = self.url(self.host.api, model, false);
+        let url = self.url(self.provider.api, model, false);
         let version = url.query_pairs().find(|(name, _)| name == "api-version");
         let query = version.map(|(name, value)| format!("?{name}={value}")).unwrap_or_default();
         format!("{}{}{query}", self.origin(), url.path())
@@ -193,7 +177,7 @@ impl Endpoint {
     }
 
     /// A provider's words, fit to show. A proxy may send a whole page.
-    pub fn presentable(&self, message: &str) -> String {
+    pub fn for_display(&self, message: &str) -> String {
         let hidden = self.without_secrets(message);
         let end = hidden.floor_char_boundary(600);
         let words = hidden[..end].split_whitespace().collect::<Vec<_>>().join(" ");
@@ -202,45 +186,49 @@ impl Endpoint {
 }
 
 /// The API version to ask for, and a warning if the environment names one that cannot be used.
-fn choose_version(host: &Host, base: &Url, options: &Options) -> Result<(Option<String>, Option<String>), SetupError> {
+fn choose_version(
+    provider: &Provider,
+    base: &Url,
+    options: &Options,
+) -> Result<(Option<String>, Option<String>), SetupError> {
     let given = filled(options.api_version.as_deref());
-    let version = given.clone().or_else(|| match (host.kind, host.api) {
-        (Kind::Azure, _) if !base.path().trim_end_matches('/').ends_with("/v1") => variable("OPENAI_API_VERSION"),
-        (_, Api::Gemini) => variable("GOOGLE_GENAI_API_VERSION"),
-        _ => None,
-    });
-    match (host.kind, host.api, version.as_deref()) {
-        (Kind::Azure, Api::Responses, Some(date)) if date < AZURE_RESPONSES_SINCE => {
-            let lack = format!("Azure has no Responses API at version {date}");
-            if given.is_some() {
-                return Err(SetupError::Usage(format!("{lack}; use `azure-chat:`, or leave the version out")));
-            }
-            Ok((None, Some(format!("OPENAI_API_VERSION is ignored, and the v1 API is used: {lack}"))))
+    let is_azure = provider.kind == Kind::Azure;
+    let is_azure_v1 = base.path().trim_end_matches('/').ends_with("/v1");
+    let version_variable =
+        if is_azure && !is_azure_v1 { Some("OPENAI_API_VERSION") } else { provider.api.version_variable() };
+    let Some(version) = given.clone().or_else(|| version_variable.and_then(variable)) else { return Ok((None, None)) };
+    if is_azure && provider.api.is(&Responses) && version.as_str() < AZURE_RESPONSES_SINCE {
+        let lack = format!("Azure has no Responses API at version {version}");
+        if given.is_some() {
+            return Err(SetupError::Usage(format!("{lack}; use `azure-chat:`, or leave the version out")));
         }
-        (Kind::Vendor | Kind::Compatible | Kind::OwnServer, Api::Responses | Api::Chat, Some(_)) => {
-            Err(SetupError::Usage(format!("`{}` has no API versions to choose from", host.name)))
-        }
-        _ => Ok((version, None)),
+        return Ok((None, Some(format!("OPENAI_API_VERSION is ignored, and the v1 API is used: {lack}"))));
     }
+    let has_versions = is_azure || provider.api.version_header().is_some() || !provider.api.url_versions().is_empty();
+    if !has_versions {
+        return Err(SetupError::Usage(format!("`{}` has no API versions to choose from", provider.name)));
+    }
+    Ok((Some(version), None))
 }
 
-fn choose_dialect(host: &Host, owner: Option<&Host>, version: Option<&str>) -> Dialect {
-    match (host.kind, host.api) {
-        (Kind::Azure, _) if version.is_some_and(|date| date < AZURE_NEW_CAP_SINCE) => Dialect::CLASSIC,
+fn choose_dialect(provider: &Provider, owner: Option<&Provider>, version: Option<&str>) -> Dialect {
+    match provider.kind {
+        Kind::Azure if version.is_some_and(|date| date < AZURE_NEW_CAP_SINCE) => Dialect::CLASSIC,
         // `openai-chat:` serves any address, and most servers know only the older name of the cap.
-        (Kind::Vendor, Api::Chat) => {
-            owner.filter(|owner| owner.api != Api::Anthropic).map_or(Dialect::CLASSIC, |owner| owner.dialect)
-        }
-        _ => host.dialect,
+        Kind::Vendor if provider.api.is(&Chat) => match owner {
+            Some(owner) if !owner.api.is(&Anthropic) => owner.dialect,
+            _ => Dialect::CLASSIC,
+        },
+        _ => provider.dialect,
     }
 }
 
 /// The credential that the environment holds for a provider, and the name of its variable.
-fn find_credential(keeper: &Host) -> Option<(Credential, &'static str)> {
-    let key = keeper.key_variables.iter().find_map(|name| Some((Credential::Key(variable(name)?), *name)));
-    let token = keeper.token_variable.and_then(|name| Some((Credential::Token(variable(name)?), name)));
-    let found = if keeper.kind == Kind::Azure { token.or(key) } else { key.or(token) };
-    found.or_else(|| Some((Credential::Key((keeper.stored_key)()?), "the stored token")))
+fn find_credential(key_owner: &Provider) -> Option<(Credential, &'static str)> {
+    let key = key_owner.key_variables.iter().find_map(|name| Some((Credential::Key(variable(name)?), *name)));
+    let token = key_owner.token_variable.and_then(|name| Some((Credential::Token(variable(name)?), name)));
+    let found = if key_owner.kind == Kind::Azure { token.or(key) } else { key.or(token) };
+    found.or_else(|| Some((Credential::Key((key_owner.stored_key)()?), "the stored token")))
 }
 
 fn secrets_in(url: &Url) -> Vec<String> {

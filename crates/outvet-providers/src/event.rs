@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use outvet::{Attempt, Provisional, Watcher};
+use outvet::{Attempt, Profile, Provisional, Reply, Run, Watcher};
+
+use crate::Options;
 
 /// What happens during a run, for display and logging.
 #[derive(Debug)]
@@ -22,23 +24,28 @@ pub enum Event<'e> {
     Retrying { reason: &'e str, wait: Duration },
     /// The run goes on in a weaker way. The result has the same text among its warnings.
     Warning(&'e str),
+    /// A reply has arrived in the wire shape of `profile`, and its check follows. Parts that were asked for again are in
+    /// their places. A reply that is asked for again with a larger cap is not reported here.
+    #[non_exhaustive]
+    Answered { reply: &'e Reply, profile: Option<&'e Profile> },
     /// A reply has been checked.
     Checked(&'e Attempt),
 }
 
-pub(crate) type Observer<'o> = dyn FnMut(Event<'_>) + Send + 'o;
+pub(crate) type OnEvent<'o> = dyn FnMut(Event<'_>) + Send + 'o;
 
 /// Passes the text of one request on to the observer as it arrives.
 pub(crate) struct Relay<'r, 'o> {
-    observer: &'r mut Observer<'o>,
+    observer: &'r mut OnEvent<'o>,
     watcher: Option<Watcher>,
     may_abort: bool,
     has_shown: bool,
 }
 
 impl<'r, 'o> Relay<'r, 'o> {
-    pub fn new(observer: &'r mut Observer<'o>, watcher: Option<Watcher>, may_abort: bool) -> Self {
-        Self { observer, watcher, may_abort, has_shown: false }
+    pub fn new<T>(observer: &'r mut OnEvent<'o>, run: &Run<T>, options: &Options) -> Self {
+        let watcher = options.stream.then(|| run.watcher());
+        Self { observer, watcher, may_abort: options.early_abort, has_shown: false }
     }
 
     /// Breaks once the rest of the reply is not worth waiting for.
@@ -49,13 +56,17 @@ impl<'r, 'o> Relay<'r, 'o> {
         self.has_shown = true;
         (self.observer)(Event::Text(text));
         let Some(watcher) = &mut self.watcher else { return ControlFlow::Continue(()) };
-        watcher.push(text).iter().for_each(|part| (self.observer)(Event::Provisional(part)));
+        for part in watcher.push(text) {
+            (self.observer)(Event::Provisional(&part));
+        }
         if self.may_abort && watcher.is_hopeless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     pub fn finish(self) {
-        let rest = self.watcher.map(|mut watcher| watcher.flush()).unwrap_or_default();
-        rest.iter().for_each(|part| (self.observer)(Event::Provisional(part)));
+        let Some(mut watcher) = self.watcher else { return };
+        for part in watcher.flush() {
+            (self.observer)(Event::Provisional(&part));
+        }
     }
 
     pub fn discard(self) {

@@ -1,4 +1,4 @@
-//! What the gateway needs to pass a request on unchanged. It may change in any release.
+//! What the gateway needs to serve an API, and to pass a request on unchanged. It may change in any release.
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
@@ -6,26 +6,16 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 
 use crate::Client;
-use crate::api::Api;
+pub use crate::api::chat::Chat;
+pub use crate::api::responses::Responses;
+pub use crate::api::served::{API_PREFIXES, BadRequest, CheckedAnswer, ServedApi, Turns};
 use crate::client::Backend;
 use crate::http::Exchange;
-
-/// The two APIs that the gateway speaks.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OpenAi {
-    Chat,
-    Responses,
-}
 
 pub struct Forwarded {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: BoxStream<'static, Result<Vec<u8>, &'static str>>,
-}
-
-pub fn speaks(client: &Client, api: OpenAi) -> bool {
-    let wanted = if api == OpenAi::Chat { Api::Chat } else { Api::Responses };
-    client.backend.endpoint().is_some_and(|endpoint| endpoint.host.api == wanted)
 }
 
 /// The model's name, without `PROVIDER:`.
@@ -40,9 +30,11 @@ pub async fn forward(client: &Client, body: String) -> Result<Forwarded, String>
         #[cfg(feature = "local")]
         Backend::Local(_) => return Err("the embedded model takes no requests but outvet's".to_owned()),
     };
-    let exchange = Exchange { pool, endpoint, api: endpoint.host.api, model: &client.model, options: &client.options };
-    let mut response = exchange.send(body).await.map_err(|failure| endpoint.presentable(&failure.message))?;
-    let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+    let exchange =
+        Exchange { pool, endpoint, api: endpoint.provider.api, model: &client.model, options: &client.options };
+    let mut response = exchange.send(body).await.map_err(|failure| endpoint.for_display(&failure.message))?;
+    let status = response.status();
+    let headers = std::mem::take(response.headers_mut());
     let body = if status.is_success() {
         response.bytes_stream().map_ok(Vec::from).map_err(|_| "the upstream connection was lost").boxed()
     } else {

@@ -9,7 +9,7 @@ use reqwest::Response;
 use reqwest::header::HeaderMap;
 
 use crate::Options;
-use crate::api::{Answer, Api, Partial, ollama, rejection};
+use crate::api::{Answer, Api, Chat, Ollama, Partial, ollama, rejection};
 use crate::endpoint::Endpoint;
 use crate::error::{Cause, Failure};
 use crate::event::Relay;
@@ -41,7 +41,7 @@ impl Pool {
 pub(crate) struct Exchange<'e> {
     pub pool: &'e Pool,
     pub endpoint: &'e Endpoint,
-    pub api: Api,
+    pub api: &'static dyn Api,
     pub model: &'e str,
     pub options: &'e Options,
 }
@@ -51,7 +51,7 @@ impl Exchange<'_> {
         let request =
             self.pool.client(self.endpoint)?.post(self.endpoint.url(self.api, self.model, self.options.stream));
         let request = request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout).body(body);
-        let response = request.send().await.map_err(|error| self.lost(error))?;
+        let response = request.send().await.map_err(|error| self.transport_failure(error))?;
         let status = response.status();
         if status.is_redirection() {
             let message = format!("HTTP {}: redirects are not followed; give the final address", status.as_u16());
@@ -72,7 +72,7 @@ impl Exchange<'_> {
         let content_type = header(response.headers(), "content-type").unwrap_or_default().to_ascii_lowercase();
         if status.is_success() && content_type.starts_with("text/event-stream") {
             // Ollama's own API sends no events, so these come from a server that takes any path for Chat Completions.
-            let api = if self.api == Api::Ollama { Api::Chat } else { self.api };
+            let api: &'static dyn Api = if self.api.is(&Ollama) { &Chat } else { self.api };
             return Reader { api, partial, relay }.read_events(self.chunks(response)).await;
         }
         if status.is_success() && content_type.starts_with("application/x-ndjson") {
@@ -81,19 +81,23 @@ impl Exchange<'_> {
         let bytes = self.read_whole(&mut response).await;
         if !status.is_success() {
             // The status decides, even if the body was lost.
-            return Err(advised(self.rejected(status.as_u16(), &bytes.unwrap_or_default()), response.headers()));
+            return Err(with_retry_advice(
+                self.rejected(status.as_u16(), &bytes.unwrap_or_default()),
+                response.headers(),
+            ));
         }
         let bytes = bytes?;
         let body = serde_json::from_slice(&bytes).map_err(|_| {
             // A web server may answer any path that it lacks with its front page.
-            let cause = if self.api == Api::Ollama { Cause::Route } else { Cause::Transient(None) };
+            let cause = if self.api.is(&Ollama) { Cause::Route } else { Cause::Transient(None) };
             Failure::new(cause, format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
         })?;
         if self.options.opening.is_some() && self.options.has_tools() && self.api.calls_tools(&body) {
             partial.tool_turn = Some(body);
             return Err(Failure::permanent("the model called a tool"));
         }
-        let answer = self.api.decode(partial, &body).map_err(|failure| advised(failure, response.headers()))?;
+        let answer =
+            self.api.read_body(partial, &body).map_err(|failure| with_retry_advice(failure, response.headers()))?;
         if self.options.opening.is_some() {
             partial.body = Some(body);
         }
@@ -106,7 +110,7 @@ impl Exchange<'_> {
         let body = serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
         let mut failure = rejection::classify(Some(status), &body);
         let is_lasting = matches!(failure.cause, Cause::Permanent | Cause::Field) || status == 501;
-        if self.api == Api::Ollama && is_lasting && ollama::is_missing(status, &body) {
+        if self.api.is(&Ollama) && is_lasting && ollama::is_missing(status, &body) {
             failure.cause = Cause::Route;
         }
         failure
@@ -114,7 +118,7 @@ impl Exchange<'_> {
 
     pub async fn read_whole(&self, response: &mut Response) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.lost(error))? {
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.transport_failure(error))? {
             self.check_size(bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
@@ -125,7 +129,7 @@ impl Exchange<'_> {
     fn chunks(&self, response: Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
         let mut size = 0usize;
         response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| self.lost(error))?;
+            let chunk = chunk.map_err(|error| self.transport_failure(error))?;
             size = size.saturating_add(chunk.len());
             self.check_size(size).map(|()| chunk.into())
         })
@@ -139,8 +143,9 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    fn lost(&self, error: reqwest::Error) -> Failure {
-        let (origin, error) = (self.endpoint.origin(), error.without_url());
+    fn transport_failure(&self, error: reqwest::Error) -> Failure {
+        let origin = self.endpoint.origin();
+        let error = error.without_url();
         Failure::transient(if error.is_connect() {
             format!("cannot connect to {origin}: {}", root_cause(&error))
         } else if error.is_timeout() {
@@ -160,7 +165,7 @@ fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
 }
 
 /// Applies what the headers say about trying again.
-fn advised(mut failure: Failure, headers: &HeaderMap) -> Failure {
+fn with_retry_advice(mut failure: Failure, headers: &HeaderMap) -> Failure {
     if let Some(details) = &mut failure.details {
         details.wait = asked_wait(headers).or(details.wait);
     }

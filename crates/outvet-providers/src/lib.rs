@@ -18,6 +18,7 @@ mod budget;
 mod cap;
 mod chain;
 mod client;
+mod driver;
 mod ending;
 mod endpoint;
 mod environment;
@@ -26,12 +27,14 @@ mod estimate;
 mod event;
 #[doc(hidden)]
 pub mod forward;
-mod hosts;
 mod http;
 #[cfg(feature = "local")]
 mod local;
 mod options;
 mod own_client;
+#[doc(hidden)]
+pub mod profile;
+mod providers;
 mod route;
 mod session;
 mod stream;
@@ -39,6 +42,8 @@ mod stream;
 #[doc(hidden)]
 pub use api::{is_format_rejection, read_reply};
 pub use client::Client;
+#[doc(hidden)]
+pub use driver::{Model, Observer, drive};
 #[doc(hidden)]
 pub use ending::Ending;
 #[doc(hidden)]

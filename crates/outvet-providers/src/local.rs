@@ -25,7 +25,9 @@ impl Local {
         let source = if source.is_empty() { outvet_local::DEFAULT_MODEL } else { source };
         let load = || {
             LocalModel::load(source, &mut |file, done, all| {
-                options.on_download.iter().for_each(|tell| tell(file, done, all))
+                if let Some(on_download) = &options.on_download {
+                    on_download(file, done, all);
+                }
             })
         };
         // The download blocks, which is not allowed on a thread of an async runtime.
@@ -52,7 +54,8 @@ impl Local {
         }
         let schema = request.schema.as_ref().map(ToString::to_string);
         let schema = schema.or_else(|| request.json_mode.then(|| "{}".to_owned()));
-        let (model, temperature) = (self.0.clone(), options.temperature);
+        let model = self.0.clone();
+        let temperature = options.temperature;
         let seed = Some(options.seed.unwrap_or(0).wrapping_add(request.attempt as u64 - 1));
         let (pieces, mut arriving) = tokio::sync::mpsc::unbounded_channel();
         let generating = tokio::task::spawn_blocking(move || {

@@ -1,17 +1,24 @@
 //! How to reach a model, and how to sample from it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use outvet::Profile;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use crate::SetupError;
 
 type DownloadProgress = dyn Fn(&str, u64, u64) + Send + Sync;
 
 /// Start from `Options::default()` and set what differs.
-#[derive(Clone)]
+///
+/// When it is deserialised, times are in seconds and `headers` is an object. `profile`, `max_response_bytes` and
+/// `on_download` are not read.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// By default, the provider's usual variable, and else its public address.
@@ -23,14 +30,17 @@ pub struct Options {
     /// Azure's dated `api-version`, Anthropic's `anthropic-version`, or the version in Gemini's path.
     pub api_version: Option<String>,
     /// Names and values to send with each request. They replace outvet's own of the same name.
+    #[serde(deserialize_with = "read_headers")]
     pub headers: Vec<(String, String)>,
     /// The provider's own options, merged into each request's body: objects member by member, and `null` removes a
     /// field. They may not set the model, the messages, streaming or the format.
     pub extra: serde_json::Map<String, serde_json::Value>,
     /// What the provider does with a schema, in place of the built-in profile.
+    #[serde(skip)]
     pub profile: Option<Profile>,
     pub temperature: Option<f64>,
     /// Left out for an API that has none. It is sent as a signed number, so `(-1_i64).cast_unsigned()` is -1.
+    #[serde(deserialize_with = "read_seed")]
     pub seed: Option<u64>,
     pub max_output_tokens: Option<u64>,
     /// After a reply that was cut off, the cap doubles up to this. Without it, only a cap that outvet chose is
@@ -39,10 +49,13 @@ pub struct Options {
     /// Reads the reply as it is written, and reports [`Event::Provisional`](crate::Event::Provisional).
     pub stream: bool,
     /// Drops a stream once its reply can no longer become valid: on.
+    #[serde(deserialize_with = "read_early_abort")]
     pub early_abort: bool,
     /// For one HTTP request, from start to end: ten minutes.
+    #[serde(deserialize_with = "read_timeout")]
     pub timeout: Duration,
     /// How often a request that failed in transit is sent again: twice. These do not count as attempts.
+    #[serde(deserialize_with = "read_retries")]
     pub retries: usize,
     /// `PROVIDER:NAME`. It takes over when the same error returns, or else for the last attempt. One of another
     /// provider gets the sampling options and the limits, but not the address, keys, headers or `extra`.
@@ -50,19 +63,25 @@ pub struct Options {
     /// For a whole run, in and out. No request starts that is expected to pass it, and the last replies are capped to fit.
     pub token_budget: Option<u64>,
     /// For a whole run, with the waits between requests.
+    #[serde(deserialize_with = "read_seconds")]
     pub time_budget: Option<Duration>,
     /// The largest HTTP body to read, streamed or not: 64 MiB.
+    #[serde(skip)]
     pub max_response_bytes: usize,
     /// Told the file, the bytes done and the bytes in all while the embedded model downloads.
+    #[serde(skip)]
     pub on_download: Option<Arc<DownloadProgress>>,
     /// For the gateway: turns in the API's own form, which are sent in place of the conversation's.
     #[doc(hidden)]
+    #[serde(skip)]
     pub opening: Option<Arc<[serde_json::Value]>>,
     /// For the gateway: the conversation says all that `opening` does, so a model of another API can be sent it.
     #[doc(hidden)]
+    #[serde(skip)]
     pub is_opening_translated: bool,
     /// For the gateway: whether a model of the Responses API, the fallback included, may store its responses.
     #[doc(hidden)]
+    #[serde(skip)]
     pub store: Option<bool>,
 }
 
@@ -99,9 +118,25 @@ impl Default for Options {
 impl Options {
     /// Without what belongs to one provider.
     pub(crate) fn for_another_provider(&self) -> Self {
-        let Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, .. } =
-            Self::default();
-        Self { base_url, api_key, bearer_token, api_version, headers, extra, profile, opening, ..self.clone() }
+        Self {
+            base_url: None,
+            api_key: None,
+            bearer_token: None,
+            api_version: None,
+            headers: Vec::new(),
+            extra: serde_json::Map::new(),
+            profile: None,
+            opening: None,
+            ..self.clone()
+        }
+    }
+
+    /// The caller's profile, or else the built-in one of this name.
+    pub(crate) fn profile_or(&self, built_in: &str) -> Result<Profile, SetupError> {
+        match &self.profile {
+            Some(profile) => Ok(profile.clone()),
+            None => Profile::named(built_in).map_err(|error| SetupError::Usage(error.to_string())),
+        }
     }
 
     /// Whether the run's messages hold the whole conversation.
@@ -128,6 +163,41 @@ impl Options {
         };
         Err(SetupError::Usage(mistake.to_owned()))
     }
+}
+
+fn read_headers<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<(String, String)>, D::Error> {
+    Ok(BTreeMap::<String, String>::deserialize(input)?.into_iter().collect())
+}
+
+/// A negative seed keeps its bits, and gets its sign back when it is sent.
+fn read_seed<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    let Some(number) = Option::<serde_json::Number>::deserialize(input)? else { return Ok(None) };
+    match number.as_u64().or(number.as_i64().map(i64::cast_unsigned)) {
+        Some(seed) => Ok(Some(seed)),
+        None => Err(D::Error::custom("the seed must be a whole number of at most 64 bits")),
+    }
+}
+
+fn read_seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    let Some(seconds) = Option::<f64>::deserialize(input)? else { return Ok(None) };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(time) if !time.is_zero() => Ok(Some(time)),
+        _ => Err(D::Error::custom("a timeout or a budget of time must be above 0")),
+    }
+}
+
+// Python's `None` arrives as null, so these three read null as the default.
+
+fn read_timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    Ok(read_seconds(input)?.unwrap_or(Options::default().timeout))
+}
+
+fn read_retries<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or(Options::default().retries))
+}
+
+fn read_early_abort<'de, D: Deserializer<'de>>(input: D) -> Result<bool, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or(Options::default().early_abort))
 }
 
 /// Nothing that may hold a key is shown: not the address, the headers or the provider's options either.

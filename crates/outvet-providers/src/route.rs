@@ -3,7 +3,7 @@
 use outvet::Request;
 
 use crate::Options;
-use crate::api::{Api, Dialect};
+use crate::api::{Api, Chat, Dialect, Ollama};
 use crate::endpoint::Endpoint;
 use crate::error::{Cause, Failure};
 
@@ -12,21 +12,21 @@ const MAY_DROP_TURNS: &str =
 
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
-    pub api: Api,
+    pub api: &'static dyn Api,
     pub dialect: Dialect,
     has_renamed_cap: bool,
 }
 
 impl Route {
-    /// With a warning if the route is not the host's best.
+    /// With a warning if the route is not the provider's best.
     pub fn choose(endpoint: &Endpoint, options: &Options, request: &Request) -> (Self, Option<&'static str>) {
         let dialect = endpoint.dialect.with_cap_named_in(&options.extra);
-        let usual = Self { api: endpoint.host.api, dialect, has_renamed_cap: false };
-        if !endpoint.host.is_ollama() {
+        let usual = Self { api: endpoint.provider.api, dialect, has_renamed_cap: false };
+        if !endpoint.provider.is_ollama() {
             return (usual, None);
         }
-        if options.has_portable_turns() && !options.has_tools() && Api::Ollama.check_request(request).is_ok() {
-            (Self { api: Api::Ollama, ..usual }, None)
+        if options.has_portable_turns() && !options.has_tools() && <dyn Api>::check_request(&Ollama, request).is_ok() {
+            (Self { api: &Ollama, ..usual }, None)
         } else {
             (usual, Some(MAY_DROP_TURNS))
         }
@@ -35,11 +35,11 @@ impl Route {
     /// Changes what the server objected to, and says what it did. Each change is made only once, so this ends.
     pub fn adapt(&mut self, failure: &Failure, options: &mut Options, has_cap: bool) -> Option<String> {
         match failure.cause {
-            Cause::Route if self.api == Api::Ollama => {
-                self.api = Api::Chat;
+            Cause::Route if self.api.is(&Ollama) => {
+                self.api = &Chat;
                 Some(MAY_DROP_TURNS.to_owned())
             }
-            Cause::Context if self.api == Api::Ollama && !self.dialect.doubles_context => {
+            Cause::Context if self.api.is(&Ollama) && !self.dialect.doubles_context => {
                 self.dialect.doubles_context = true;
                 let is_callers = options.extra.get("options").is_some_and(|own| own.get("num_ctx").is_some());
                 (!is_callers).then(|| "the request is sent again with a context of twice the length".to_owned())
@@ -52,7 +52,7 @@ impl Route {
     fn give_up_field(&mut self, failure: &Failure, options: &mut Options, has_cap: bool) -> Option<String> {
         let param = failure.details.as_ref().and_then(|details| details.param.as_deref());
         let names = |field: &str| param == Some(field) || failure.message.to_lowercase().contains(field);
-        if self.api == Api::Chat && has_cap && !self.has_renamed_cap && names(self.dialect.cap) {
+        if self.api.is(&Chat) && has_cap && !self.has_renamed_cap && names(self.dialect.cap) {
             options.extra.shift_remove(self.dialect.cap);
             self.dialect.cap = Dialect::CAPS.into_iter().find(|name| *name != self.dialect.cap)?;
             self.has_renamed_cap = true;

@@ -12,7 +12,7 @@ use crate::error::Failure;
 use crate::event::Relay;
 
 pub(crate) struct Reader<'p, 'r, 'o> {
-    pub api: Api,
+    pub api: &'static dyn Api,
     pub partial: &'p mut Partial,
     pub relay: &'p mut Relay<'r, 'o>,
 }
@@ -25,9 +25,10 @@ impl Reader<'_, '_, '_> {
         let mut events = pin!(SseByteStream::new(chunks.map(|chunk| chunk.map(std::io::Cursor::new))));
         while let Some(event) = events.next().await {
             let event = event.map_err(|error| match error {
-                sse_stream::Error::Body(error) => {
-                    error.downcast().map_or_else(|other| Failure::transient(other.to_string()), |failure| *failure)
-                }
+                sse_stream::Error::Body(error) => match error.downcast() {
+                    Ok(failure) => *failure,
+                    Err(other) => Failure::transient(other.to_string()),
+                },
                 error => Failure::transient(format!("the stream is malformed: {error}")),
             })?;
             let name = event.event.as_deref().unwrap_or_default().to_ascii_lowercase();
@@ -47,8 +48,8 @@ impl Reader<'_, '_, '_> {
         let mut chunks = pin!(chunks.chain(futures_util::stream::iter([Ok(vec![b'\n'])])));
         let mut line = Vec::new();
         while let Some(chunk) = chunks.next().await {
-            for piece in chunk?.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
+            for text_piece in chunk?.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(text_piece);
                 if !line.ends_with(b"\n") {
                     continue;
                 }
@@ -72,7 +73,7 @@ impl Reader<'_, '_, '_> {
                 .map_err(|_| Failure::transient(format!("an event of the stream is not JSON: {data}")))?,
         };
         let shown = self.partial.text.len();
-        let ending = self.api.read_event(self.partial, &event)?;
+        let ending = self.api.read_any_event(self.partial, &event)?;
         let flow = self.relay.push(&self.partial.text[shown..]);
         let aborted = || Answer::new(&self.partial.text, Finish::Aborted, self.partial.usage);
         Ok(ending.or_else(|| flow.is_break().then(aborted)))

@@ -17,7 +17,7 @@ pub(crate) struct Answer {
     /// Its id can stand for the conversation so far.
     pub is_stored: bool,
     /// The server says that no earlier response led up to it.
-    pub follows_nothing: bool,
+    pub has_no_previous_response: bool,
     /// What stands for it when the history is sent again, if that is more than its text.
     pub items: Vec<Value>,
     pub warnings: Vec<String>,
@@ -29,7 +29,7 @@ impl Answer {
             reply: Reply::new(text, finish, usage),
             hit_cap: false,
             is_stored: false,
-            follows_nothing: false,
+            has_no_previous_response: false,
             items: Vec::new(),
             warnings: Vec::new(),
         }
@@ -61,7 +61,7 @@ impl Answer {
     }
 
     /// A reply that the provider found invalid and sent back inside an error.
-    pub fn disowned(text: String) -> Self {
+    pub fn from_error_body(text: String) -> Self {
         // Groq writes this in place of a reply that it has cut off.
         if text.starts_with("max completion tokens reached") {
             return Self::capped("", Usage::default());
@@ -98,7 +98,7 @@ pub(crate) struct Partial {
     pub(super) refusal: String,
     pub(super) stop_reason: Option<String>,
     /// The output items whose text is not part of the answer.
-    pub(super) asides: HashSet<u64>,
+    pub(super) commentary_items: HashSet<u64>,
 }
 
 impl Partial {

@@ -3,83 +3,126 @@
 use outvet::{Finish, Message};
 use serde_json::{Value, json};
 
-use super::body::present;
+use super::body::without_nulls;
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, items, piece, text_of, tokens};
+use super::{Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, text_of, text_piece, tokens};
 use crate::error::Failure;
 
-pub const SCHEMA: &[&str] = &["output_config", "format", "schema"];
-pub const RESERVED: &[&str] = &["messages", "system", "prefill", "output_config.format", "output_format"];
 /// The API demands a cap, and thinking counts against it.
-pub const DEFAULT_CAP: u64 = 8192;
+const DEFAULT_CAP: u64 = 8192;
 
-/// There is no JSON mode, so without a schema the prompt alone asks for JSON.
-pub fn encode(call: &Call<'_>) -> Result<Value, String> {
-    let has_schema = matches!(call.format, Format::Schema(_));
-    Ok(present(json!({
-        "model": call.model,
-        "system": call.request.system,
-        "messages": call.messages.iter().map(turn).collect::<Result<Value, _>>()?,
-        "output_config": has_schema.then(|| json!({"format": {"type": "json_schema", "schema": null}})),
-        // At the top, it marks all up to the last turn, which is where a retry begins to differ.
-        "cache_control": call.dialect.caches_prompt.then(|| json!({"type": "ephemeral"})),
-        "temperature": call.options.temperature,
-        "stream": call.options.stream.then_some(true),
-    })))
-}
+pub(crate) struct Anthropic;
 
-pub fn turn(message: &Message) -> Result<Value, String> {
-    if message.attachments.is_empty() {
-        return Ok(json!({"role": message.role, "content": message.content}));
+impl Api for Anthropic {
+    fn name(&self) -> &'static str {
+        "Anthropic"
     }
-    let content = parts(message)?.into_iter().map(|part| {
-        let media = match part {
-            Part::Text(text) => return Ok(json!({"type": "text", "text": text})),
-            Part::Media(media) => media,
-        };
-        let media_type = media.attachment.media_type.as_str();
-        let kind = match media_type {
-            "image/jpeg" | "image/png" | "image/gif" | "image/webp" => "image",
-            "application/pdf" => "document",
-            _ => return Err(media.refused_by("Anthropic")),
-        };
-        let source = match media.source {
-            Source::Base64(data) => json!({"type": "base64", "media_type": media_type, "data": data}),
-            Source::Url(url) => json!({"type": "url", "url": url}),
-        };
-        Ok(json!({"type": kind, "source": source}))
-    });
-    Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
-}
 
-pub fn decode(partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
-    for block in items(&body["content"]) {
-        partial.text += block_text(block)?;
+    fn url_path(&self, _: &Target<'_>) -> Vec<String> {
+        vec!["v1".into(), "messages".into()]
     }
-    absorb_usage(partial, &body["usage"]);
-    absorb_stop(partial, body);
-    conclude(partial)
-}
 
-pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
-    let delta = &event["delta"];
-    match text_of(&event["type"]) {
-        "message_start" => absorb_usage(partial, &event["message"]["usage"]),
-        "content_block_start" => partial.text += block_text(&event["content_block"])?,
-        "content_block_delta" if delta["type"] == "text_delta" => partial.text += piece(&delta["text"])?,
-        "content_block_delta" => partial.reasoning += text_of(&delta["thinking"]),
-        "message_delta" => {
-            absorb_usage(partial, &event["usage"]);
-            absorb_stop(partial, delta);
+    fn schema_path(&self) -> &'static [&'static str] {
+        &["output_config", "format", "schema"]
+    }
+
+    fn cap_path(&self, _: Dialect) -> Vec<&'static str> {
+        vec!["max_tokens"]
+    }
+
+    fn reserved_fields(&self) -> &'static [&'static str] {
+        &["messages", "system", "prefill", "output_config.format", "output_format"]
+    }
+
+    /// There is no JSON mode, so without a schema the prompt alone asks for JSON.
+    fn encode(&self, call: &Call<'_>) -> Result<Value, String> {
+        let has_schema = matches!(call.format, Format::Schema(_));
+        Ok(without_nulls(json!({
+            "model": call.model,
+            "system": call.request.system,
+            "messages": call.messages.iter().map(|message| self.encode_turn(message)).collect::<Result<Value, _>>()?,
+            "output_config": has_schema.then(|| json!({"format": {"type": "json_schema", "schema": null}})),
+            // At the top, it marks all up to the last turn, which is where a retry begins to differ.
+            "cache_control": call.dialect.caches_prompt.then(|| json!({"type": "ephemeral"})),
+            "temperature": call.options.temperature,
+            "stream": call.options.stream.then_some(true),
+        })))
+    }
+
+    fn encode_turn(&self, message: &Message) -> Result<Value, String> {
+        if message.attachments.is_empty() {
+            return Ok(json!({"role": message.role, "content": message.content}));
         }
-        "message_stop" => return conclude(partial).map(Some),
-        _ => {}
+        let content = parts(message)?.into_iter().map(|part| {
+            let media = match part {
+                Part::Text(text) => return Ok(json!({"type": "text", "text": text})),
+                Part::Media(media) => media,
+            };
+            let media_type = media.attachment.media_type.as_str();
+            let kind = match media_type {
+                "image/jpeg" | "image/png" | "image/gif" | "image/webp" => "image",
+                "application/pdf" => "document",
+                _ => return Err(media.refused_by("Anthropic")),
+            };
+            let source = match media.source {
+                Source::Base64(data) => json!({"type": "base64", "media_type": media_type, "data": data}),
+                Source::Url(url) => json!({"type": "url", "url": url}),
+            };
+            Ok(json!({"type": kind, "source": source}))
+        });
+        Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
     }
-    Ok(None)
+
+    fn decode(&self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
+        for block in items(&body["content"]) {
+            partial.text += block_text(block)?;
+        }
+        absorb_usage(partial, &body["usage"]);
+        absorb_stop(partial, body);
+        conclude(partial)
+    }
+
+    fn read_event(&self, partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+        let delta = &event["delta"];
+        match text_of(&event["type"]) {
+            "message_start" => absorb_usage(partial, &event["message"]["usage"]),
+            "content_block_start" => partial.text += block_text(&event["content_block"])?,
+            "content_block_delta" if delta["type"] == "text_delta" => partial.text += text_piece(&delta["text"])?,
+            "content_block_delta" => partial.reasoning += text_of(&delta["thinking"]),
+            "message_delta" => {
+                absorb_usage(partial, &event["usage"]);
+                absorb_stop(partial, delta);
+            }
+            "message_stop" => return conclude(partial).map(Some),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn is_own_event(&self, event: &Value) -> bool {
+        has_any(event, &["type"])
+    }
+
+    fn is_own_body(&self, body: &Value) -> bool {
+        has_any(body, &["stop_reason"]) || body["type"] == "message"
+    }
+
+    fn url_versions(&self) -> &'static [&'static str] {
+        &["v1"]
+    }
+
+    /// The newer version refuses `temperature` on every model, and adds nothing that outvet needs.
+    fn version_header(&self) -> Option<(&'static str, &'static str)> {
+        Some(("anthropic-version", "2023-06-01"))
+    }
+
+    fn required_cap(&self) -> Option<u64> {
+        Some(DEFAULT_CAP)
+    }
 }
 
 fn block_text(block: &Value) -> Result<&str, Failure> {
-    if block["type"] == "text" { piece(&block["text"]) } else { Ok("") }
+    if block["type"] == "text" { text_piece(&block["text"]) } else { Ok("") }
 }
 
 /// The counts of a stream are running totals, and a later event may leave some out.

@@ -4,8 +4,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 /// `object` without its null members, which stand for settings that were not given.
-pub fn present(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
     object
 }
 

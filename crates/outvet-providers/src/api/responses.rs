@@ -3,57 +3,166 @@
 use outvet::{Finish, Message, Usage};
 use serde_json::{Value, json};
 
-use super::body::present;
+use super::body::without_nulls;
+use super::openai_request::{self, FormatFields};
 use super::part::{Part, Source, parts};
-use super::{Answer, Call, Format, Partial, items, rejection, text_of, unfinished, usage_in};
-use crate::Ending;
+use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, unix_time, with_members};
+use super::{
+    Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, rejection, text_of, unfinished, usage_in,
+};
 use crate::error::{Cause, Failure};
+use crate::{Client, Ending};
 
-pub const SCHEMA: &[&str] = &["text", "format", "schema"];
-pub const RESERVED: &[&str] =
-    &["input", "instructions", "text.format", "previous_response_id", "conversation", "background"];
+pub struct Responses;
 
-pub fn encode(call: &Call<'_>) -> Result<Value, String> {
-    let mut input = call.turns(turn)?;
-    let format = match call.format {
-        Format::Schema(_) => {
-            Some(json!({"type": "json_schema", "name": call.request.name, "strict": true, "schema": null}))
-        }
-        Format::Json => {
-            // JSON mode is refused unless the input has the word, and the instructions do not count.
-            input.insert(0, json!({"role": "system", "content": "Reply in JSON."}));
-            Some(json!({"type": "json_object"}))
-        }
-        Format::Text => None,
-    };
-    // A chained request inherits neither the instructions nor the format.
-    Ok(present(json!({
-        "model": call.model,
-        "instructions": call.request.system,
-        "previous_response_id": call.previous_id,
-        "input": input,
-        "text": format.map(|format| json!({"format": format})),
-        "temperature": call.options.temperature,
-        "store": call.options.store,
-        "stream": call.options.stream.then_some(true),
-    })))
-}
-
-pub fn turn(message: &Message) -> Result<Value, String> {
-    if message.attachments.is_empty() {
-        return Ok(json!({"role": message.role, "content": message.content}));
+impl Api for Responses {
+    fn name(&self) -> &'static str {
+        "Responses"
     }
-    let content = parts(message)?.into_iter().map(|part| match part {
-        Part::Text(text) => json!({"type": "input_text", "text": text}),
-        Part::Media(media) => match media.source {
-            _ if media.attachment.is_image() => {
-                json!({"type": "input_image", "image_url": media.url(), "detail": "auto"})
+
+    fn url_path(&self, _: &Target<'_>) -> Vec<String> {
+        vec!["responses".into()]
+    }
+
+    fn schema_path(&self) -> &'static [&'static str] {
+        &["text", "format", "schema"]
+    }
+
+    fn cap_path(&self, _: Dialect) -> Vec<&'static str> {
+        vec!["max_output_tokens"]
+    }
+
+    fn reserved_fields(&self) -> &'static [&'static str] {
+        &["input", "instructions", "text.format", "previous_response_id", "conversation", "background"]
+    }
+
+    fn encode(&self, call: &Call<'_>) -> Result<Value, String> {
+        let mut input = call.turns(self)?;
+        let format = match call.format {
+            Format::Schema(_) => {
+                Some(json!({"type": "json_schema", "name": call.request.name, "strict": true, "schema": null}))
             }
-            Source::Url(url) => json!({"type": "input_file", "file_url": url}),
-            Source::Base64(_) => json!({"type": "input_file", "filename": media.file_name(), "file_data": media.url()}),
-        },
-    });
-    Ok(json!({"role": message.role, "content": content.collect::<Value>()}))
+            Format::Json => {
+                // JSON mode is refused unless the input has the word, and the instructions do not count.
+                input.insert(0, json!({"role": "system", "content": "Reply in JSON."}));
+                Some(json!({"type": "json_object"}))
+            }
+            Format::Text => None,
+        };
+        // A chained request inherits neither the instructions nor the format.
+        Ok(without_nulls(json!({
+            "model": call.model,
+            "instructions": call.request.system,
+            "previous_response_id": call.previous_id,
+            "input": input,
+            "text": format.map(|format| json!({"format": format})),
+            "temperature": call.options.temperature,
+            "store": call.options.store,
+            "stream": call.options.stream.then_some(true),
+        })))
+    }
+
+    fn encode_turn(&self, message: &Message) -> Result<Value, String> {
+        if message.attachments.is_empty() {
+            return Ok(json!({"role": message.role, "content": message.content}));
+        }
+        let content = parts(message)?.into_iter().map(|part| match part {
+            Part::Text(text) => json!({"type": "input_text", "text": text}),
+            Part::Media(media) => match media.source {
+                _ if media.attachment.is_image() => {
+                    json!({"type": "input_image", "image_url": media.url(), "detail": "auto"})
+                }
+                Source::Url(url) => json!({"type": "input_file", "file_url": url}),
+                Source::Base64(_) => {
+                    json!({"type": "input_file", "filename": media.file_name(), "file_data": media.url()})
+                }
+            },
+        });
+        Ok(json!({"role": message.role, "content": content.collect::<Value>()}))
+    }
+
+    fn decode(&self, _: &mut Partial, body: &Value) -> Result<Answer, Failure> {
+        let messages = || items(&body["output"]).filter(|item| is_answer(item));
+        let parts = |kind| messages().flat_map(|item| items(&item["content"])).filter(move |part| part["type"] == kind);
+        let text: String = parts("output_text").map(|part| text_of(&part["text"])).collect();
+        let usage = usage(body);
+        let reason = body["incomplete_details"]["reason"].as_str();
+        let mut answer = match (body["status"].as_str(), reason.map(Ending::of)) {
+            _ if !body["error"].is_null() => match rejection::classify(None, body) {
+                Failure { cause: Cause::Filter, message, .. } => {
+                    Answer::new(text, Finish::Filtered, usage).with_filter_reason(&message)
+                }
+                failure => return Err(failure),
+            },
+            _ if parts("refusal").next().is_some() => Answer::new(
+                parts("refusal").map(|part| text_of(&part["refusal"])).collect::<String>(),
+                Finish::Refused,
+                usage,
+            ),
+            (Some("completed"), _) if messages().any(|item| item["status"] == "incomplete") => {
+                Answer::new(text, Finish::Truncated, usage)
+            }
+            (Some("completed"), _) if messages().next().is_none() => {
+                return Err(unfinished(items(&body["output"]).last().and_then(|item| item["type"].as_str())));
+            }
+            (Some("completed"), _) => Answer::new(text, Finish::Complete, usage),
+            (Some("incomplete"), Some(Ending::Filtered)) => Answer::new(text, Finish::Filtered, usage),
+            // With nothing written and nothing spent, the cap was not the real cause.
+            (Some("incomplete"), Some(Ending::Capped)) if usage.output_tokens > 0 || !text.is_empty() => {
+                Answer::capped(text, usage)
+            }
+            (Some("incomplete"), _) => Answer::new(text, Finish::Truncated, usage),
+            (status, _) => return Err(unfinished(status)),
+        };
+        answer.reply.response_id = body["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
+        answer.is_stored = body["store"] != false;
+        answer.has_no_previous_response = body.get("previous_response_id").is_some_and(Value::is_null);
+        answer.items = items_to_resend(body, &answer.reply.text);
+        Ok(answer)
+    }
+
+    fn read_event(&self, partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
+        let index = event["output_index"].as_u64().unwrap_or(u64::MAX);
+        match text_of(&event["type"]) {
+            "response.output_item.added" if index != u64::MAX && !is_answer(&event["item"]) => {
+                partial.commentary_items.insert(index);
+            }
+            "response.output_text.delta" if !partial.commentary_items.contains(&index) => {
+                partial.text += text_of(&event["delta"])
+            }
+            "response.output_text.delta"
+            | "response.reasoning_text.delta"
+            | "response.reasoning_summary_text.delta" => {
+                partial.reasoning += text_of(&event["delta"]);
+            }
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                partial.usage = usage(&event["response"]);
+                return self.decode(partial, &event["response"]).map(Some);
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Calls that the provider runs by itself, such as a web search, wait for no output and so have no `call_id`.
+    fn calls_tools(&self, body: &Value) -> bool {
+        let outputs = || items(&body["output"]);
+        let is_open = |id: &Value| id.is_string() && outputs().filter(|item| item["call_id"] == *id).count() == 1;
+        outputs().any(|item| is_open(&item["call_id"]) || item["type"] == "mcp_approval_request")
+    }
+
+    fn is_own_event(&self, event: &Value) -> bool {
+        has_any(event, &["type"])
+    }
+
+    fn is_own_body(&self, body: &Value) -> bool {
+        body["output"].is_array() || body["object"] == "response"
+    }
+
+    /// A response that failed has its usage and its text beside the error, so `decode` reads it.
+    fn is_error_body(&self, body: &Value) -> bool {
+        !body["error"].is_null() && !body["status"].is_string()
+    }
 }
 
 /// A model may write commentary before its answer.
@@ -63,52 +172,6 @@ fn is_answer(item: &Value) -> bool {
 
 fn usage(body: &Value) -> Usage {
     usage_in(&body["usage"], "input_tokens", "output_tokens")
-}
-
-/// Calls that the provider runs by itself, such as a web search, wait for no output and so have no `call_id`.
-pub fn calls_tools(body: &Value) -> bool {
-    let outputs = || items(&body["output"]);
-    let is_open = |id: &Value| id.is_string() && outputs().filter(|item| item["call_id"] == *id).count() == 1;
-    outputs().any(|item| is_open(&item["call_id"]) || item["type"] == "mcp_approval_request")
-}
-
-pub fn decode(body: &Value) -> Result<Answer, Failure> {
-    let messages = || items(&body["output"]).filter(|item| is_answer(item));
-    let parts = |kind| messages().flat_map(|item| items(&item["content"])).filter(move |part| part["type"] == kind);
-    let text: String = parts("output_text").map(|part| text_of(&part["text"])).collect();
-    let (usage, reason) = (usage(body), body["incomplete_details"]["reason"].as_str());
-    let mut answer = match (body["status"].as_str(), reason.map(Ending::of)) {
-        _ if !body["error"].is_null() => match rejection::classify(None, body) {
-            Failure { cause: Cause::Filter, message, .. } => {
-                Answer::new(text, Finish::Filtered, usage).with_filter_reason(&message)
-            }
-            failure => return Err(failure),
-        },
-        _ if parts("refusal").next().is_some() => Answer::new(
-            parts("refusal").map(|part| text_of(&part["refusal"])).collect::<String>(),
-            Finish::Refused,
-            usage,
-        ),
-        (Some("completed"), _) if messages().any(|item| item["status"] == "incomplete") => {
-            Answer::new(text, Finish::Truncated, usage)
-        }
-        (Some("completed"), _) if messages().next().is_none() => {
-            return Err(unfinished(items(&body["output"]).last().and_then(|item| item["type"].as_str())));
-        }
-        (Some("completed"), _) => Answer::new(text, Finish::Complete, usage),
-        (Some("incomplete"), Some(Ending::Filtered)) => Answer::new(text, Finish::Filtered, usage),
-        // With nothing written and nothing spent, the cap was not the real cause.
-        (Some("incomplete"), Some(Ending::Capped)) if usage.output_tokens > 0 || !text.is_empty() => {
-            Answer::capped(text, usage)
-        }
-        (Some("incomplete"), _) => Answer::new(text, Finish::Truncated, usage),
-        (status, _) => return Err(unfinished(status)),
-    };
-    answer.reply.response_id = body["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
-    answer.is_stored = body["store"] != false;
-    answer.follows_nothing = body.get("previous_response_id").is_some_and(Value::is_null);
-    answer.items = items_to_resend(body, &answer.reply.text);
-    Ok(answer)
 }
 
 /// OpenAI wants a turn back with its `phase` and its reasoning. Reasoning that is not encrypted is only an id, which
@@ -124,21 +187,140 @@ fn items_to_resend(body: &Value, text: &str) -> Vec<Value> {
     Vec::from_iter(phase.map(|phase| json!({"role": "assistant", "content": text, "phase": phase})))
 }
 
-pub fn read_event(partial: &mut Partial, event: &Value) -> Result<Option<Answer>, Failure> {
-    let index = event["output_index"].as_u64().unwrap_or(u64::MAX);
-    match text_of(&event["type"]) {
-        "response.output_item.added" if index != u64::MAX && !is_answer(&event["item"]) => {
-            partial.asides.insert(index);
-        }
-        "response.output_text.delta" if !partial.asides.contains(&index) => partial.text += text_of(&event["delta"]),
-        "response.output_text.delta" | "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
-            partial.reasoning += text_of(&event["delta"]);
-        }
-        "response.completed" | "response.incomplete" | "response.failed" => {
-            partial.usage = usage(&event["response"]);
-            return decode(&event["response"]).map(Some);
-        }
-        _ => {}
+impl ServedApi for Responses {
+    const STORES_BY_DEFAULT: bool = true;
+
+    fn read_format(request: &outvet::Value) -> Result<Option<&outvet::Value>, BadRequest> {
+        let format = &request["text"]["format"];
+        let fields =
+            FormatFields { name: "text.format", format, holder: format, misplaced: &request["response_format"] };
+        openai_request::read_format(request, fields)
     }
-    Ok(None)
+
+    fn read_turns(request: &outvet::Value) -> Result<Turns<'_>, BadRequest> {
+        let input = &request["input"];
+        if input.as_str().is_none() {
+            return openai_request::read_turns(request, "input");
+        }
+        let turn = [("role", "user".into()), ("content", input.clone())].into_iter().collect();
+        Ok(Turns { system: openai_request::instructions(request), native: vec![outvet::Value::Object(turn)].into() })
+    }
+
+    fn is_spoken_by(client: &Client) -> bool {
+        client.speaks(&Self)
+    }
+
+    fn read_turn(turn: &outvet::Value) -> Result<Message, BadRequest> {
+        openai_request::read_turn(turn)
+    }
+
+    fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value {
+        let Usage { input_tokens, output_tokens, .. } = answer.usage;
+        let echo = |name: &str, default: Value| {
+            request.get(name).and_then(|own| serde_json::to_value(own).ok()).unwrap_or(default)
+        };
+        json!({
+            "id": answer.id.map_or_else(|| new_id("resp_"), str::to_owned),
+            "object": "response",
+            "created_at": unix_time(),
+            "status": "completed",
+            "error": null,
+            "incomplete_details": null,
+            "model": answer.model,
+            "output": output(answer),
+            "instructions": echo("instructions", Value::Null),
+            "metadata": echo("metadata", json!({})),
+            "parallel_tool_calls": echo("parallel_tool_calls", true.into()),
+            "previous_response_id": echo("previous_response_id", Value::Null),
+            "temperature": echo("temperature", Value::Null),
+            "text": echo("text", json!({"format": {"type": "text"}})),
+            "tool_choice": echo("tool_choice", "auto".into()),
+            "tools": echo("tools", json!([])),
+            "top_p": echo("top_p", Value::Null),
+            "usage": {
+                "input_tokens": input_tokens,
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "output_tokens": output_tokens,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": input_tokens.saturating_add(output_tokens),
+            },
+        })
+    }
+
+    fn write_tool_turn(mut body: Value, earlier: Usage) -> Value {
+        if let Some(items) = body["output"].as_array_mut() {
+            remove_text(items);
+        }
+        if let Some(members) = body.as_object_mut() {
+            members.shift_remove("output_text");
+        }
+        add_usage(&mut body["usage"], ["input_tokens", "output_tokens"], earlier);
+        body
+    }
+
+    fn write_events(body: &Value, _: &outvet::Value) -> String {
+        let started =
+            json!({"response": with_members(body, json!({"status": "in_progress", "output": [], "usage": null}))});
+        let mut events = vec![("created", started.clone()), ("in_progress", started)];
+        for (index, item) in body["output"].as_array().into_iter().flatten().enumerate() {
+            let at = |fields| with_members(&json!({"item_id": item["id"], "output_index": index}), fields);
+            let part = &item["content"][0];
+            let arguments = &item["arguments"];
+            let (blank, filling) = match item["type"].as_str() {
+                Some("message") if part.is_null() => (json!({"status": "in_progress"}), Vec::new()),
+                Some("message") => (
+                    json!({"status": "in_progress", "content": []}),
+                    vec![
+                        (
+                            "content_part.added",
+                            at(json!({"content_index": 0, "part": with_members(part, json!({"text": ""}))})),
+                        ),
+                        ("output_text.delta", at(json!({"content_index": 0, "delta": part["text"], "logprobs": []}))),
+                        ("output_text.done", at(json!({"content_index": 0, "text": part["text"], "logprobs": []}))),
+                        ("content_part.done", at(json!({"content_index": 0, "part": part}))),
+                    ],
+                ),
+                Some("function_call") => (
+                    json!({"status": "in_progress", "arguments": ""}),
+                    vec![
+                        ("function_call_arguments.delta", at(json!({"delta": arguments}))),
+                        ("function_call_arguments.done", at(json!({"name": item["name"], "arguments": arguments}))),
+                    ],
+                ),
+                _ => (json!({}), Vec::new()),
+            };
+            events.push(("output_item.added", json!({"output_index": index, "item": with_members(item, blank)})));
+            events.extend(filling);
+            events.push(("output_item.done", json!({"output_index": index, "item": item})));
+        }
+        events
+            .push((if body["status"] == "incomplete" { "incomplete" } else { "completed" }, json!({"response": body})));
+        let write = |(number, (name, fields)): (usize, (&str, Value))| {
+            let data = with_members(&json!({"type": format!("response.{name}"), "sequence_number": number}), fields);
+            format!("event: response.{name}\ndata: {data}\n\n")
+        };
+        events.into_iter().enumerate().map(write).collect()
+    }
+}
+
+/// A client sends these items back, or names them by id, and OpenAI refuses a `reasoning` item without the one that
+/// followed it. So all of the upstream's items stay, and only the text changes.
+fn output(answer: &CheckedAnswer<'_>) -> Vec<Value> {
+    let upstream_items = answer.upstream_body.and_then(|body| body["output"].as_array());
+    let mut items = upstream_items.cloned().unwrap_or_default();
+    remove_text(&mut items);
+    let message = json!({"id": new_id("msg_"), "type": "message", "status": "completed", "role": "assistant"});
+    let content = json!({"content": [{"type": "output_text", "text": answer.text, "annotations": [], "logprobs": []}]});
+    match items.iter_mut().rfind(|item| is_answer(item)) {
+        Some(own) => *own = with_members(&with_members(&message, own.take()), content),
+        None => items.push(with_members(&message, content)),
+    }
+    items
+}
+
+/// The model's text has not been checked. An SDK parses every part as the value, even an empty one, so none is left.
+fn remove_text(items: &mut [Value]) {
+    for message in items.iter_mut().filter(|item| item["type"] == "message") {
+        message["content"] = json!([]);
+    }
 }

@@ -34,7 +34,8 @@ async fn feedback_follows_the_failed_response_with_instructions_and_format() {
     let steps = [response("a", BAD), response("b", BAD), response("c", GOOD)];
     let played = play("responses", steps, |_| {}).await.ends(Outcome::Completed, 3);
     assert_eq!(links(&played.received), [(None, 1), (Some("a"), 1), (Some("b"), 1)]);
-    let (first, last) = (&played.received[0].body, &played.received[2].body);
+    let first = &played.received[0].body;
+    let last = &played.received[2].body;
     assert_eq!((&first["instructions"], &first["text"]), (&last["instructions"], &last["text"]));
     assert!(last["input"][0]["content"].as_str().unwrap().contains("sizes[1]"));
     assert_eq!((played.result.response_id.as_deref(), played.result.usage), (Some("c"), Usage::new(300, 30)));

@@ -40,7 +40,9 @@ async fn exchanges_are_recorded_for_the_type_check() {
             reply(api, stream, GOOD, "stop"),
         ];
         let played = play_from(conversation(api).into(), api, steps, |options| {
-            (options.stream, options.seed, options.max_output_tokens) = (stream, Some(7), Some(500));
+            options.stream = stream;
+            options.seed = Some(7);
+            options.max_output_tokens = Some(500);
             // The SDK's types describe only the version of Anthropic's API that has no temperature.
             options.temperature = (api != "anthropic").then_some(0.5);
         });

@@ -39,7 +39,9 @@ async fn a_lasting_fault_is_a_provider_error_and_a_passing_one_costs_no_attempt(
         .flat_map(|(api, stream)| transient_faults(api, stream).into_iter().map(move |fault| (api, stream, fault)));
     join_all(cases.map(async |(api, stream, (fault, words))| {
         let options = |options: &mut outvet_providers::Options| {
-            (options.stream, options.retries, options.timeout) = (stream, 1, Duration::from_secs(3));
+            options.stream = stream;
+            options.retries = 1;
+            options.timeout = Duration::from_secs(3);
         };
         let (lasting, passing) = tokio::join!(
             play(api, [fault.clone()], options),
@@ -60,7 +62,8 @@ async fn a_refused_filtered_or_cut_off_reply_is_no_value_though_it_parses() {
         let filtered = if api == "anthropic" { Outcome::Refused } else { Outcome::Filtered };
         for (ending, outcome) in [("refusal", refused), ("content_filter", filtered), ("length", Outcome::Truncated)] {
             let played = play(api, [reply(api, stream, GOOD, ending)], |options| {
-                (options.stream, options.max_output_tokens) = (stream, Some(50));
+                options.stream = stream;
+                options.max_output_tokens = Some(50);
             });
             assert_eq!(played.await.ends(outcome, 1).result.usage, Usage::new(100, 10));
         }

@@ -82,7 +82,8 @@ async fn another_providers_fallback_follows_native_turns_only_if_they_are_transl
     {
         let played = play("groq", [Step::chat(BAD, "stop")], |options| {
             options.opening = Some([json!({"role": "user", "name": "ann", "content": "Go."})].into());
-            (options.is_opening_translated, options.store) = (is_translated, Some(false));
+            options.is_opening_translated = is_translated;
+            options.store = Some(false);
             options.fallback_model = Some("openai:big".into());
         });
         assert!(played.await.ends(outcome, requests).result.warnings[0].contains(words));

@@ -16,7 +16,9 @@ async fn llama_server_answers_over_chat_and_anthropic_streamed_or_not() {
     let prompt = r#"Repeat this exactly: {"colour": "red"}"#;
     for (provider, stream) in [("llama-cpp", false), ("llama-cpp", true), ("anthropic", false), ("anthropic", true)] {
         let client = client(provider, &server.url, |options| {
-            (options.stream, options.temperature, options.max_output_tokens) = (stream, Some(0.0), Some(60));
+            options.stream = stream;
+            options.temperature = Some(0.0);
+            options.max_output_tokens = Some(60);
         });
         let mut pieces = 0;
         let count = |event: Event<'_>| pieces += usize::from(matches!(event, Event::Text(_)));

@@ -4,6 +4,7 @@ mod budgets;
 mod chaining;
 mod conformance;
 mod dialects;
+mod driver;
 mod endings;
 mod environment;
 mod faults;
@@ -49,7 +50,8 @@ fn client(provider: &str, url: &str, change: impl FnOnce(&mut Options)) -> Clien
         other => other,
     };
     let mut options = Options::default();
-    (options.base_url, options.api_key) = (Some(url.to_owned()), Some(KEY.to_owned()));
+    options.base_url = Some(url.to_owned());
+    options.api_key = Some(KEY.to_owned());
     change(&mut options);
     Client::with_options(&format!("{provider}:m"), options).unwrap()
 }
@@ -113,7 +115,8 @@ async fn play_from(
     change: impl FnOnce(&mut Options),
 ) -> Played {
     let server = Scripted::start(steps);
-    let (mut events, mut text) = (Vec::new(), String::new());
+    let mut events = Vec::new();
+    let mut text = String::new();
     let observer = |event: Event<'_>| match event {
         Event::Text(more) => text += more,
         Event::Asking(_) => text.clear(),

@@ -66,7 +66,8 @@ async fn options_of_chat_completions_and_images_keep_their_meaning() {
     let message = Message::user("Go.").with_attachment(Attachment::from_bytes("image/png", b"picture"));
     let played = play_from(vec![message].into(), "ollama", [answer(GOOD)], |options| {
         options.base_url = options.base_url.take().map(|url| url + "/proxy/v1/");
-        (options.temperature, options.seed) = (Some(0.5), Some(7));
+        options.temperature = Some(0.5);
+        options.seed = Some(7);
         options.extra = extra(
             json!({"max_tokens": 70, "top_p": 0.25, "stop": "END", "reasoning_effort": "none", "options": {"top_k": 3}}),
         );

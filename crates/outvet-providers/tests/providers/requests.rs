@@ -9,7 +9,8 @@ use crate::{APIS, GOOD, KEY, client, contract, extra, play, play_from};
 
 #[tokio::test]
 async fn each_provider_has_its_path_and_header() {
-    let (bearer, dated) = ("authorization", Some("2025-03-01-preview"));
+    let bearer = "authorization";
+    let dated = Some("2025-03-01-preview");
     for (provider, api, base, version, path, header) in [
         ("openai", "responses", "/v1/", None, "/v1/responses", bearer),
         ("openai-chat", "chat", "/v1?tenant=7", None, "/v1/chat/completions?tenant=7", bearer),
@@ -143,7 +144,9 @@ fn a_client_of_ones_own_gets_the_profile_and_the_cap_of_its_address() {
         ("not an address", "openai", "max_completion_tokens"),
     ] {
         let mut options = Options::default();
-        (options.base_url, options.max_output_tokens, options.seed) = (Some(address.into()), Some(70), Some(7));
+        options.base_url = Some(address.into());
+        options.max_output_tokens = Some(70);
+        options.seed = Some(7);
         let encoder = Encoder::new("openai-chat", "m", options).unwrap();
         let mut run = contract().for_provider(encoder.profile()).unwrap().start("Go.").unwrap();
         run.handle_reply("No.");

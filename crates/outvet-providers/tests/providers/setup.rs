@@ -29,7 +29,8 @@ fn mistakes_are_named() {
     refuses("vllm:m", |options| options.api_key = Some(format!("{KEY}\nx")), "`authorization` header");
     refuses("vllm:m", |options| options.api_version = Some("1".into()), "no API versions");
     let old = |options: &mut Options| {
-        (options.base_url, options.api_version) = (Some("http://127.0.0.1".into()), Some("2024-10-21".into()));
+        options.base_url = Some("http://127.0.0.1".into());
+        options.api_version = Some("2024-10-21".into());
     };
     refuses("azure:m", old, "use `azure-chat:`");
     refuses("vllm:m", |options| options.temperature = Some(f64::NAN), "temperature");
@@ -53,8 +54,10 @@ fn provider_options_cannot_replace_what_outvet_sends() {
 #[test]
 fn debug_output_has_no_secret() {
     let client = make("vllm:m", |options| {
-        (options.api_key, options.bearer_token) = (Some(KEY.into()), Some(KEY.into()));
-        (options.headers, options.extra) = (vec![("x".into(), KEY.into())], extra(json!({"x": KEY})));
+        options.api_key = Some(KEY.into());
+        options.bearer_token = Some(KEY.into());
+        options.headers = vec![("x".into(), KEY.into())];
+        options.extra = extra(json!({"x": KEY}));
         options.base_url = Some(format!("http://u:{KEY}@127.0.0.1"));
     });
     let shown = format!("{client:?}");

@@ -27,7 +27,9 @@ async fn a_hopeless_reply_is_dropped_without_waiting_for_its_end() {
         events.pop();
         let steps = [Step::events(&events).hang(), Step::stream(api, GOOD, "stop")];
         let played = play(api, steps, |options| {
-            (options.stream, options.retries, options.timeout) = (true, 0, Duration::from_secs(10));
+            options.stream = true;
+            options.retries = 0;
+            options.timeout = Duration::from_secs(10);
         });
         let played = played.await.ends(Outcome::Completed, 2);
         let aborted = &played.result.attempts[0];

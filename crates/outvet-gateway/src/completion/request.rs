@@ -3,16 +3,15 @@
 use axum::http::HeaderMap;
 use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation};
 use outvet_providers::Client;
-use outvet_providers::forward::{self, OpenAi};
+use outvet_providers::forward::{BadRequest, Responses, ServedApi, Turns};
 
-use super::turns;
 use crate::Gateway;
 use crate::cache::{self, Chosen, FROM_REQUEST};
 use crate::guard::header;
 use crate::refusal::Refusal;
 
 /// The fields that the gateway reads itself.
-const OWN: [&str; 15] = [
+const READ_BY_GATEWAY: [&str; 15] = [
     "model",
     "messages",
     "input",
@@ -40,7 +39,6 @@ const NEVER_SENT: [&str; 2] = ["logprobs", "top_logprobs"];
 const FOREIGN_SCHEMAS: [&str; 5] = ["guided_json", "structured_outputs", "json_schema", "schema", "extra_body"];
 
 pub struct Request {
-    pub api: OpenAi,
     /// Without `outvet`.
     pub body: Value,
     pub params: Value,
@@ -54,12 +52,20 @@ pub struct Prepared {
     pub ignored: Vec<String>,
 }
 
+/// The fields that the gateway does not read itself.
+#[derive(Default)]
+struct OtherFields {
+    /// Those that go upstream.
+    extra: serde_json::Map<String, serde_json::Value>,
+    ignored: Vec<String>,
+}
+
 fn is_set(value: &Value) -> bool {
     !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|items| !items.is_empty())
 }
 
 impl Request {
-    pub fn read(api: OpenAi, headers: &HeaderMap, mut body: Map) -> Result<Self, Refusal> {
+    pub fn read(headers: &HeaderMap, mut body: Map) -> Result<Self, Refusal> {
         let own = body.remove("outvet").unwrap_or(Value::Null);
         // A mistake here must not turn the request into one that passes through unchecked.
         let is_sound = |own: &Map| {
@@ -97,80 +103,45 @@ impl Request {
         if contract == Value::Null && params != Value::Null {
             return Err(Refusal::invalid("outvet", "there are parameters, but no contract is named"));
         }
-        Ok(Self { api, body: body.into(), params, contract })
-    }
-
-    /// The object with the schema, its name and its description.
-    fn format(&self) -> Result<Option<&Value>, Refusal> {
-        let (chat, responses) = (&self.body["response_format"], &self.body["text"]["format"]);
-        let (name, format, holder, misplaced) = match self.api {
-            OpenAi::Chat => ("response_format.json_schema", chat, &chat["json_schema"], responses),
-            OpenAi::Responses => ("text.format", responses, responses, chat),
-        };
-        // llama.cpp's clients put a schema beside `json_object`.
-        let holder = if format["schema"] == Value::Null { holder } else { format };
-        let is_bare = format.as_object().is_some_and(|members| members.len() == 1);
-        let is_free =
-            *format == Value::Null || (is_bare && matches!(format["type"].as_str(), Some("text" | "json_object")));
-        match &holder["schema"] {
-            Value::Object(schema) if schema.get("outvet").is_none() => Ok(Some(holder)),
-            Value::Null if is_free && *misplaced == Value::Null && self.body["text"]["schema"] == Value::Null => {
-                Ok(None)
-            }
-            _ => Err(Refusal::invalid(name, format!("`{name}.schema` must be a JSON Schema object"))),
-        }
+        Ok(Self { body: body.into(), params, contract })
     }
 
     /// Nothing for a request that is to pass through.
-    pub fn contract(&self, gateway: &Gateway) -> Result<Option<Chosen>, Refusal> {
+    pub fn contract<A: ServedApi>(&self, gateway: &Gateway) -> Result<Option<Chosen>, Refusal> {
         let compile = |format: &Value| {
             let contract = gateway.cache.get(format["name"].as_str().unwrap_or("reply"), format["schema"].to_string());
             contract.map(|contract| (gateway.config.adjust)(&contract))
         };
-        let own = self.format()?.map(compile).transpose()?;
+        let own = A::read_format(&self.body)?.map(compile).transpose()?;
         if self.contract == Value::Null {
             return Ok(own.map(|contract| Chosen { contract, label: FROM_REQUEST.to_owned() }));
         }
         let Chosen { contract, label } = gateway.choose(&self.contract)?;
         let contract = cache::bind(&contract, &self.params)?;
-        let contract = own.map_or_else(|| Ok(contract.clone()), |schema| with_schema(&contract, &schema))?;
+        let contract = match own {
+            Some(schema) => with_schema(&contract, &schema)?,
+            None => contract,
+        };
         Ok(Some(Chosen { contract, label }))
     }
 
-    pub fn prepare(&self, client: &Client) -> Result<Prepared, Refusal> {
-        let (body, is_same_api) = (&self.body, forward::speaks(client, self.api));
+    pub fn prepare<A: ServedApi>(&self, client: &Client) -> Result<Prepared, Refusal> {
+        let body = &self.body;
+        let is_same_api = A::is_spoken_by(client);
         if self.whole_number(&["n"])?.is_some_and(|choices| choices != 1) {
             return Err(Refusal::invalid("n", "the gateway checks one choice; leave `n` out"));
         }
-        let (mut extra, mut ignored) = (serde_json::Map::new(), Vec::new());
-        let fields = body.as_object().into_iter().flat_map(Map::iter);
-        for (name, value) in fields.filter(|(name, value)| !OWN.contains(name) && **value != Value::Null) {
-            match ESSENTIAL.into_iter().find(|essential| *essential == name) {
-                Some(_) if !is_set(value) => {}
-                Some(name) if !is_same_api => return Err(turns::needs_same_api(name, &format!("`{name}`"))),
-                _ if is_same_api && !NEVER_SENT.contains(&name) => _ = extra.insert(name.to_owned(), plain(value)?),
-                _ => ignored.push(name.to_owned()),
-            }
+        let OtherFields { mut extra, ignored } = self.other_fields::<A>(client)?;
+        let store = body["store"].as_bool().or((!A::STORES_BY_DEFAULT).then_some(false));
+        let Turns { mut system, native: turns } = A::read_turns(body)?;
+        if let Some(description) = A::read_format(body)?.and_then(|format| format["description"].as_str()) {
+            system.push(description.to_owned());
         }
-        // Responses stores by default, and Chat does not.
-        let store = body["store"].as_bool().or((self.api == OpenAi::Chat).then_some(false));
-        if forward::speaks(client, OpenAi::Responses) {
-            ignored.retain(|name| name != "store");
-        }
-        match body["text"].get("verbosity") {
-            Some(level) if is_same_api => {
-                _ = extra.insert("text".to_owned(), serde_json::json!({"verbosity": plain(level)?}))
-            }
-            level => ignored.extend(level.map(|_| "text.verbosity".to_owned())),
-        }
-        let (notes, turns) = turns::split(self.api, body)?;
-        let described = self.format()?.and_then(|format| format["description"].as_str()).map(str::to_owned);
-        let mut messages: Vec<_> =
-            notes.into_iter().chain(described).map(|note| Message::new(Role::System, note)).collect();
+        let mut messages: Vec<_> = system.into_iter().map(|text| Message::new(Role::System, text)).collect();
         // To an upstream of the same API the turns go as they are, with their tool calls and whatever else they hold.
-        let opening = is_same_api.then(|| turns.iter().map(plain).collect::<Result<_, _>>()).transpose()?;
-        let translated = match turns.iter().map(turns::translate).collect::<Result<Vec<_>, _>>() {
-            translated if is_same_api => translated.ok().filter(|turns| self.is_said_whole_by(turns)),
+        let opening = is_same_api.then(|| turns.iter().map(to_serde).collect::<Result<_, _>>()).transpose()?;
+        let translated = match turns.iter().map(A::read_turn).collect::<Result<Vec<_>, _>>() {
+            translated if is_same_api => translated.ok().filter(|turns| self.is_fully_translated_as(turns)),
             translated => Some(translated?),
         };
         let is_translated = translated.is_some();
@@ -187,9 +158,11 @@ impl Request {
             options.is_opening_translated = is_translated;
             options.store = store.or(options.store);
             options.stream = false;
-            (options.temperature, options.seed) = (temperature.or(options.temperature), seed.or(options.seed));
+            options.temperature = temperature.or(options.temperature);
+            options.seed = seed.or(options.seed);
             if let Some(cap) = cap {
-                (options.max_output_tokens, options.output_token_bound) = (Some(cap.max(0).cast_unsigned()), None);
+                options.max_output_tokens = Some(cap.max(0).cast_unsigned());
+                options.output_token_bound = None;
             }
             // The operator's options have the last word.
             extra.append(&mut options.extra);
@@ -200,8 +173,36 @@ impl Request {
         Ok(Prepared { client, conversation, ignored })
     }
 
+    fn other_fields<A: ServedApi>(&self, client: &Client) -> Result<OtherFields, Refusal> {
+        let is_same_api = A::is_spoken_by(client);
+        let mut fields = OtherFields::default();
+        for (name, value) in self.body.as_object().into_iter().flat_map(Map::iter) {
+            if READ_BY_GATEWAY.contains(&name) || *value == Value::Null {
+                continue;
+            }
+            match ESSENTIAL.into_iter().find(|essential| *essential == name) {
+                Some(_) if !is_set(value) => {}
+                Some(name) if !is_same_api => return Err(BadRequest::needs_same_api(name, &format!("`{name}`")).into()),
+                _ if is_same_api && !NEVER_SENT.contains(&name) => {
+                    fields.extra.insert(name.to_owned(), to_serde(value)?);
+                }
+                // An upstream of the Responses API is told this through `Options::store`.
+                _ if name == "store" && Responses::is_spoken_by(client) => {}
+                _ => fields.ignored.push(name.to_owned()),
+            }
+        }
+        if let Some(level) = self.body["text"].get("verbosity") {
+            if is_same_api {
+                fields.extra.insert("text".to_owned(), serde_json::json!({"verbosity": to_serde(level)?}));
+            } else {
+                fields.ignored.push("text.verbosity".to_owned());
+            }
+        }
+        Ok(fields)
+    }
+
     /// Whether a model of another API, such as a fallback, may be sent these turns in place of the request's own.
-    fn is_said_whole_by(&self, turns: &[Message]) -> bool {
+    fn is_fully_translated_as(&self, turns: &[Message]) -> bool {
         turns.last().is_some_and(|last| last.role == Role::User)
             && turns.iter().all(|turn| turn.role != Role::System)
             && !ESSENTIAL.iter().any(|name| is_set(&self.body[*name]))
@@ -216,7 +217,7 @@ impl Request {
     }
 }
 
-fn plain(value: &Value) -> Result<serde_json::Value, Refusal> {
+fn to_serde(value: &Value) -> Result<serde_json::Value, Refusal> {
     serde_json::to_value(value).map_err(|error| Refusal::invalid("body", error))
 }
 

@@ -1,6 +1,11 @@
 //! Where models are served, as rows of data.
+//!
+//! A provider that copies Chat Completions is one `compatible(…)` row in `PROVIDERS`. One with an API of its own also
+//! needs a file in `api/` that implements [`Api`].
 
-use crate::api::{Api, Dialect};
+use rapidfuzz::distance::damerau_levenshtein;
+
+use crate::api::{self, Api, Chat, Dialect, Responses};
 use crate::{SetupError, environment};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -9,15 +14,15 @@ pub(crate) enum Kind {
     Vendor,
     /// As a vendor, but each customer has an address of their own.
     Azure,
-    /// A host that copies another's API.
+    /// A provider that copies another's API.
     Compatible,
     /// A server of the user's own, which needs no key.
     OwnServer,
 }
 
-pub(crate) struct Host {
+pub(crate) struct Provider {
     pub name: &'static str,
-    pub api: Api,
+    pub api: &'static dyn Api,
     pub kind: Kind,
     pub base_url: &'static str,
     /// The provider's domains besides that of `base_url`. One that starts with a dot stands for all below it.
@@ -36,10 +41,10 @@ pub(crate) struct Host {
     pub dialect: Dialect,
 }
 
-const fn compatible(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Host {
-    Host {
+const fn compatible(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Provider {
+    Provider {
         name,
-        api: Api::Chat,
+        api: &Chat,
         kind: Kind::Compatible,
         base_url,
         other_domains: &[],
@@ -54,12 +59,12 @@ const fn compatible(name: &'static str, base_url: &'static str, key_variables: &
     }
 }
 
-const fn own_server(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Host {
-    Host { kind: Kind::OwnServer, profile: name, ..compatible(name, base_url, key_variables) }
+const fn own_server(name: &'static str, base_url: &'static str, key_variables: &'static [&'static str]) -> Provider {
+    Provider { kind: Kind::OwnServer, profile: name, ..compatible(name, base_url, key_variables) }
 }
 
-const OPENAI: Host = Host {
-    api: Api::Responses,
+const OPENAI: Provider = Provider {
+    api: &Responses,
     kind: Kind::Vendor,
     other_domains: &[".api.openai.com"],
     url_variable: Some("OPENAI_BASE_URL"),
@@ -67,7 +72,7 @@ const OPENAI: Host = Host {
     ..compatible("openai", "https://api.openai.com/v1", &["OPENAI_API_KEY"])
 };
 
-const AZURE: Host = Host {
+const AZURE: Provider = Provider {
     name: "azure",
     kind: Kind::Azure,
     base_url: "",
@@ -80,13 +85,13 @@ const AZURE: Host = Host {
     ..OPENAI
 };
 
-static HOSTS: &[Host] = &[
+static PROVIDERS: &[Provider] = &[
     OPENAI,
-    Host { name: "openai-chat", api: Api::Chat, ..OPENAI },
+    Provider { name: "openai-chat", api: &Chat, ..OPENAI },
     AZURE,
-    Host { name: "azure-chat", api: Api::Chat, ..AZURE },
-    Host {
-        api: Api::Anthropic,
+    Provider { name: "azure-chat", api: &Chat, ..AZURE },
+    Provider {
+        api: &api::anthropic::Anthropic,
         kind: Kind::Vendor,
         url_variable: Some("ANTHROPIC_BASE_URL"),
         key_header: "x-api-key",
@@ -95,58 +100,63 @@ static HOSTS: &[Host] = &[
         dialect: Dialect { caches_prompt: true, ..Dialect::CLASSIC },
         ..compatible("anthropic", "https://api.anthropic.com", &["ANTHROPIC_API_KEY"])
     },
-    Host {
-        api: Api::Gemini,
+    Provider {
+        api: &api::gemini::Gemini,
         kind: Kind::Vendor,
         url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
         key_header: "x-goog-api-key",
         profile: "gemini",
         ..compatible("gemini", "https://generativelanguage.googleapis.com", &["GOOGLE_API_KEY", "GEMINI_API_KEY"])
     },
-    Host {
+    Provider {
         url_variable: Some("OLLAMA_HOST"),
         ..own_server("ollama", "http://127.0.0.1:11434/v1", &["OLLAMA_API_KEY"])
     },
     own_server("vllm", "http://127.0.0.1:8000/v1", &["VLLM_API_KEY"]),
     own_server("llama-cpp", "http://127.0.0.1:8080/v1", &["LLAMA_API_KEY"]),
-    Host { profile: "llama-cpp", ..own_server("lm-studio", "http://127.0.0.1:1234/v1", &["LM_API_TOKEN"]) },
-    Host {
+    Provider { profile: "llama-cpp", ..own_server("lm-studio", "http://127.0.0.1:1234/v1", &["LM_API_TOKEN"]) },
+    Provider {
         dialect: Dialect { requires_parameters: true, ..Dialect::CLASSIC },
         ..compatible("openrouter", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"])
     },
-    Host { profile: "groq", ..compatible("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"]) },
-    Host {
+    Provider { profile: "groq", ..compatible("groq", "https://api.groq.com/openai/v1", &["GROQ_API_KEY"]) },
+    Provider {
         dialect: Dialect { seed: "random_seed", asks_for_stream_usage: false, ..Dialect::CLASSIC },
         ..compatible("mistral", "https://api.mistral.ai/v1", &["MISTRAL_API_KEY"])
     },
-    Host { is_json_mode_only: true, ..compatible("deepseek", "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"]) },
-    Host {
+    Provider {
+        is_json_mode_only: true,
+        ..compatible("deepseek", "https://api.deepseek.com/v1", &["DEEPSEEK_API_KEY"])
+    },
+    Provider {
         other_domains: &["api.together.ai"],
         ..compatible("together", "https://api.together.xyz/v1", &["TOGETHER_API_KEY"])
     },
     compatible("xai", "https://api.x.ai/v1", &["XAI_API_KEY"]),
     compatible("fireworks", "https://api.fireworks.ai/inference/v1", &["FIREWORKS_API_KEY"]),
-    Host { profile: "cerebras", ..compatible("cerebras", "https://api.cerebras.ai/v1", &["CEREBRAS_API_KEY"]) },
+    Provider { profile: "cerebras", ..compatible("cerebras", "https://api.cerebras.ai/v1", &["CEREBRAS_API_KEY"]) },
     compatible("deepinfra", "https://api.deepinfra.com/v1/openai", &["DEEPINFRA_API_KEY"]),
     compatible("sambanova", "https://api.sambanova.ai/v1", &["SAMBANOVA_API_KEY"]),
-    Host {
+    Provider {
         stored_key: environment::hugging_face_token,
         ..compatible("huggingface", "https://router.huggingface.co/v1", &["HF_TOKEN"])
     },
-    Host { is_json_mode_only: true, ..compatible("moonshot", "https://api.moonshot.ai/v1", &["MOONSHOT_API_KEY"]) },
+    Provider { is_json_mode_only: true, ..compatible("moonshot", "https://api.moonshot.ai/v1", &["MOONSHOT_API_KEY"]) },
 ];
 
-impl Host {
+impl Provider {
     pub fn named(name: &str) -> Result<&'static Self, SetupError> {
-        HOSTS.iter().find(|host| host.name == name).ok_or_else(|| SetupError::Usage(unknown(name)))
+        PROVIDERS.iter().find(|provider| provider.name == name).ok_or_else(|| SetupError::Usage(unknown(name)))
     }
 
     /// The provider whose public address has this domain.
     pub fn at(domain: &str) -> Option<&'static Self> {
         let domain = domain.trim_end_matches('.');
         let covers = |known: &str| domain == known || (known.starts_with('.') && domain.ends_with(known));
-        let mut public = HOSTS.iter().filter(|host| host.kind != Kind::OwnServer);
-        public.find(|host| host.other_domains.iter().copied().chain(host.base_url.split('/').nth(2)).any(covers))
+        let mut public = PROVIDERS.iter().filter(|provider| provider.kind != Kind::OwnServer);
+        public.find(|provider| {
+            provider.other_domains.iter().copied().chain(provider.base_url.split('/').nth(2)).any(covers)
+        })
     }
 
     /// Ollama has an API of its own beside Chat Completions.
@@ -155,16 +165,21 @@ impl Host {
     }
 }
 
+/// The API of each row.
+pub(crate) fn apis() -> impl Iterator<Item = &'static dyn Api> {
+    PROVIDERS.iter().map(|provider| provider.api)
+}
+
 fn unknown(name: &str) -> String {
     let lower = name.to_lowercase();
-    let names = || HOSTS.iter().map(|host| host.name).chain(["local"]);
+    let names = || PROVIDERS.iter().map(|provider| provider.name).chain(["local"]);
     let families = [("gpt", "openai"), ("claude", "anthropic"), ("gemini-", "gemini")];
     if let Some((_, provider)) = families.iter().find(|(start, _)| lower.starts_with(start) && lower != *start) {
         return format!("unknown provider `{name}`; did you mean `{provider}:{name}`?");
     }
     let makers = [("claude", "anthropic"), ("google", "gemini"), ("grok", "xai"), ("azure-openai", "azure")];
     let alias = makers.iter().find(|(alias, _)| lower == *alias).map(|(_, provider)| *provider);
-    let nearest = names().map(|known| (strsim::damerau_levenshtein(&lower, known), known)).min();
+    let nearest = names().map(|known| (damerau_levenshtein::distance(lower.chars(), known.chars()), known)).min();
     match alias.or(nearest.filter(|(distance, _)| *distance <= 2).map(|(_, known)| known)) {
         Some(known) => format!("unknown provider `{name}`; did you mean `{known}`?"),
         None => format!(

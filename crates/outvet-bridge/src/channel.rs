@@ -1,0 +1,115 @@
+//! The messages between a run and the host, and the observer that sends them.
+
+use outvet::internal::{self, Verdicts};
+use outvet::{Attempt, Conversation, Provisional, Request, RunResult, Value};
+use outvet_providers::{Event, Observer};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+
+use crate::handle::Site;
+use crate::own_client::SdkCall;
+use crate::{Failure, to_json};
+
+/// What the host is told, as `{"type": …}` with these fields. The first two wait for an [`Answer`].
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Step<'s> {
+    /// Call the model: a function with `request`, or an SDK as `sdk` says. Answer `{"returned": {value, secrets}}` or
+    /// `{"error": {message, status?, secrets}}`, where `secrets` are the keys and headers that the client sent.
+    Request {
+        request: &'s Request,
+        sdk: Option<SdkCall>,
+    },
+    /// Answer `{"verdicts": …}`, with a list of violations for each site.
+    Judge {
+        sites: Vec<Site<'s>>,
+    },
+    /// The provisional output so far is void.
+    Reset {
+        attempt: usize,
+    },
+    Partial {
+        value: &'s Value,
+    },
+    Item {
+        path: &'s str,
+        value: &'s Value,
+    },
+    Warning {
+        message: &'s str,
+    },
+    Attempt {
+        attempt: &'s Attempt,
+    },
+    /// The last step, or else `failure` is.
+    Done {
+        result: &'s RunResult,
+        conversation: &'s Conversation,
+        /// Why there is no value.
+        message: Option<String>,
+        /// The caller's function returned `text` beside a key that is not known.
+        has_unknown_key: bool,
+    },
+    Failure {
+        failure: Failure,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Returned { value: serde_json::Value, secrets: Vec<String> },
+    Error { message: String, status: Option<u16>, secrets: Vec<String> },
+    Verdicts(Verdicts),
+}
+
+/// The run's end of the exchange with the host. The model and the observer share it.
+pub(crate) struct Channel {
+    pub steps: UnboundedSender<String>,
+    pub answers: Mutex<UnboundedReceiver<Answer>>,
+}
+
+impl Channel {
+    pub fn send(&self, step: &Step<'_>) {
+        // A host that has dropped the job needs no more steps.
+        _ = self.steps.send(to_json(step));
+    }
+
+    pub async fn receive(&self) -> Option<Answer> {
+        self.answers.lock().await.recv().await
+    }
+}
+
+/// Passes a run's events on to the host, and has the host run its rules.
+pub(crate) struct HostObserver<'c> {
+    pub channel: &'c Channel,
+    pub reports_attempts: bool,
+    /// The number of the attempt in progress.
+    pub attempt: usize,
+}
+
+impl Observer for HostObserver<'_> {
+    fn event(&mut self, event: Event<'_>) {
+        if let Event::Asking(number) = event {
+            self.attempt = number;
+        }
+        let step = match event {
+            Event::Asking(2..) | Event::Discard => Step::Reset { attempt: self.attempt },
+            Event::Provisional(Provisional::Value(value)) => Step::Partial { value },
+            Event::Provisional(Provisional::Item { path, value }) => Step::Item { path, value },
+            Event::Warning(message) => Step::Warning { message },
+            Event::Checked(attempt) if self.reports_attempts => Step::Attempt { attempt },
+            _ => return,
+        };
+        self.channel.send(&step);
+    }
+
+    async fn judge(&mut self, sites: &[internal::Site]) -> Option<Verdicts> {
+        self.channel.send(&Step::Judge { sites: Site::all(sites) });
+        match self.channel.receive().await? {
+            Answer::Verdicts(verdicts) => Some(verdicts),
+            Answer::Returned { .. } | Answer::Error { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! An API from the server's side: reading its requests and writing its answers, for the gateway.
+
+use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
+use std::time::SystemTime;
+
+use outvet::{Message, Usage};
+use serde_json::Value;
+
+use crate::Client;
+
+/// Tells the operator which model prefix goes with which of the served APIs.
+pub const API_PREFIXES: &str = "`openai:` is Responses, and `openai-chat:` is Chat Completions";
+
+/// An API in which the gateway takes requests. A request is an `outvet::Value`, which keeps a schema's numbers exact.
+pub trait ServedApi: 'static {
+    /// Whether a request that does not mention `store` lets the provider store the response.
+    const STORES_BY_DEFAULT: bool;
+
+    /// Whether the client's provider has this same API.
+    fn is_spoken_by(client: &Client) -> bool;
+
+    /// The object with the request's schema, its name and its description, if the request has a schema.
+    fn read_format(request: &outvet::Value) -> Result<Option<&outvet::Value>, BadRequest>;
+
+    fn read_turns(request: &outvet::Value) -> Result<Turns<'_>, BadRequest>;
+
+    /// One turn, as a message that any provider can be sent.
+    fn read_turn(turn: &outvet::Value) -> Result<Message, BadRequest>;
+
+    fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value;
+
+    /// The upstream's turn that calls tools, without its unchecked text and with the usage of earlier attempts.
+    fn write_tool_turn(body: Value, earlier: Usage) -> Value;
+
+    /// A finished body as server-sent events.
+    fn write_events(body: &Value, request: &outvet::Value) -> String;
+}
+
+pub struct Turns<'r> {
+    /// The system text that opens the request.
+    pub system: Vec<String>,
+    /// The turns after it, in the API's own form.
+    pub native: Cow<'r, [outvet::Value]>,
+}
+
+/// A value that passed, with what the APIs report beside it.
+pub struct CheckedAnswer<'a> {
+    pub text: String,
+    pub usage: Usage,
+    pub model: &'a str,
+    /// The upstream's own id, from which a client can go on.
+    pub id: Option<&'a str>,
+    /// The upstream's last answer, if it came in the request's API.
+    pub upstream_body: Option<&'a Value>,
+}
+
+/// A mistake in the field `param` of a request.
+pub struct BadRequest {
+    pub param: &'static str,
+    pub message: String,
+}
+
+impl BadRequest {
+    pub(super) fn new(param: &'static str, message: impl Into<String>) -> Self {
+        Self { param, message: message.into() }
+    }
+
+    /// The request has something that cannot be translated for another API.
+    pub fn needs_same_api(param: &'static str, what: &str) -> Self {
+        let message =
+            format!("{what} can only go to an upstream of the same API, and this one has another ({API_PREFIXES})");
+        Self { param, message }
+    }
+}
+
+pub(super) fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+pub(super) fn new_id(prefix: &str) -> String {
+    format!("{prefix}{:016x}{:016x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1))
+}
+
+/// Adds the tokens of earlier attempts to those of a turn that called tools.
+pub(super) fn add_usage(usage: &mut Value, names: [&str; 2], earlier: Usage) {
+    let more =
+        [earlier.input_tokens, earlier.output_tokens, earlier.input_tokens.saturating_add(earlier.output_tokens)];
+    for (name, more) in names.into_iter().chain(["total_tokens"]).zip(more) {
+        if let Some(count) = usage.get_mut(name) {
+            *count = count.as_u64().unwrap_or(0).saturating_add(more).into();
+        }
+    }
+}
+
+/// `object` with some members set.
+pub(super) fn with_members(object: &Value, changes: Value) -> Value {
+    let mut members = object.as_object().cloned().unwrap_or_default();
+    if let Value::Object(changes) = changes {
+        members.extend(changes);
+    }
+    members.into()
+}
