@@ -8,7 +8,8 @@ profile=${PROFILE:-debug}
 built=${CARGO_TARGET_DIR:-target}/$profile
 [[ $(uname) == Darwin ]] && suffix=dylib || suffix=so
 
-[[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund
+scripts/npm-install.sh
+npm run --silent --prefix crates/outvet-gateway/playground bundle -- --log-level=warning
 cargo build --locked --profile "${profile/debug/dev}" --workspace --all-targets
 
 # `install` makes a new file. Writing over the old one would crash a process that has it loaded.

@@ -20,15 +20,16 @@ jobs:
       matrix:
         include:
           # The binary and the addon need the glibc of the system that built them, or a later one.
-          - { os: ubuntu-22.04, platform: linux-x64 }
-          - { os: ubuntu-22.04-arm, platform: linux-arm64 }
-          - { os: macos-15-intel, platform: darwin-x64 }
-          - { os: macos-15, platform: darwin-arm64 }
-          - { os: windows-2025, platform: win32-x64, suffix: .exe }
+          - { os: ubuntu-22.04, platform: linux-x64, library: liboutvet_node.so }
+          - { os: ubuntu-22.04-arm, platform: linux-arm64, library: liboutvet_node.so }
+          - { os: macos-15-intel, platform: darwin-x64, library: liboutvet_node.dylib }
+          - { os: macos-15, platform: darwin-arm64, library: liboutvet_node.dylib }
+          - { os: windows-2025, platform: win32-x64, library: outvet_node.dll, suffix: .exe }
     runs-on: ${{ matrix.os }}
     env:
       PLATFORM: ${{ matrix.platform }}
       BINARY: outvet${{ matrix.suffix }}
+      LIBRARY: ${{ matrix.library }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -41,17 +42,21 @@ jobs:
           python-version: "3.12"
       - run: rustup toolchain install stable --profile minimal && rustup default stable
 
-      - name: Build the binary
+      # One command builds both, so that they share every compiled dependency.
+      - name: Build the binary and the addon
+        run: cargo build --release --locked -p outvet-cli -p outvet-node
+
+      - name: Try and pack the binary
         run: |
-          cargo build --release --locked -p outvet-cli
           "target/release/$BINARY" test examples/findings/findings.yaml
           mkdir out
           tar -czf "out/outvet-$PLATFORM.tar.gz" LICENSE -C target/release "$BINARY"
 
-      - name: Build the addon
+      - name: Try the addon
         run: |
           npm ci --ignore-scripts
-          npm run prepare
+          node bindings/node/scripts/addon.mjs "target/release/$LIBRARY"
+          npm run compile
           node bindings/node/dist/cli.js test examples/findings/findings.yaml
 
       - name: Build the wheel
