@@ -84,12 +84,12 @@ class Model:
         try:
             instance = self._adapter.validate_json(text, context=context)
         except ValidationError as error:
-            return None, _verdicts([((), error)], text, self._root)
+            return None, _verdicts([((), error)], text)
         if not self._may_be_lazy:
             return instance, []
         finisher = Finisher()
         instance = finisher.finish(instance)
-        return instance, _verdicts(finisher.failures, text, self._root) if finisher.failures else []
+        return instance, _verdicts(finisher.failures, text) if finisher.failures else []
 
 
 async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
@@ -169,7 +169,7 @@ def _name_of(given: Any) -> str:
     return "value" if isinstance(given, TypeAdapter) else "_".join(re.findall(r"\w+(?![\w.])", repr(given)))
 
 
-def _verdicts(failures: list[tuple[Path, Exception]], text: str, root: Place) -> list[Verdict]:
+def _verdicts(failures: list[tuple[Path, Exception]], text: str) -> list[Verdict]:
     shape = loads_digits(text)
     verdicts = []
     for path, error in failures:
@@ -177,25 +177,8 @@ def _verdicts(failures: list[tuple[Path, Exception]], text: str, root: Place) ->
         if isinstance(error, ValidationError):
             faults = error.errors(include_url=False, include_input=False, include_context=False)
         for fault in faults or [{"loc": (), "type": "value_error", "msg": str(error)}]:
-            verdict = _verdict(fault, (*path, *fault["loc"]), shape)
-            is_untagged = fault["type"] == "union_tag_not_found"
-            verdicts.append(_name_every_tag(verdict, root.descend(verdict["path"])) if is_untagged else verdict)
+            verdicts.append(_verdict(fault, (*path, *fault["loc"]), shape))
     return verdicts
-
-
-def _name_every_tag(verdict: Verdict, union: Place) -> Verdict:
-    """The schema's advice for a missing tag names only the first member's."""
-    members = [{field.key: field.tags for field in record.fields if field.tags} for record in union.records]
-    keys = [key for key in (members[0] if members else ()) if all(key in member for member in members)]
-    if len(keys) != 1:
-        return verdict
-    key, tags = keys[0], dict.fromkeys(dumps(tag) for member in members for tag in member[keys[0]])
-    return {
-        "message": f"The required field {dumps(key)} is missing.",
-        "suggestions": [f"Add {dumps(key)} with one of {', '.join(tags)}."],
-        "path": [*verdict["path"], key],
-        "rewords": "missing",
-    }
 
 
 def _verdict(fault: Any, location: Path, value: Any) -> Verdict:

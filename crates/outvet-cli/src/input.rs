@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use outvet::{Contract, Map, Profile, Value};
+use outvet::{Contract, Map, Value};
 use same_file::Handle;
 
 use crate::diagnostics;
@@ -67,12 +67,6 @@ pub fn load(path: &Path) -> Result<Contract, Failure> {
     let contract = Contract::load(path)?;
     diagnostics::show_problems(contract.warnings(), &diagnostics::WARNING);
     Ok(contract)
-}
-
-/// A provider's name, or the file of a profile.
-pub fn profile(name: &str) -> Result<Profile, Failure> {
-    let is_file = name.contains(['.', '/']);
-    Ok(if is_file { Profile::load(name) } else { Profile::named(name.trim_end_matches("-chat")) }?)
 }
 
 /// A file, or standard input for none or `-`.

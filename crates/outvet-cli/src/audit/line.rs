@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use outvet::internal::{self, Kind, View};
-use outvet::{Contract, Error, Finish, Map, Profile, Report, Value};
+use outvet::{Contract, Error, Finish, Map, Report, Value};
 use serde::Serialize;
 use serde_json::json;
 
@@ -171,7 +171,7 @@ impl Auditor {
         }
         let contract = self.contract.with_params(params).map_err(|error| Unreadable::new("params", error))?;
         let Some(name) = &overrides.profile else { return Ok(contract) };
-        let lowered = Profile::named(name).and_then(|profile| contract.for_provider(&profile));
+        let lowered = outvet_providers::profile::named(name).and_then(|profile| contract.for_provider(&profile));
         lowered.map_err(|error| Unreadable::new("wire_profile", error))
     }
 }

@@ -54,7 +54,7 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&input::load(&arguments.contract)?);
     if let Some(provider) = &arguments.from {
-        contract = contract.for_provider(&input::profile(provider)?)?;
+        contract = contract.for_provider(&outvet_providers::profile::resolve(provider)?)?;
     }
     let reports = if arguments.out.is_some() { Reports::ForEachLine } else { Reports::None };
     let auditor = Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), reports)?;

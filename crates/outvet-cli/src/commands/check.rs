@@ -23,7 +23,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
     if let Some(provider) = &arguments.from {
-        contract = contract.for_provider(&input::profile(provider)?)?;
+        contract = contract.for_provider(&outvet_providers::profile::resolve(provider)?)?;
     }
     let (name, reply) = input::read_bytes(arguments.reply.as_deref(), contract.limits().reply_bytes)?;
     let report = contract.check_bytes(&reply);

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let path = &arguments.contract;
     let contract = params.bind_if_given(path)?;
-    let lowered = contract.for_provider(&input::profile(&arguments.provider)?)?;
+    let lowered = contract.for_provider(&outvet_providers::profile::resolve(&arguments.provider)?)?;
     match &arguments.example {
         Some(file) => return example(&lowered, file, output),
         None if !arguments.explain => output.print(format_args!("{:#}", lowered.wire_schema()))?,
