@@ -44,13 +44,15 @@ pub(crate) trait Api: Sync {
     /// The dotted paths that the caller's `extra` may not set, besides `model` and `stream`.
     fn reserved_fields(&self) -> &'static [&'static str];
 
-    /// The request, without the schema, the cap and the caller's `extra`.
+    /// The request, without the schema, the cap and the caller's `extra`. When the format is a schema, it has to put a
+    /// placeholder such as `{}` at `schema_path`, or no schema is sent. It also writes the model and the choice to
+    /// stream, unless those are in the URL.
     fn encode(&self, call: &Call<'_>) -> Result<Value, String>;
 
     /// One message. It fails for an attachment that the API cannot carry.
     fn encode_turn(&self, message: &Message) -> Result<Value, String>;
 
-    /// Reads a finished body. [`Answer::ended`] knows what each finish reason means.
+    /// Reads a finished body. [`Answer::ended`] knows the finish reasons in `ending.rs`, and fails for any other.
     fn decode(&self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure>;
 
     /// Adds one event of a stream to `partial`, and gives the answer if it is the last. `[DONE]` comes as a string.

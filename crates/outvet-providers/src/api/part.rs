@@ -51,7 +51,8 @@ pub fn parts(message: &Message) -> Result<Vec<Part<'_>>, String> {
     message.attachments.iter().map(part).chain(words).collect()
 }
 
-/// The whole message as text, for a model that reads nothing else.
+/// The whole message as text. Its error for any other attachment names the embedded model, so an API that takes only
+/// text should use [`parts`] and [`Media::refused_by`] with its own name.
 pub fn plain_text(message: &Message) -> Result<String, String> {
     let texts = parts(message)?.into_iter().map(|part| match part {
         Part::Text(text) => Ok(text),
