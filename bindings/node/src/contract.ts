@@ -5,6 +5,7 @@ import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, native } from "./native.js";
 import { CHECK, kindOf, settingsOf, verify } from "./options.js";
 import { Pending } from "./pending.js";
+import { readsOf } from "./reads.js";
 import { recheck, withoutBounds } from "./recheck.js";
 import { toReport } from "./results.js";
 import { type HostRule, Round, type TypeRule, isTypeRule, sortRules } from "./rules.js";
@@ -91,7 +92,9 @@ export class Contract<T = Json, Input = T> {
     const type = hostTypeOf(schema);
     const textWith = (jsonSchema: object) =>
       stringify({ outvet: 1, ...keys, vocabularies: Object.fromEntries(tables), schema: jsonSchema });
-    const typeRule = { id: "schema", at: "$", type } as const;
+    verify({ rules }, LOADING);
+    const reads = keys.prose ? [[]] : sortRules(rules).flat().flatMap(readsOf);
+    const typeRule = { id: "schema", at: "$", type, reads } as const;
     const contract = new Contract<Output, Input>({ text: textWith(type.jsonSchema) }, { rules }, [typeRule]);
     if (type.settle && (rules?.length || tables.length > 0 || keys.prose)) {
       // Many schemas never change a value, so this is compiled on first use.

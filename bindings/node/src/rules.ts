@@ -3,6 +3,7 @@
 import { OutvetError, RuleError, UsageError } from "./errors.js";
 import { hasRoundedNumber, stringify } from "./json.js";
 import { kindOf, verify } from "./options.js";
+import type { Read } from "./reads.js";
 import type { Finish } from "./results.js";
 import type { Fault, HostType, Validation } from "./schema.js";
 import type { ExpressionRule, FunctionRule, Json, Rule, RuleContext, Violation } from "./types.js";
@@ -13,6 +14,8 @@ export interface TypeRule {
   id: string;
   at: "$";
   type: HostType;
+  /** What the other rules could read. */
+  reads: readonly Read[];
   /** Starts the check of the value as the type has changed it. It is absent if no rule could mind a change. */
   recheck?: (settled: Json) => Recheck;
 }
@@ -149,7 +152,7 @@ export class Round<T> {
     const [rule] = this.rules;
     if (!site || !rule || !isTypeRule(rule) || !rule.recheck || !rule.type.settle) return undefined;
     if (!this.#validated || faults.some((found) => found.some((fault) => !fault.warning))) return undefined;
-    return whenReady(rule.type.settle(site.value, this.#validated.value, canWait), (settled) =>
+    return whenReady(rule.type.settle(site.value, this.#validated.value, rule.reads, canWait), (settled) =>
       settled !== site.value || hasRoundedNumber(site) ? rule.recheck?.(settled) : undefined,
     );
   }

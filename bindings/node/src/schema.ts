@@ -2,6 +2,7 @@
 
 import { ContractError, reasonOf } from "./errors.js";
 import type { JsonSchema } from "./keywords.js";
+import type { Read } from "./reads.js";
 import type { Json, StandardSchema } from "./types.js";
 import { unknownKeyFinder } from "./unknown-keys.js";
 import { type Eventually, whenReady } from "./waiting.js";
@@ -35,7 +36,7 @@ export interface HostType {
   unknownKeys(json: Json): Fault[];
   validate(json: Json, canWait: boolean): Eventually<Validation>;
   /** The JSON after the type's defaults and clean-up, given its `output`. With no change, it is `json` itself. */
-  settle?(json: Json, output: unknown, canWait: boolean): Eventually<Json>;
+  settle?(json: Json, output: unknown, reads: readonly Read[], canWait: boolean): Eventually<Json>;
 }
 
 interface StandardResult {

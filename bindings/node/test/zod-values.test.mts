@@ -322,3 +322,55 @@ test("a pipe does not coerce a text into what it does not say", async () => {
   await refuses(Contract.fromZod(z.string().pipe(z.coerce.number<string>())), '" "', ["$ schema"]);
   await refuses(Contract.fromZod(z.string().pipe(z.coerce.bigint<string>())), '""', ["$ schema"]);
 });
+
+test("a default of another type is refused only where a rule or a vocabulary could read it", async () => {
+  const tags = z.string().transform((text) => text.split(",")).default([]);
+  const Lines = z.array(z.object({ n: z.int().default(500), tags, city: City.optional() }));
+  const small = { id: "small", at: "$[*]", assert: "self.n / 2 <= 50" };
+  const unreading = [
+    small,
+    { id: "small", at: "$[*].n", assert: "self <= 100" },
+    { id: "small", at: "$[0]['n']", check: (n: number) => n <= 100 },
+  ];
+  for (const rule of unreading) {
+    const contract = Contract.fromZod(Lines, { rules: [rule], vocabularies });
+    await accepts(contract, '[{"n": 1}]', [{ n: 1, tags: [] }]);
+    assert.deepEqual(contract.check("[{}]").errors.map((error) => error.rule), ["small"]);
+  }
+  const reading = [
+    { id: "reads", at: "$[*].tags", assert: "true" },
+    { id: "reads", at: "$[*].*", check: () => true },
+    { id: "reads", at: "$[*]", check: () => true },
+    { id: "reads", at: "$[*]", assert: "self.?tags.orValue('') != 'x'" },
+    { id: "reads", at: "$[*]", assert: "self.size() < 9" },
+    { id: "reads", at: "$[*].n", assert: "root.all(line, !has(line.tags))" },
+  ];
+  for (const rule of reading) {
+    const contract = Contract.fromZod(Lines, { rules: [small, rule], vocabularies });
+    assert.deepEqual(contract.check('[{"n": 1}]').errors.map(({ path }) => path), ["$[0].tags"]);
+  }
+});
+
+test("a date in a pipe or a union is not guessed at", async () => {
+  const piped = Contract.fromZod(z.string().pipe(z.coerce.date<string>()));
+  for (const text of ["03/04/2031", "2031-02-30", "2031-13-01", "2031-04-17T09:30:00"]) {
+    await refuses(piped, JSON.stringify(text), ["$ schema"]);
+  }
+  await accepts(piped, '"2031-04-17T23:30:00-05:00"', new Date("2031-04-18T04:30:00Z"));
+  await accepts(Contract.fromZod(z.coerce.date().or(z.string())), '"2031-02-30"', "2031-02-30");
+});
+
+test("another member of a union does not hide a vocabulary", async () => {
+  for (const other of [z.string().refine((text) => text.startsWith("#")), z.url(), z.string().trim().max(2)]) {
+    assert.throws(() => Contract.fromZod(other.or(z.null()).or(City), { vocabularies }), /would not be checked/);
+  }
+  const either = Contract.fromZod(z.string().regex(/^#/).or(City), { vocabularies });
+  await accepts(either, '"#1"', "#1");
+  assert.ok(!either.check('"Atlantis"').valid);
+  for (const Stay of [z.object({ from: z.string() }), z.object({ from: City })]) {
+    const contract = Contract.fromZod(z.union([Stay, Stay.extend({ to: City })]), { vocabularies });
+    assert.ok(!contract.check('{"from": "New York", "to": "Atlantis"}').valid);
+    await accepts(contract, '{"from": "New York", "to": "NYC"}', { from: "New York", to: "New York" });
+    await accepts(contract, '{"from": "New York"}', { from: "New York" });
+  }
+});

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import deque
 from collections.abc import Mapping, Set
 from decimal import Decimal
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
+from uuid import UUID
 
 import pydantic_core
 from pydantic import AnyUrl, BaseModel, RootModel
@@ -18,6 +22,7 @@ from ._places import ABSENT, Place, lookup
 from ._readers import CoreSchema, Path, Reader
 
 _URLS = (AnyUrl, Url)
+_RESPELT = (UUID, PurePath, IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 
 # Pydantic's mark for a field with no value, in the versions that have one.
 _MISSING = getattr(pydantic_core, "MISSING", None)
@@ -49,6 +54,8 @@ class Completed:
         self.unchecked: list[Path] = []
         # Whether a default is a secret, which a message must not quote.
         self.has_secret = False
+        # The strings and keys in the defaults. No repair reaches them, so a name has to be official as it stands.
+        self.default_texts: set[str] = set()
         self._is_changed = False
         value = self._value(root, loads_digits(text), instance, ())
         self.text = dumps(value) if self._is_changed else None
@@ -136,9 +143,12 @@ class Completed:
         if isinstance(made, BaseModel):
             return self._as_json(place, made.model_dump(by_alias=True))
         if isinstance(made, Mapping):
+            self.default_texts.update(key for key in made if isinstance(key, str))
             return {key: self._as_json(place.member(None), part) for key, part in made.items()}
         if isinstance(made, (list, tuple, deque, Set)):
             return [self._as_json(place.item(index), part) for index, part in enumerate(made)]
+        if isinstance(made, str):
+            self.default_texts.add(made)
         return _scalar(made)
 
     def _fill(self, name: str) -> None:
@@ -153,7 +163,12 @@ def _as_read(place: Place, written: str, made: Any) -> Any:
         # A closing slash or an escape leaves it the same address, and a list of allowed ones need not have them.
         return written if unquote(str(made)) in (unquote(written), unquote(written) + "/") else str(made)
     read = written.strip() if place.strips else written
-    return place.changes_case(read) if place.changes_case else read
+    read = place.changes_case(read) if place.changes_case else read
+    if place.respells and isinstance(made, _RESPELT):
+        # It is parsed again, since `made` may be what a validator returned.
+        with contextlib.suppress(ValueError):
+            return PurePath(read).as_posix() if isinstance(made, PurePath) else str(type(made)(read))
+    return read
 
 
 def _record_of(place: Place, made: Any) -> Reader | None:

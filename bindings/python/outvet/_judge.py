@@ -13,7 +13,6 @@ from ._waiting import CannotWait, Waiter
 
 if TYPE_CHECKING:
     from ._model import Model
-    from ._records import Issue
     from ._schemas import Schema
 
 Site = tuple[int, str, bool]
@@ -127,7 +126,7 @@ class Judge:
             return []
         return faults
 
-    async def _recheck(self, rewrite: Callable[[Schema], None], text: str) -> tuple[list[Issue], str]:
+    async def _recheck(self, rewrite: Callable[[Schema], None], text: str) -> tuple[Report[Any], str]:
         handle = self._variants.get(rewrite, self._params)
         found: list[list[Verdict]] = []
         checked = text
@@ -140,8 +139,7 @@ class Judge:
                 found.append(self._said[number, site])
             else:
                 found.append(await self._apply(number, site))
-        report = pending.resume(dumps(found))
-        return [] if report.valid else report.errors, checked
+        return pending.resume(dumps(found)), checked
 
 
 def _fails(found: list[Verdict]) -> bool:

@@ -15,17 +15,17 @@ from ._input import Input
 from ._json import dumps, loads_digits
 from ._lazy import USE_A_RULE, Finisher, is_async
 from ._model_schema import TypeSchema
-from ._native import Handle
+from ._native import Handle, Report
 from ._ordinary import OrdinaryReplies
-from ._places import ABSENT, Place, Places, lookup
+from ._places import ABSENT, Places, lookup
 from ._readers import Path, is_pydantics, running_parts
-from ._records import Issue
+from ._records import Issue, Repair
 from ._rules import Verdict
 from ._schemas import Schema, close, relax
 from ._second_names import with_schemas_keys
 
-# Checks JSON by the contract, with its schema rewritten. It gives the errors, and the JSON as it was repaired.
-Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[list[Issue], str]]]
+# Checks JSON by the contract, with its schema rewritten. It gives the report, and the JSON as it was repaired.
+Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[Report[Any], str]]]
 
 
 class Model:
@@ -53,9 +53,9 @@ class Model:
         read = functools.partial(Input, self._root, has_raw_validators=self._has_raw_validators)
         given = first = read(text)
         if given.needs_check and not given.errors and recheck:
-            errors, text = await recheck(close, read(text, quotes_decimals=False).text)
-            if errors:
-                return None, [_repeat(error) for error in errors]
+            report, text = await recheck(close, read(text, quotes_decimals=False).text)
+            if not report.valid:
+                return None, [_repeat(error) for error in report.errors]
             given = read(text)
         if recheck:
             given.refuse_lost_keys(context)
@@ -97,12 +97,14 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
         return [_unchecked(path) for path in completed.unchecked]
     if completed.text is None:
         return []
-    errors, _ = await recheck(relax, completed.text)
+    report, _ = await recheck(relax, completed.text)
     filled = ", ".join(map(dumps, completed.filled))
     advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
-    errors = [error for error in errors if error.stage != "schema" or error.type == "limit_exceeded"]
+    errors = [error for error in report.errors if error.stage != "schema" or error.type == "limit_exceeded"]
     verdicts = [_repeat(error, *advice) for error in errors]
+    names = [repair for repair in report.repairs if repair.type == "vocabulary"]
+    verdicts += [_unofficial(name, advice) for name in names if name.written in completed.default_texts]
     if completed.has_secret:
         # The error's own words may quote the secret, and they would be sent to the model.
         unquoted = {"message": "This is not accepted once the defaults are filled in.", "suggestions": advice}
@@ -113,6 +115,11 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
 def _unchecked(path: Path) -> Verdict:
     message = "This field's default cannot be checked against the rules."
     return {"message": message, "suggestions": ["Give it a value."], "path": list(path)}
+
+
+def _unofficial(name: Repair, advice: list[str]) -> Verdict:
+    message = f"{dumps(name.written)} is not the official form, {dumps(name.value)}."
+    return {"message": message, "suggestions": advice, "at": name.path, "last_resort": True}
 
 
 def _shortened(path: Path) -> Verdict:

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from ._errors import ContractError
 from ._json import dumps
 from ._patterns import source_of, to_ecmascript
 from ._readers import Config, CoreSchema, Path, field_paths, is_pydantics, own_path, running_parts, string_option
@@ -32,6 +33,11 @@ _WIDER_FORMATS = {
     "email": "An email address.",
     "regex": "A regular expression in Python's syntax.",
 }
+
+_HIDDEN_VOCABULARY = (
+    "A vocabulary would not be checked, since only a validator can judge another string of its union. "
+    "Give that string a pattern in place of the validator, or a field of its own."
+)
 
 
 class TypeSchema:
@@ -119,9 +125,21 @@ class _Generator(GenerateJsonSchema):
         made = super().union_schema(schema)
         choices = [choice[0] if isinstance(choice, tuple) else choice for choice in schema["choices"]]
         members = made["anyOf"] if made.keys() == {"anyOf"} else [made]
+        if any("x-vocabulary" in member for member in members) and any(map(self._is_validated_string, choices)):
+            error = ContractError(_HIDDEN_VOCABULARY)
+            error.problems = [{"message": _HIDDEN_VOCABULARY}]
+            raise error
         if any(choice["type"] in ("none", "nullable") for choice in choices) and {"type": "null"} not in members:
             return {"anyOf": [*members, {"type": "null"}]} if made else made
         return made
+
+    def _is_validated_string(self, choice: Any) -> bool:
+        """Any text would pass the schema as this member, and the type would then read it as the vocabulary's."""
+        calls = [part["function"] for part in running_parts(choice) if part["type"].startswith("function-")]
+        if all(is_pydantics(call["function"]) for call in calls):
+            return False
+        made = self.generate_inner(choice)
+        return made.get("type") == "string" and not made.keys() & {"x-vocabulary", "enum", "const"}
 
     def tagged_union_schema(self, schema: Any) -> Schema:
         made = super().tagged_union_schema(schema)

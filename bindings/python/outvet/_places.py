@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,9 @@ from ._readers import Field, Path, Reader, Readers
 from ._schemas import ANYTHING, Schema, admits, branches, takes_any_key
 
 ABSENT: Any = object()
+
+# The formats of UUIDs, paths and IP addresses, whose types read several spellings as one value.
+_RESPELT_FORMAT = re.compile(r"uuid|(\w+-)?path|ipv\w+")
 
 
 def lookup(value: Any, path: Path) -> Any:
@@ -50,7 +54,8 @@ class Place:
         self.reads_urls = "url" in self.kinds
         # A union that goes from left to right may read a string as a number.
         self.converts_strings = "str" in self.kinds and bool(self.kinds & {"int", "float", "bool"})
-        self.rewrites_strings = bool(self.changes_case) or self.reads_urls or self.converts_strings
+        self.respells = any(_RESPELT_FORMAT.fullmatch(str(schema.get("format"))) for schema in schemas)
+        self.rewrites_strings = bool(self.changes_case) or self.reads_urls or self.converts_strings or self.respells
         self.item_parsers = [reader for reader in readers if reader.parses_items]
         self.records = [reader for reader in readers if reader.is_record]
         self.objects = [schema for schema in schemas if admits(schema, "object")]

@@ -4,7 +4,9 @@ import asyncio
 import dataclasses
 import datetime
 import functools
+import ipaddress
 import json
+import pathlib
 import pickle
 import uuid
 from collections.abc import Generator, Iterable
@@ -463,3 +465,36 @@ def test_a_time_is_not_cut_short(kind, text):
     contract = Contract.from_model(list[kind])
     assert not contract.check(json.dumps([text.format("123456789")])).valid
     assert contract.check(json.dumps([text.format("123456000")])).valid
+
+
+@pytest.mark.parametrize(
+    ("kind", "written", "read", "other"),
+    [
+        (uuid.UUID, str(uuid.UUID(int=255)).upper(), str(uuid.UUID(int=255)), str(uuid.UUID(int=254)).upper()),
+        (pathlib.Path, "./secrets//a", "secrets/a", "./public/a"),
+        (ipaddress.IPv6Address, "2001:DB8:0:0:0:0:0:1", "2001:db8::1", "2001:DB8::2"),
+        (pydantic.IPvAnyNetwork, "192.0.2.0/255.255.255.0", "192.0.2.0/24", "192.0.2.1"),
+    ],
+)
+def test_another_spelling_does_not_get_past_a_rule(kind, written, read, other):
+    contract = Contract.from_model(list[kind], rules=[{"id": "barred", "at": "$[*]", "assert": f"self != '{read}'"}])
+    assert [error.rule for error in contract.check(json.dumps([written])).errors] == ["barred"]
+    assert contract.check(json.dumps([other])).valid
+
+
+@pytest.mark.parametrize(("default", "is_valid"), [("new york", False), ("NYC", False), ("New York", True)])
+def test_a_default_has_to_be_the_official_name(default, is_valid):
+    trip = create_model("Trip", stops=(list[Annotated[str, CITY]], [default]))
+    contract = Contract.from_model(trip, vocabularies=CITIES)
+    assert contract.check("{}").valid == is_valid
+    assert contract.check('{"stops": ["NYC"]}').value.stops == ["New York"]
+
+
+def test_a_vocabulary_that_a_validated_string_would_hide_is_refused_at_load():
+    city = Annotated[str, CITY]
+    with pytest.raises(outvet.ContractError, match="would not be checked"):
+        Contract.from_model(city | Annotated[str, AfterValidator(lambda code: str(int(code)))], vocabularies=CITIES)
+    for other in [Annotated[str, Field(pattern="^[0-9]+$")], Annotated[int, AfterValidator(positive)]]:
+        contract = Contract.from_model(city | other, vocabularies=CITIES)
+        assert contract.check('"NYC"').value == "New York"
+        assert not contract.check('"Atlantis"').valid

@@ -60,6 +60,8 @@ export function guardFor(def: Def): Guard | undefined {
       return def.coerce ? withoutMisreading : undefined;
     case "bigint":
       return def.coerce ? (parse) => withoutMisreading(withWrittenDigits(parse), def) : undefined;
+    case "date":
+      return def.coerce ? withoutGuessedDate : undefined;
     case "object": {
       const readsPrototype = Object.keys(def.shape ?? {}).some((key) => key in Object.prototype);
       if (readsPrototype) return (parse) => withoutProtoKey(withoutPrototype(parse));
@@ -109,6 +111,17 @@ function withoutMisreading(parse: Parse, { type }: Def): Parse {
     }
     if (type !== "boolean" && value.trim() === "") return refuse(payload, "Write a number here.");
     return parse(payload, context);
+  };
+}
+
+/** `new Date` guesses at "03/04/2031" and at a time with no offset, and makes March of February 30. */
+function withoutGuessedDate(parse: Parse): Parse {
+  return (payload, context) => {
+    const { value } = payload;
+    if (typeof value !== "string") return parse(payload, context);
+    const day = value.slice(0, 10);
+    if (ISO_DATE.test(value) && new Date(day).toJSON()?.startsWith(day)) return parse(payload, context);
+    return refuse(payload, 'Write a real date like "2031-04-17", or with a time like "2031-04-17T09:30:00-05:00".');
   };
 }
 
@@ -165,7 +178,7 @@ function listedKeys(member: ZodNode): string[] {
   return (options ?? (left && right && [left, right]))?.flatMap(listedKeys) ?? Object.keys(shape);
 }
 
-function unwrapped({ _zod: { def, innerType } }: ZodNode): Def {
+export function unwrapped({ _zod: { def, innerType } }: ZodNode): Def {
   const inner = def.innerType ?? innerType ?? (def.in?._zod.def.type === "transform" ? def.out : def.in);
   return inner ? unwrapped(inner) : def;
 }

@@ -10,6 +10,7 @@ import { CONVERSION, finish } from "./json-schema.js";
 import { asJson, isTransform, withoutTransforms } from "./settled.js";
 import { requireSupported } from "./supported.js";
 import { type ZodNode, contains, isPreprocess } from "./tree.js";
+import { withoutUnread } from "./unread.js";
 
 type ZodResult = { success: true; data: unknown } | { success: false; error: { issues: ZodIssue[] } };
 
@@ -41,11 +42,12 @@ export function zodType(schema: ZodNode, convert: (options: Record<string, unkno
       const input = inputFor(json);
       return whenReady(canWait ? parser.safeParseAsync(input, CONTEXT) : parser.safeParse(input, CONTEXT), validationOf);
     },
-    settle(json, output, canWait) {
+    settle(json, output, reads, canWait) {
       const settled = settler?._zod.run({ value: inputFor(json), issues: [] }, { async: canWait });
-      return whenReady<{ value: unknown }, Json>(settled ?? { value: output }, ({ value }) =>
-        value === undefined ? json : (asJson(value, json) as Json),
-      );
+      return whenReady<{ value: unknown }, Json>(settled ?? { value: output }, ({ value }) => {
+        const whole = value === undefined ? json : (asJson(value, json) as Json);
+        return settler ? (asJson(withoutUnread(whole, json, [schema], reads), json) as Json) : whole;
+      });
     },
   };
 }

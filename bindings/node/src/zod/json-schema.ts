@@ -3,8 +3,9 @@
 
 import { BOUNDS, type JsonSchema } from "../keywords.js";
 import { hintOf, statementOf } from "./formats.js";
+import { unwrapped } from "./guards.js";
 import { isPortable } from "./patterns.js";
-import { type CheckDef, type ZodNode, checksOf, contains, hasMeta, isPreprocess } from "./tree.js";
+import { type CheckDef, type ZodNode, checksOf, contains, hasMeta, hasVocabulary, isPreprocess } from "./tree.js";
 
 /** Zod copies a node's keywords to its wrappers, and these two travel with them until `finish` takes them out. */
 const HINTS = "x-outvet-hints";
@@ -90,6 +91,16 @@ function correctNumber(checks: CheckDef[], json: JsonSchema): void {
   if (!Number.isInteger(json.multipleOf)) leaveToZod(json, "multipleOf");
 }
 
+/** Whether it may refuse a text that its JSON Schema passes, and has no format or pattern there for that check. */
+export function hasUnstatedCheck(node: ZodNode): boolean {
+  const checks = checksOf(node);
+  const isUnstated = (check: CheckDef) => {
+    const { format, pattern } = statementOf(check);
+    return check.check === "custom" || (check.check === "string_format" && !format && !pattern);
+  };
+  return node._zod.def.type === "pipe" || afterOverwrite(checks).length > 0 || checks.some(isUnstated);
+}
+
 /** The checks that see a changed value and not the one that was written. `z.url()` trims, as an overwrite may. */
 function afterOverwrite(checks: CheckDef[]): CheckDef[] {
   const first = checks.findIndex(({ check, format }) => check === "overwrite" || format === "url");
@@ -109,6 +120,7 @@ function addRange(checks: CheckDef[], json: JsonSchema): void {
 
 function correctUnion({ _zod: { def } }: ZodNode, json: JsonSchema): void {
   const { discriminator, options = [] } = def;
+  if (json.anyOf) json.anyOf = withVocabulariesFirst(json.anyOf, options);
   if (!json.oneOf) return;
   if (discriminator !== undefined && !def.unionFallback) {
     // Without a tag, Zod can choose a member only if exactly one claims that case.
@@ -120,6 +132,18 @@ function correctUnion({ _zod: { def } }: ZodNode, json: JsonSchema): void {
   // Members that only Zod tells apart may both pass their JSON Schemas.
   json.anyOf = json.oneOf;
   delete json.oneOf;
+}
+
+/** The first member that an object fits decides which of its strings are names, and Zod may take a later one. */
+function withVocabulariesFirst(written: JsonSchema[], members: ZodNode[]): JsonSchema[] {
+  const counts = members.map((member) => {
+    const fields = Object.values(unwrapped(member).shape ?? { member });
+    return fields.filter((field) => contains(field, hasVocabulary)).length;
+  });
+  return written
+    .map((json, place) => ({ json, count: counts[place] ?? 0 }))
+    .sort((first, second) => second.count - first.count)
+    .map(({ json }) => json);
 }
 
 /** The bounds hold for what the function returns, and not for what is written. */

@@ -1,7 +1,9 @@
 // Refuses a Zod schema with a part that no JSON can fill, or that could not be checked.
 
 import { ContractError } from "../errors.js";
-import { type ZodNode, childrenOf, contains, hasMeta, isPreprocess } from "./tree.js";
+import { unwrapped } from "./guards.js";
+import { hasUnstatedCheck } from "./json-schema.js";
+import { type ZodNode, childrenOf, contains, hasVocabulary, isPreprocess } from "./tree.js";
 
 const JSON_TYPES = new Set(
   `any array boolean catch default enum file intersection lazy literal never nonoptional null nullable number object
@@ -35,6 +37,10 @@ export function requireSupported(root: ZodNode): void {
     if (def.shape && Object.hasOwn(def.shape, "__proto__")) {
       refuse(`Zod cannot check the key \`__proto__\` at ${path}`, "give the field another name");
     }
+    if (def.options && hidesVocabulary(node)) {
+      const message = `the vocabulary at ${path} would not be checked, since only Zod can judge another string of its union`;
+      refuse(message, "give that string a plain pattern, or a field of its own");
+    }
     if (!def.in || !def.out) {
       for (const [step, child] of childrenOf(node)) visit(child, path + step, place);
     } else if (isPreprocess(node)) {
@@ -49,12 +55,19 @@ export function requireSupported(root: ZodNode): void {
   visit(root, "$", "plain");
 }
 
-function isJsonLiteral(value: unknown): boolean {
-  return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+/** Any text would pass the JSON Schema as the other string, and Zod would then take it as the vocabulary's. */
+function hidesVocabulary(union: ZodNode): boolean {
+  const strings = membersOf(union).filter((member) => unwrapped(member).type === "string");
+  const others = strings.filter((member) => !contains(member, hasVocabulary));
+  return others.length < strings.length && others.some((member) => contains(member, hasUnstatedCheck));
 }
 
-function hasVocabulary(node: ZodNode): boolean {
-  return hasMeta(node, "x-vocabulary", "x-keys");
+function membersOf(node: ZodNode): ZodNode[] {
+  return unwrapped(node).options?.flatMap(membersOf) ?? [node];
+}
+
+function isJsonLiteral(value: unknown): boolean {
+  return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 }
 
 function refuse(message: string, suggestion: string): never {

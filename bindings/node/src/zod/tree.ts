@@ -116,6 +116,10 @@ export function hasMeta(node: ZodNode, ...keywords: string[]): boolean {
   return keywords.some((keyword) => keyword in meta);
 }
 
+export function hasVocabulary(node: ZodNode): boolean {
+  return hasMeta(node, "x-vocabulary", "x-keys");
+}
+
 export function isPreprocess({ _zod: { def } }: ZodNode): boolean {
   return def.in?._zod.def.type === "transform";
 }
