@@ -1,9 +1,10 @@
 //! Resolves an expression's names, and finds what could never work before any reply is seen.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::shape::{NoField, Shape};
-use super::{Expr, Flaw, Loop, Macro, Op, Val, Variable, parser};
+use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, parser};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -13,9 +14,22 @@ use crate::schema::Pattern;
 
 /// The names that an expression may use.
 #[derive(Clone, Default)]
-pub(crate) struct Scope<'s>(Vec<(String, Variable, Shape<'s>)>);
+pub(crate) struct Scope<'s>(Vec<(String, Variable, Shape<'s>)>, Vec<(String, Arc<Let>, Shape<'s>)>);
 
 impl<'s> Scope<'s> {
+    /// Adds the next name of a rule's `let`. A rule has at most [`super::MOST_LETS`].
+    pub fn bind_let(&mut self, name: &str, value: Expr, shape: Shape<'s>) {
+        self.1.push((name.to_owned(), Arc::new(Let { slot: self.1.len(), value }), shape));
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names().any(|known| known == name)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().map(|(name, ..)| name).chain(self.1.iter().map(|(name, ..)| name))
+    }
+
     /// Adds `params`, `vocab`, or the next `let`.
     pub fn bind(&mut self, name: &str, shape: Shape<'s>) {
         self.0.push((name.to_owned(), Variable::Binding(self.0.len()), shape));
@@ -31,6 +45,7 @@ impl<'s> Scope<'s> {
                 .cloned()
                 .chain(added.map(|(name, variable, shape)| (name.to_owned(), variable, shape)))
                 .collect(),
+            Vec::new(),
         )
     }
 }
@@ -83,8 +98,8 @@ impl<'b, 's> Binder<'b, 's> {
         match &mut expr.op {
             Op::Literal(value) => Shape::Of(value.types()),
             Op::Name(name) => {
-                let (variable, shape) = self.resolve(name, at);
-                expr.op = Op::Variable(variable);
+                let (op, shape) = self.resolve(name, at);
+                expr.op = op;
                 shape
             }
             Op::Field { of, name, .. } => {
@@ -185,7 +200,7 @@ impl<'b, 's> Binder<'b, 's> {
                 function.result_shape(&shapes)
             }
             Op::Loop(each) => self.bind_loop(each),
-            Op::Variable(_) | Op::Matches(..) => Shape::ANY,
+            Op::Variable(_) | Op::Let(_) | Op::Matches(..) => Shape::ANY,
         }
     }
 
@@ -200,14 +215,17 @@ impl<'b, 's> Binder<'b, 's> {
         if each.kind == Macro::Collect { Shape::List(Rc::new(item)) } else { Shape::Of(Types::BOOLEAN) }
     }
 
-    fn resolve(&mut self, name: &str, at: usize) -> (Variable, Shape<'s>) {
+    fn resolve(&mut self, name: &str, at: usize) -> (Op, Shape<'s>) {
         if let Some(slot) = self.locals.iter().rposition(|(local, _)| local == name) {
-            return (Variable::Local(slot), self.locals[slot].1.clone());
+            return (Op::Variable(Variable::Local(slot)), self.locals[slot].1.clone());
         }
         if let Some((_, variable, shape)) = self.scope.0.iter().find(|(known, ..)| known == name) {
-            return (*variable, shape.clone());
+            return (Op::Variable(*variable), shape.clone());
         }
-        let known = self.locals.iter().map(|(local, _)| local).chain(self.scope.0.iter().map(|(known, ..)| known));
+        if let Some((_, named, shape)) = self.scope.1.iter().find(|(known, ..)| known == name) {
+            return (Op::Let(Arc::clone(named)), shape.clone());
+        }
+        let known = self.locals.iter().map(|(local, _)| local).chain(self.scope.names());
         let problem = Problem::unknown("name", name, known.map(String::as_str));
         let holds_it = |shape: &Shape<'_>| shape.field(name).is_ok_and(|field| !matches!(field, Shape::Of(Types::ALL)));
         let owner = self.scope.0.iter().find(|(_, _, shape)| holds_it(shape));
@@ -218,7 +236,7 @@ impl<'b, 's> Binder<'b, 's> {
             _ => problem,
         };
         self.flaw((at, problem));
-        (Variable::Root, Shape::ANY)
+        (Op::Variable(Variable::Root), Shape::ANY)
     }
 
     fn field(&mut self, of: &Shape<'s>, name: &str, at: usize) -> Shape<'s> {

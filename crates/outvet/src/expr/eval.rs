@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::lets::LetValues;
 use super::{Comparison, Expr, Loop, Macro, Op, Val, Variable};
 use crate::json::decimal::{POWERS_OF_TEN, Small};
 use crate::json::rational::{PRECISION, Rational};
@@ -58,7 +59,8 @@ pub(crate) struct Env<'a> {
     pub key: Key,
     pub fuel: Fuel,
     bindings: &'a [Val<'static>],
-    locals: Vec<Val<'a>>,
+    pub(super) locals: Vec<Val<'a>>,
+    pub(super) lets: LetValues<'a>,
     /// The items of the long list that was last indexed, so that `root[key - 1]` stays linear.
     indexed: Option<(NodeId, Vec<NodeId>)>,
 }
@@ -79,7 +81,17 @@ const ROW_COST: usize = 60;
 impl<'a> Env<'a> {
     #[inline]
     pub fn new(tape: &'a Tape<'a>, bindings: &'a [Val<'static>], fuel: Fuel) -> Self {
-        Self { tape, failed_nodes: None, this: 0, key: Key::None, fuel, bindings, locals: Vec::new(), indexed: None }
+        Self {
+            tape,
+            failed_nodes: None,
+            this: 0,
+            key: Key::None,
+            fuel,
+            bindings,
+            locals: Vec::new(),
+            lets: LetValues::default(),
+            indexed: None,
+        }
     }
 
     #[inline]
@@ -190,6 +202,7 @@ impl<'a> Env<'a> {
             Op::Literal(value) => value.clone(),
             Op::Name(name) => return error(format!("`{name}` is not defined")),
             Op::Variable(variable) => self.variable(*variable)?,
+            Op::Let(name) => self.read_let(name)?,
             Op::Field { of, name, optional } => {
                 let of = self.eval(of)?;
                 self.select(&of, &Val::Str(name), *optional)?

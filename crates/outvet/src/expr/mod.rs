@@ -3,6 +3,7 @@
 mod bind;
 mod eval;
 mod functions;
+mod lets;
 mod lexer;
 mod operators;
 mod parser;
@@ -14,6 +15,7 @@ mod value;
 
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
+pub(crate) use lets::{Let, MOST_LETS};
 pub(crate) use reads::Reads;
 pub(crate) use selector::Selector;
 pub(crate) use shape::{NoField, Shape};
@@ -45,6 +47,8 @@ pub(crate) enum Op {
     /// A name as parsed. Binding turns it into a variable.
     Name(String),
     Variable(Variable),
+    /// A name from the rule's own `let`. It depends on whatever its value does.
+    Let(std::sync::Arc<Let>),
     Field {
         of: Box<Expr>,
         name: String,

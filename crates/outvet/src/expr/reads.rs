@@ -1,6 +1,6 @@
 //! What an expression's value depends on.
 
-use super::{Expr, Op, Val, Variable};
+use super::{Expr, MOST_LETS, Op, Val, Variable};
 
 #[derive(Default)]
 pub(crate) struct Reads<'e> {
@@ -34,6 +34,7 @@ impl Expr {
     pub fn reads(&self) -> Reads<'_> {
         let mut reads = Reads::default();
         let mut pending = vec![self];
+        let mut is_followed = [false; MOST_LETS];
         while let Some(expr) = pending.pop() {
             if let Some(name) = expr.own_field() {
                 reads.fields.push(name);
@@ -45,6 +46,11 @@ impl Expr {
                 Op::Variable(Variable::Key) => reads.key = true,
                 Op::Variable(Variable::Root) => reads.root = true,
                 Op::Variable(Variable::Binding(_)) => reads.bindings = true,
+                Op::Let(name) => {
+                    if !std::mem::replace(&mut is_followed[name.slot], true) {
+                        pending.push(&name.value);
+                    }
+                }
                 Op::Field { of, .. } | Op::Has(of, _) | Op::Not(of) | Op::Negate(of) | Op::Matches(of, _) => {
                     pending.push(of);
                 }
