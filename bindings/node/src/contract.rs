@@ -53,6 +53,11 @@ impl Compiled {
     }
 
     #[napi(catch_unwind)]
+    pub fn derive(&self, wanted: String) -> Result<String> {
+        self.handle.derive(&wanted).map_err(thrown)
+    }
+
+    #[napi(catch_unwind)]
     pub fn name(&self) -> String {
         self.handle.0.name().to_owned()
     }

@@ -1,20 +1,22 @@
+import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
-import { guarded } from "./errors.js";
+import { ContractError, RuleError, guarded } from "./errors.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, native } from "./native.js";
-import { CHECK, kindOf, settingsOf, verify } from "./options.js";
+import { CHECK, kindOf, ruleContextOf, settingsOf, verify } from "./options.js";
 import { Pending } from "./pending.js";
 import { readsOf } from "./reads.js";
-import { recheck, withoutBounds } from "./recheck.js";
+import { conform, recheck, withoutBounds } from "./recheck.js";
 import { toReport } from "./results.js";
 import { type HostRule, Round, type TypeRule, isTypeRule, sortRules } from "./rules.js";
 import { follow } from "./run.js";
-import { hostTypeOf } from "./schema.js";
+import { type HostType, hostTypeOf } from "./schema.js";
 import { abortable } from "./signal.js";
 import type {
   CheckOptions,
   ContractOptions,
+  ItemOf,
   Json,
   Message,
   Problem,
@@ -32,6 +34,9 @@ const CHECK_ASYNC = { ...CHECK, signal: "object" };
 /** One pass writes a reply here, where the addon's own conversion would take two and an allocation. */
 const scratch = Buffer.allocUnsafeSlow(256 * 1024);
 
+/** So many of a contract's lists keep the contract for their items. */
+const MOST_LISTS = 32;
+
 const asIs = <T>(json: Json) => json as T;
 
 /**
@@ -47,11 +52,15 @@ export class Contract<T = Json, Input = T> {
   readonly #rules: readonly HostRule[];
   /** Gives what checks a value after the schema's defaults and clean-up have changed it. */
   #forSettled: (() => Compiled) | undefined;
+  /** The type's JSON Schema, if the contract has a schema of its own. */
+  #ofType: Compiled | undefined;
+  readonly #forItems = new Map<string, Contract<unknown> | undefined>();
 
-  private constructor(origin: object, options: ContractOptions<Input>, ownRules: TypeRule[] = []) {
+  private constructor(origin: object | string, options: ContractOptions<Input>, ownRules: TypeRule[] = []) {
     verify(options, LOADING);
     const [expressions, functions] = sortRules(options.rules);
-    const [source, added] = [stringify({ ...origin, vocabularies: options.vocabularies }), stringify(expressions)];
+    const source = typeof origin === "string" ? origin : stringify({ ...origin, vocabularies: options.vocabularies });
+    const added = stringify(expressions);
     const compiled = guarded(() => new native.Compiled(source));
     if (expressions.length > 0) guarded(() => compiled.addExpressions(added));
     this.#compiled = compiled;
@@ -65,8 +74,25 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** Loads a contract, or a bare JSON Schema, from a YAML or JSON file. `T` is taken on trust. */
-  static load<T = Json>(path: string | URL, options: ContractOptions<T> = {}): Contract<T> {
-    return new Contract({ path: requireText(path instanceof URL ? fileURLToPath(path) : path, "the path") }, options);
+  static load<T = Json>(path: string | URL, options?: ContractOptions<T>): Contract<T>;
+  /** A reply has to satisfy both the file and `schema`, and values are the output of that, as in {@link fromSchema}. */
+  static load<Input, Output>(
+    path: string | URL,
+    options: ContractOptions<NoInfer<Input>> & { schema: StandardSchema<Input, Output> },
+  ): Contract<Output, Input>;
+  static load(path: string | URL, options: ContractOptions<unknown> & { schema?: StandardSchema } = {}): Contract<unknown> {
+    const origin = { path: requireText(path instanceof URL ? fileURLToPath(path) : path, "the path") };
+    verify(options, { ...LOADING, schema: "object or function" });
+    const { schema, ...rest } = options;
+    return schema ? Contract.#besideType(origin, rest, hostTypeOf(schema)) : new Contract(origin, rest);
+  }
+
+  static #besideType(origin: object | string, options: ContractOptions<unknown>, type: HostType): Contract<unknown> {
+    const contract = new Contract<unknown>(origin, options, [{ id: "schema", at: "$", type, reads: [[]] }]);
+    const forSettled = new Contract(origin, options).#compiled;
+    contract.#forSettled = () => forSettled;
+    contract.#ofType = new Contract(contract.#derive<string>({ for_type: type.jsonSchema }), {}).#compiled;
+    return contract;
   }
 
   /** Compiles a contract, or a bare JSON Schema, that is already an object. It can read no file. */
@@ -125,7 +151,7 @@ export class Contract<T = Json, Input = T> {
     const [settings, signal] = [settingsOf(options, CHECK_ASYNC), options?.signal];
     signal?.throwIfAborted();
     if (this.#rules.length === 0) return this.#check(reply, settings, options);
-    const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal });
+    const round = new Round<T>(this.#rulesFor(options), ruleContextOf(options));
     const pending = new Pending(this.#compiled, reply, settings);
     try {
       const verdicts = await abortable(round.judgeAsync(pending.sites), signal);
@@ -145,6 +171,16 @@ export class Contract<T = Json, Input = T> {
     return reports.map((report, place) => toReport(texts[place] as string, report, asIs<T>));
   }
 
+  /** Writes a contract's file, in JSON, that needs no other. A warning of the process names what it cannot hold. */
+  save(path: string | URL): void {
+    const lost = this.#rules.flatMap((rule) => (isTypeRule(rule) ? rule.type.unsaved() : `the rule \`${rule.id}\``));
+    if (this.#ofType) lost.push("the `schema` that it was loaded with");
+    writeFileSync(path, this.#derive<string>({ saved: {} }));
+    if (lost.length > 0) {
+      process.emitWarning(`the file may accept what this contract refuses: it lacks ${lost.join(", ")}`, "OutvetWarning");
+    }
+  }
+
   /** The system prompt. */
   prompt(options?: Pick<RunOptions, "params" | "instructions">): string {
     const settings = settingsOf(options, { params: "object", instructions: "string" });
@@ -153,7 +189,7 @@ export class Contract<T = Json, Input = T> {
 
   /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
   async run(prompt: string | readonly Message[], options: RunOptions = {}): Promise<RunResult<T>> {
-    const events = follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, false);
+    const events = follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options);
     for (;;) {
       const event = await events.next();
       if (event.done) return event.value;
@@ -165,13 +201,54 @@ export class Contract<T = Json, Input = T> {
     prompt: string | readonly Message[],
     options: RunOptions = {},
   ): AsyncGenerator<StreamEvent<T, Input>, void> {
-    const result = yield* follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, true);
+    const checkItem = (path: string, item: Json) => this.#checkItem(path, item, options);
+    const result = yield* follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, checkItem);
     yield { type: "done", result };
+  }
+
+  async #checkItem(path: string, item: Json, options: RunOptions): Promise<[ItemOf<T>] | undefined> {
+    const list = path.slice(0, path.lastIndexOf("["));
+    if (this.#forItems.size > MOST_LISTS) this.#forItems.clear();
+    if (!this.#forItems.has(list)) this.#forItems.set(list, this.#ofItems(list));
+    const forCheck = Object.fromEntries(Object.entries(options).filter(([name]) => name in CHECK_ASYNC));
+    try {
+      return (await this.#forItems.get(list)?.checkAsync(stringify([item]), forCheck))?.value as [ItemOf<T>] | undefined;
+    } catch (error) {
+      // The check of the whole reply throws it, unless the reply fails anyway.
+      if (error instanceof RuleError) return undefined;
+      throw error;
+    }
+  }
+
+  /** The contract for a list of one item of the list at `path`, if such an item can be checked by itself. */
+  #ofItems(path: string): Contract<unknown> | undefined {
+    const functions = this.#rules.flatMap((rule) => (isTypeRule(rule) ? [] : rule));
+    const wanted = { items: { path, functions: functions.map(({ at = "$" }) => at) } };
+    const found = this.#derive<{ origin: string; keys: string[]; functions: (string | null)[] } | null>(wanted);
+    if (!found) return undefined;
+    const rules = functions.flatMap((rule, place) => {
+      const at = found.functions[place];
+      return at ? { id: rule.id, level: rule.level, check: rule.check.bind(rule), at } : [];
+    });
+    const whole = this.#rules.find(isTypeRule)?.type;
+    try {
+      if (!whole) return new Contract(found.origin, { rules });
+      const type = whole.ofItems?.(found.keys);
+      return type && Contract.#besideType(found.origin, { rules }, type);
+    } catch (error) {
+      if (error instanceof ContractError) return undefined;
+      throw error;
+    }
+  }
+
+  #derive<Derived>(wanted: object): Derived {
+    const text = stringify(wanted);
+    return parse<Derived>(guarded(() => this.#compiled.derive(text)));
   }
 
   #check(reply: string, settings: string | undefined, options: CheckOptions | undefined): Report<T> {
     if (this.#rules.length > 0) {
-      const round = new Round<T>(this.#rulesFor(options), { params: { ...options?.params }, signal: undefined });
+      const round = new Round<T>(this.#rulesFor(options), ruleContextOf(options));
       const pending = new Pending(this.#compiled, reply, settings);
       try {
         return toReport(reply, pending.resume(round.judge(pending.sites)), round.finish);
@@ -189,6 +266,8 @@ export class Contract<T = Json, Input = T> {
     const forSettled = this.#forSettled;
     if (!forSettled) return this.#rules;
     const start = (settled: Json) => recheck(forSettled(), settled, options);
-    return this.#rules.map((rule) => (isTypeRule(rule) ? { ...rule, recheck: start } : rule));
+    const ofType = this.#ofType;
+    const added = { recheck: start, conform: ofType && ((json: Json) => conform(ofType, json, options)) };
+    return this.#rules.map((rule) => (isTypeRule(rule) ? { ...rule, ...added } : rule));
   }
 }

@@ -8,6 +8,7 @@ import { OutvetError } from "./errors.js";
 export interface Compiled {
   addExpressions(rules: string): void;
   addFunction(id: string, at: string, isType: boolean): void;
+  derive(wanted: string): string;
   name(): string;
   warnings(): string;
   prompt(settings?: string): string;

@@ -1,13 +1,14 @@
 // From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
 
 import { stringify } from "./json.js";
-import type { Attachment, CheckOptions, Message, RunOptions } from "./types.js";
+import type { Attachment, CheckOptions, Message, RuleContext, RunOptions } from "./types.js";
 
 /** What `typeof` may say of each option, with `array` apart from `object`. */
 type Kinds<Options> = Record<keyof Options, string>;
 
 export const CHECK: Kinds<CheckOptions> = {
   params: "object",
+  context: "anything",
   repairs: "string or array",
   maxReplyBytes: "number",
   maxDepth: "number",
@@ -59,7 +60,7 @@ export function verify(options: object, kinds: Record<string, string>, what = "o
     // The SDKs' name, which the list below would turn into `retries`.
     if (name === "maxRetries" && kinds === RUN) throw new TypeError("unknown option `maxRetries`; did you mean `attempts`?");
     if (!wanted) throw new TypeError(`unknown ${what} \`${name}\`; use ${Object.keys(kinds).join(", ")}`);
-    if (value !== undefined && !wanted.includes(kindOf(value))) {
+    if (value !== undefined && wanted !== "anything" && !wanted.includes(kindOf(value))) {
       throw new TypeError(`the ${what} \`${name}\` must be of type ${wanted}, not ${kindOf(value)}`);
     }
   }
@@ -79,6 +80,11 @@ export function settingsOf(options: RunOptions | undefined, kinds: Record<string
     max_depth: options.maxDepth,
     max_cost: options.maxCost,
   });
+}
+
+export function ruleContextOf(options: RunOptions | undefined): RuleContext {
+  const given = { params: { ...options?.params }, signal: options?.signal };
+  return options?.context === undefined ? given : { ...given, context: options.context };
 }
 
 export function transportOf(options: RunOptions): object {

@@ -1,5 +1,6 @@
 // A type's defaults and clean-up change a value after the rules have seen it, so the rules see the changed value too.
 
+import { guarded } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import { BOUNDS, type JsonSchema } from "./keywords.js";
 import type { Compiled } from "./native.js";
@@ -18,23 +19,34 @@ export function withoutBounds(schema: JsonSchema): JsonSchema {
   return JSON.parse(JSON.stringify(schema), revive) as JsonSchema;
 }
 
-/** `compiled` has the contract's schema without bounds, and its rules without the type's own, which is the first. */
+/** The faults of a value by a contract that has only a type's JSON Schema. */
+export function conform(compiled: Compiled, json: Json, options?: CheckOptions): Fault[] {
+  const [report] = guarded(() => compiled.checkMany([stringify(json)], settingsFor({ ...options, params: undefined })));
+  return report ? faultsIn(parse<Report>(report)) : [];
+}
+
+/** `compiled` has the contract's schema, without the type's bounds, and its rules without the type's own, which is the first. */
 export function recheck(compiled: Compiled, settled: Json, options: CheckOptions = {}): Recheck {
-  const { params, maxDepth, maxCost } = options;
-  // Defaults may make the value longer than a reply is allowed to be.
-  const settings = settingsOf({ params, maxDepth, maxCost, maxReplyBytes: 2 ** 30, repairs: "off" }, CHECK);
-  const pending = new Pending(compiled, stringify(settled), settings);
+  const pending = new Pending(compiled, stringify(settled), settingsFor(options));
   return {
     sites: pending.sites.map((site) => ({ ...site, rule: site.rule + 1 })),
     abandon: () => pending.abandon(),
     conclude(faults) {
       const report = pending.resume(stringify(faults));
-      return report === null ? [] : faultsIn(parse<Report>(report));
+      if (report === null) return [];
+      const { errors, repairs } = parse<Report>(report);
+      // The reply has no such key, so it is a default of the type's that the contract does not know.
+      return faultsIn({ errors: errors.filter(({ type }) => type !== "extra_forbidden"), repairs }, ADVICE);
     },
   };
 }
 
-function faultsIn({ errors, repairs }: Report): Fault[] {
+function settingsFor({ params, maxDepth, maxCost }: CheckOptions): string | undefined {
+  // Defaults may make the value longer than a reply is allowed to be.
+  return settingsOf({ params, maxDepth, maxCost, maxReplyBytes: 2 ** 30, repairs: "off" }, CHECK);
+}
+
+function faultsIn({ errors, repairs }: Pick<Report, "errors" | "repairs">, ...advice: string[]): Fault[] {
   const broken = errors.map(({ message, suggestions, path, rule }) => ({ message, suggestions, at: path, rule }));
   // No repair reaches the value that the type has built, so a name has to be the official one as it stands.
   const unofficial = repairs.map(({ path, written, value }) => ({
@@ -43,5 +55,5 @@ function faultsIn({ errors, repairs }: Report): Fault[] {
     at: path,
   }));
   const faults = [...broken, ...unofficial];
-  return faults.map((fault) => ({ ...fault, suggestions: [...fault.suggestions, ADVICE], last_resort: true }));
+  return faults.map((fault) => ({ ...fault, suggestions: [...fault.suggestions, ...advice], last_resort: true }));
 }

@@ -16,6 +16,8 @@ export interface TypeRule {
   type: HostType;
   /** What the other rules could read. */
   reads: readonly Read[];
+  /** The faults by the type's JSON Schema, if the contract has a schema of its own. */
+  conform?: (json: Json) => Fault[];
   /** Starts the check of the value as the type has changed it. It is absent if no rule could mind a change. */
   recheck?: (settled: Json) => Recheck;
 }
@@ -133,6 +135,8 @@ export class Round<T> {
       const answer = rule.check(site.value, this.context);
       return whenReady<unknown, Fault[]>(answer, (ready) => [ready].flat().flatMap((verdict) => faultsOf(verdict, rule)));
     }
+    const misfits = (site.sound && rule.conform?.(site.value)) || [];
+    if (misfits.length > 0) return misfits;
     const unknownKeys = rule.type.unknownKeys(site.value);
     if (unknownKeys.length > 0) return unknownKeys;
     return whenReady(rule.type.validate(site.value, canWait), (validation) => {

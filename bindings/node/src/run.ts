@@ -4,11 +4,11 @@ import { type OwnClient, type Question, ownClient, requireReply } from "./client
 import { type Ending, type Failure, ProviderError, RunError, fromFailure, guarded, reasonOf } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import type { Compiled } from "./native.js";
-import { RUN, conversationOf, settingsOf, transportOf } from "./options.js";
+import { RUN, conversationOf, ruleContextOf, settingsOf, transportOf } from "./options.js";
 import { toAttempt, toResult } from "./results.js";
 import { type HostRule, Round, type Site } from "./rules.js";
 import { abortable } from "./signal.js";
-import type { Attempt, Conversation, Json, Message, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
+import type { Attempt, Conversation, ItemOf, Json, Message, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
 
 type Step =
   | { type: "request" }
@@ -21,17 +21,21 @@ type Step =
   | { type: "done"; result: RunResult | (Ending & { ok: false }); conversation: Conversation }
   | { type: "failure"; failure: Failure };
 
-/** Yields what is provisional and returns the result. However it ends, the run ends with it. */
+/** Takes a path and the JSON there, and gives a list of its typed value if that passes. */
+type CheckItem<T> = (path: string, item: Json) => Promise<[ItemOf<T>] | undefined>;
+
+/** Yields what is provisional, if there is a `checkItem`, and returns the result. However it ends, the run ends with it. */
 export async function* follow<T, Input>(
   compiled: Compiled,
   rules: readonly HostRule[],
   prompt: string | readonly Message[],
   options: RunOptions,
-  stream: boolean,
+  checkItem?: CheckItem<T>,
 ): AsyncGenerator<StreamEvent<T, Input>, RunResult<T>> {
   const settings = settingsOf(options, RUN);
   const { signal, onAttempt } = options;
-  const context = { params: { ...options.params }, signal };
+  const stream = checkItem !== undefined;
+  const context = ruleContextOf(options);
   const client = options.client && ownClient(options.client, options);
   const plan = stringify({
     ...(client?.options ?? { ...transportOf(options), stream }),
@@ -82,9 +86,12 @@ export async function* follow<T, Input>(
         case "partial":
           yield { type: "partial", provisional: step.value as Provisional<Input> };
           break;
-        case "item":
-          yield { type: "item", path: step.path, provisional: step.value };
+        case "item": {
+          const event = { type: "item", path: step.path, provisional: step.value } as const;
+          const items = await checkItem?.(step.path, step.value);
+          yield items ? { ...event, valid: true, item: items[0] } : event;
           break;
+        }
         case "reset":
           yield step;
           break;

@@ -33,6 +33,10 @@ export interface Validation {
 /** The caller's own schema, which gives the contract its JSON Schema and builds its values. */
 export interface HostType {
   jsonSchema: JsonSchema;
+  /** What it checks that the JSON Schema does not, in words. */
+  unsaved(): string[];
+  /** The type of a plain list of the items that `keys` lead to, if that can be told. */
+  ofItems?(keys: string[]): HostType | undefined;
   unknownKeys(json: Json): Fault[];
   validate(json: Json, canWait: boolean): Eventually<Validation>;
   /** The JSON after the type's defaults and clean-up, given its `output`. With no change, it is `json` itself. */
@@ -57,11 +61,12 @@ export function hostTypeOf(schema: StandardSchema): HostType {
       throw new ContractError(message, [{ message }], { cause });
     }
   };
-  if (standard.vendor === "zod" && isZod(schema)) return zodType(schema, convert);
+  if (standard.vendor === "zod" && isZod(schema)) return zodType(schema, convert, hostTypeOf);
   // Valibot would refuse a schema with a refinement. It loses nothing by leaving it out, since `validate` runs it.
   const jsonSchema = convert(standard.vendor === "valibot" ? { errorMode: "ignore" } : undefined);
   return {
     jsonSchema,
+    unsaved: () => ["any check that the schema leaves out of its JSON Schema"],
     unknownKeys: unknownKeyFinder(jsonSchema),
     validate: (json) => whenReady(standard.validate(json) as Eventually<StandardResult>, validationOf),
   };

@@ -81,6 +81,8 @@ export type Verdict = void | null | boolean | string | Violation | readonly (und
 export interface RuleContext {
   /** As the caller gave them, without the contract's defaults. */
   params: Readonly<Record<string, unknown>>;
+  /** The caller's `context` itself. */
+  context?: unknown;
   signal: AbortSignal | undefined;
 }
 
@@ -151,6 +153,8 @@ export interface StandardSchema<Input = unknown, Output = Input> {
 
 export interface CheckOptions {
   params?: object;
+  /** Anything at all, for the rules that are functions. */
+  context?: unknown;
   /** A preset, or the names of the repairs to allow. */
   repairs?: "off" | "strict" | "safe" | "lenient" | readonly string[];
   maxReplyBytes?: number;
@@ -289,9 +293,24 @@ export type Provisional<T> = Json extends T
         ? string
         : T;
 
-/** Only `done` has a value to act on. `reset` voids what was provisional before it. */
+/** The items of the outermost lists in a value. */
+export type ItemOf<T> = Json extends T
+  ? T
+  : T extends readonly (infer Item)[]
+    ? Item
+    : T extends Date | ((...parameters: never[]) => unknown)
+      ? never
+      : T extends object
+        ? { [Key in keyof T]-?: ItemOf<T[Key]> }[keyof T]
+        : never;
+
+/**
+ * Only `done` has a value that satisfies the whole contract. `reset` voids what came before it. An item is `valid` if
+ * it has passed all that is asked of it by itself.
+ */
 export type StreamEvent<T = Json, Input = T> =
   | { type: "partial"; provisional: Provisional<Input> }
-  | { type: "item"; path: string; provisional: Json }
+  | { type: "item"; path: string; provisional: Json; valid?: false; item?: undefined }
+  | { type: "item"; path: string; provisional: Json; valid: true; item: ItemOf<T> }
   | { type: "reset"; attempt: number }
   | { type: "done"; result: RunResult<T> };

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
+from ._errors import ContractError, RuleError
 from ._json import dumps, loads
-from ._judge import Judge, Variants
+from ._judge import Judge, Variants, with_params
 from ._native import Handle, Report
 from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Vocabularies, accept
 from ._records import Event, Result
-from ._rules import AnyRule, Rule, sort_rules, takes_params
+from ._rules import AnyRule, Rule, keywords_of, sort_rules
 from ._run import Run
 from ._waiting import Asynchronous, Blocking, Waiter
 
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 T = TypeVar("T", covariant=True)
 M = TypeVar("M")
 
+# So many of a contract's lists keep the contract for their items.
+_MOST_LISTS = 32
+
 
 class Contract(Generic[T]):
     """A schema and business rules. It is immutable: threads can share it, and it pickles.
@@ -33,24 +38,56 @@ class Contract(Generic[T]):
 
     _handle: Handle
     _settings: dict[str, Any]
-    _rules: list[tuple[Rule, bool]]
+    _rules: list[tuple[Rule, dict[str, Any]]]
     _model: Model | None
     _variants: Variants
     _is_native: bool
+    _for_items: Callable[[str], Contract[Any] | None]
 
     def __init__(self) -> None:
         raise TypeError("use Contract.load, Contract.from_dict or Contract.from_model")
+
+    @overload
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str],
+        *,
+        model: type[M],
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[Settings],
+    ) -> Contract[M]: ...
+
+    @overload
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str],
+        *,
+        model: object = None,
+        rules: Iterable[AnyRule] = (),
+        vocabularies: Vocabularies | None = None,
+        **settings: Unpack[Settings],
+    ) -> Contract[Any]: ...
 
     @staticmethod
     def load(
         path: str | os.PathLike[str],
         *,
+        model: object = None,
         rules: Iterable[AnyRule] = (),
         vocabularies: Vocabularies | None = None,
         **settings: Unpack[Settings],
     ) -> Contract[Any]:
-        """Reads a contract, or a bare JSON Schema, from a YAML or JSON file."""
-        return _open({"path": os.fspath(path)}, rules, vocabularies, accept(settings, Settings))
+        """Reads a contract, or a bare JSON Schema, from a YAML or JSON file.
+
+        With `model`, a type as for `from_model`, a reply has to satisfy both, and values are instances of the type.
+        """
+        typed = None
+        if model is not None:
+            from ._model import Model
+
+            typed = Model(model, is_beside_schema=True)
+        return _open({"path": os.fspath(path)}, rules, vocabularies, accept(settings, Settings), typed)
 
     @staticmethod
     def from_dict(
@@ -115,24 +152,41 @@ class Contract(Generic[T]):
     def name(self) -> str:
         return self._handle.name
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a contract's file, in JSON, that needs no other. A `UserWarning` names what it cannot hold."""
+        import warnings
+
+        keys = {key: value for key, value in self._settings.items() if key in ("attempts", "repairs")}
+        if keys.get("repairs", "off") not in ("off", "strict", "safe", "lenient"):
+            keys["repairs"] = keys["repairs"].split(",")
+        lost = [f"the rule `{rule.id}`" for rule, _ in self._rules] + (self._model.unsaved if self._model else [])
+        lost += [f"the setting `{key}`" for key in self._settings if key not in keys]
+        if lost:
+            warnings.warn(f"the file may accept what this contract refuses: it lacks {', '.join(lost)}", stacklevel=2)
+        text = loads(self._handle.derive(dumps({"saved": keys})))
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+
     def prompt(self, *, params: Params | None = None) -> str:
         """The system prompt: instructions, hints and this request's limits."""
         return self._bound(params).prompt()
 
-    def check(self, reply: str, *, params: Params | None = None) -> Report[T]:
+    def check(self, reply: str, *, params: Params | None = None, context: Any = None) -> Report[T]:
         """Checks a reply's syntax, schema and meaning. The report has a value only if all three pass."""
         if self._is_native:
             return (self._handle if params is None else self._bound(params)).check(reply)
         with Blocking() as waiter:
-            return waiter.finish(self._judge(params, waiter).check(self._bound(params), reply))
+            return waiter.finish(self._judge(params, context, waiter).check(self._bound(params), reply))
 
-    async def acheck(self, reply: str, *, params: Params | None = None) -> Report[T]:
+    async def acheck(self, reply: str, *, params: Params | None = None, context: Any = None) -> Report[T]:
         """As `check`, with async rules awaited on the running event loop."""
         if self._is_native:
             return self.check(reply, params=params)
-        return await self._judge(params, Asynchronous()).check(self._bound(params), reply)
+        return await self._judge(params, context, Asynchronous()).check(self._bound(params), reply)
 
-    def check_many(self, replies: Iterable[str], *, params: Params | None = None) -> list[Report[T]]:
+    def check_many(
+        self, replies: Iterable[str], *, params: Params | None = None, context: Any = None
+    ) -> list[Report[T]]:
         """A report for each reply, in order. Without a model or Python rules, it uses every core."""
         if isinstance(replies, (str, bytes)):
             raise TypeError("check_many takes a list of replies; for one, use check")
@@ -140,7 +194,7 @@ class Contract(Generic[T]):
         if self._is_native:
             return handle.check_many(list(replies))
         with Blocking() as waiter:
-            judge = self._judge(params, waiter)
+            judge = self._judge(params, context, waiter)
             return [waiter.finish(judge.check(handle, reply)) for reply in replies]
 
     def run(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[T]:
@@ -177,19 +231,20 @@ class Contract(Generic[T]):
 
     def __getstate__(self) -> tuple[Any, ...]:
         rules = [rule for rule, _ in self._rules]
-        return self._handle.portable(), self._settings, rules, self._model.given if self._model else None
+        model = (self._model.given, self._model.is_beside_schema) if self._model else (None,)
+        return self._handle.portable(), self._settings, rules, *model
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        origin, settings, rules, model = state
+        origin, settings, rules, model, *beside = state
         if model is not None:
             from ._model import Model
 
-            model = Model(model)
-            model.has_rules = bool(rules) or _has_rules(loads(loads(origin)["text"]))
+            model = Model(model, *beside)
+            model.has_rules = model.is_beside_schema or bool(rules) or _has_rules(loads(loads(origin)["text"]))
         self._assemble(Handle(origin), settings, rules, model)
 
     def _assemble(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
-        self._variants = Variants(handle, settings, rules)
+        self._variants = Variants(handle, settings, rules, model)
         handle = handle.with_settings(dumps(settings))
         for rule in rules:
             handle = handle.with_rule(rule.id, rule.at, False)
@@ -197,21 +252,54 @@ class Contract(Generic[T]):
         self._settings = settings
         self._model = model
         self._is_native = not rules and not model
-        self._rules = [(rule, takes_params(rule.function)) for rule in rules]
+        self._rules = [(rule, keywords_of(rule.function)) for rule in rules]
+        self._for_items = functools.lru_cache(_MOST_LISTS)(
+            functools.partial(_for_items, handle, settings, rules, model)
+        )
 
     def _bound(self, params: Params | None, **settings: Any) -> Handle:
-        if params is not None:
-            settings["params"] = params
-        return self._handle.with_settings(dumps(settings)) if settings else self._handle
+        if self._is_native and params is not None:
+            return self._handle.with_settings(dumps(settings | {"params": params}))
+        return with_params(self._handle.with_settings(dumps(settings)) if settings else self._handle, params)
 
-    def _judge(self, params: Params | None, waiter: Waiter) -> Judge:
-        return Judge(self._rules, self._model, self._variants, params, waiter)
+    def _judge(self, params: Params | None, context: Any, waiter: Waiter) -> Judge:
+        return Judge(self._rules, self._model, self._variants, params, context, waiter)
 
     def _start(self, prompt: Prompt, given: RunOptions, waiter: Waiter, stream: bool = False) -> Run:
         options = accept(given, RunOptions)
         params = options.pop("params", None)
         settings = {name: options.pop(name) for name in ("attempts", "instructions") if name in options}
-        return Run(self._bound(params, **settings), self._judge(params, waiter), waiter, prompt, options, stream)
+        context = options.pop("context", None)
+        judge = self._judge(params, context, waiter)
+        check_item = functools.partial(self._check_item, params, context, waiter) if stream else None
+        return Run(self._bound(params, **settings), judge, waiter, prompt, options, check_item)
+
+    async def _check_item(self, params: Params | None, context: Any, waiter: Waiter, path: str, item: Any) -> Any:
+        contract = self._for_items(path.rpartition("[")[0])
+        if contract is None:
+            return None
+        try:
+            return (await contract._judge(params, context, waiter).check(contract._bound(params), dumps([item]))).value
+        except RuleError:
+            # The check of the whole reply raises it, unless the reply fails anyway.
+            return None
+
+
+def _for_items(
+    handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None, path: str
+) -> Contract[Any] | None:
+    """The contract for a list of one item of the list at `path`, if such an item can be checked by itself."""
+    found = loads(handle.derive(dumps({"items": {"path": path, "functions": [rule.at for rule in rules]}})))
+    typed = model.of_items(found["keys"]) if found and model else None
+    if not found or (model and not typed):
+        return None
+    moved = [Rule(rule.function, at=at, id=rule.id) for rule, at in zip(rules, found["functions"], strict=True) if at]
+    contract: Contract[Any] = Contract.__new__(Contract)
+    try:
+        contract._assemble(Handle(found["origin"]), settings | {"provider": None}, moved, typed)
+    except ContractError:
+        return None
+    return contract
 
 
 def _open(
@@ -230,8 +318,10 @@ def _open(
         handle = _with_written_rules(handle, written)
     # What a model's schema leaves unchecked, such as the format `path`, the model checks.
     for warning in handle.warnings():
-        if not model or not any(
-            kind in warning for kind in ("unknown format", "unknown schema keyword", "accept anything")
+        if (
+            not model
+            or model.is_beside_schema
+            or not any(kind in warning for kind in ("unknown format", "unknown schema keyword", "accept anything"))
         ):
             warnings.warn(warning, stacklevel=3)
     if not isinstance(settings.get("repairs", ""), str):

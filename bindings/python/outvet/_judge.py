@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._errors import RuleError
 from ._json import dumps, loads
 from ._native import Handle, Report
 from ._rules import Rule, Verdict, verdicts
+from ._schemas import Schema, close
 from ._waiting import CannotWait, Waiter
 
 if TYPE_CHECKING:
     from ._model import Model
-    from ._schemas import Schema
 
 Site = tuple[int, str, bool]
 
@@ -21,24 +21,58 @@ Site = tuple[int, str, bool]
 class Variants:
     """A model's contract with its schema rewritten, for what the type reads otherwise than it was written."""
 
-    def __init__(self, handle: Handle, settings: dict[str, Any], rules: list[Rule]) -> None:
+    def __init__(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
         self._handle = handle
         self._rules = rules
         # The JSON is in the contract's shape, and defaults can make it longer than the reply was.
         self._settings = settings | {"provider": None, "max_reply_bytes": 1 << 30}
-        self._made: dict[Callable[[Schema], None], Handle] = {}
+        self._made: dict[Callable[[Schema], None] | None, Handle] = {}
+        # If the contract has a schema of its own: the type's schema without rules, as it is and closed.
+        self.of_type: Handle | None = None
+        self.of_closed_type: Handle | None = None
+        if model and model.is_beside_schema:
+            self._settings["repairs"] = "off"
+            of_type = Handle(loads(handle.derive(dumps({"for_type": model.schema}))))
+            self.of_type = self._rewritten(of_type, None)
+            self.of_closed_type = self._rewritten(of_type, close)
 
-    def get(self, rewrite: Callable[[Schema], None], params: Any) -> Handle:
-        if rewrite not in self._made:
-            origin = loads(self._handle.portable())
+    def _rewritten(self, handle: Handle, rewrite: Callable[[Schema], None] | None) -> Handle:
+        if rewrite:
+            origin = loads(handle.portable())
             document = loads(origin["text"])
             rewrite(document["schema"])
-            handle = Handle(dumps(origin | {"text": dumps(document)})).with_settings(dumps(self._settings))
+            handle = Handle(dumps(origin | {"text": dumps(document)}))
+        return handle.with_settings(dumps(self._settings))
+
+    def get(self, rewrite: Callable[[Schema], None] | None, params: Any) -> Handle:
+        if rewrite not in self._made:
+            handle = self._rewritten(self._handle, rewrite)
             for rule in self._rules:
                 handle = handle.with_rule(rule.id, rule.at, False)
             self._made[rewrite] = handle.with_rule(handle.name, "$", True)
-        handle = self._made[rewrite]
-        return handle if params is None else handle.with_settings(dumps({"params": params}))
+        return with_params(self._made[rewrite], params)
+
+
+def with_params(handle: Handle, params: Any) -> Handle:
+    """What JSON cannot hold is for validators and functions alone, unless the contract declares it."""
+    if params is None:
+        return handle
+    written = _json_or_none(params)
+    if written is None:
+        declared = loads(handle.derive('"param_names"'))
+        if isinstance(params, Mapping):
+            params = {key: value for key, value in params.items() if key in declared or _json_or_none({key: value})}
+        elif not declared:
+            params = {}
+        written = dumps(params)
+    return handle.with_settings(f'{{"params":{written}}}')
+
+
+def _json_or_none(value: Any) -> str | None:
+    try:
+        return dumps(value)
+    except (TypeError, RecursionError):
+        return None
 
 
 class Judge:
@@ -46,16 +80,18 @@ class Judge:
 
     def __init__(
         self,
-        rules: Sequence[tuple[Rule, bool]],
+        rules: Sequence[tuple[Rule, dict[str, Any]]],
         model: Model | None,
         variants: Variants,
         params: Any,
+        context: Any,
         waiter: Waiter,
     ) -> None:
         self._rules = rules
         self._model = model
         self._variants = variants
         self._params = params
+        self._context = context
         self._waiter = waiter
         self._instance: Any = None
         # What the rules have said of this reply, so that a second check does not ask them the same again.
@@ -100,8 +136,9 @@ class Judge:
         return dumps(found) if any(found) else str(found)
 
     async def _apply(self, number: int, text: str) -> list[Verdict]:
-        rule, takes_params = self._rules[number]
-        extra = {"params": self._params or {}} if takes_params else {}
+        rule, keywords = self._rules[number]
+        given = {"params": self._params or {}, "context": self._context}
+        extra = {name: default if given[name] is None else given[name] for name, default in keywords.items()}
         try:
             said = verdicts(await self._waiter.settle(rule.function(loads(text), **extra)), rule.id)
         except CannotWait:
@@ -115,8 +152,12 @@ class Judge:
     async def _validate(self, text: str, is_sound: bool, has_failed: bool) -> list[Verdict]:
         assert self._model
         recheck = self._recheck if is_sound and not has_failed else None
+        of_type = self._variants.of_type
+        if recheck and of_type and (faults := self._model.faults_in(of_type.check(text))):
+            return faults
+        context = self._params if self._context is None else self._context
         try:
-            self._instance, faults = await self._model.validate(text, self._params, recheck)
+            self._instance, faults = await self._model.validate(text, context, recheck)
         except (RuleError, CannotWait):
             raise
         except Exception as error:
@@ -127,7 +168,11 @@ class Judge:
         return faults
 
     async def _recheck(self, rewrite: Callable[[Schema], None], text: str) -> tuple[Report[Any], str]:
-        handle = self._variants.get(rewrite, self._params)
+        closed = self._variants.of_closed_type
+        if closed and rewrite is close and not (report := closed.check(text)):
+            return report, text
+        # A schema that is not the type's holds as it is written.
+        handle = self._variants.get(None if closed else rewrite, self._params)
         found: list[list[Verdict]] = []
         checked = text
         pending = handle.begin_check(text)

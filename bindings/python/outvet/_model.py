@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from ._defaults import Completed
 from ._errors import ContractError
 from ._input import Input
+from ._item_type import list_adapter
 from ._json import dumps, loads_digits
 from ._lazy import USE_A_RULE, Finisher, is_async
 from ._model_schema import TypeSchema
@@ -29,8 +30,10 @@ Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[Report[Any],
 
 
 class Model:
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Any, is_beside_schema: bool = False) -> None:
         self.given = given
+        # The contract has a schema of its own, which has to hold as well as the type's.
+        self.is_beside_schema = is_beside_schema
         self._adapter = given if isinstance(given, TypeAdapter) else TypeAdapter(given)
         schema = TypeSchema(self._adapter)
         self.schema = schema.json
@@ -45,6 +48,14 @@ class Model:
         self._has_raw_validators = any(map(_sees_raw_input, authors))
         # Whether the contract has rules or vocabularies, which then apply to the defaults too.
         self.has_rules = True
+        functions = [function for part in authors for function in _functions(part) if not is_pydantics(function)]
+        names = [f"`{getattr(function, '__name__', type(function).__name__)}`" for function in functions]
+        # What a contract's file cannot hold.
+        self.unsaved = [f"{self.name}'s function {name}" for name in dict.fromkeys(names)]
+        if schema.leaves_checks_to_type or any(map(_has_unstated_check, parts)):
+            self.unsaved.append(f"the checks of {self.name} that JSON Schema cannot state")
+        if is_beside_schema:
+            self.unsaved.append(f"the schema of {self.name}")
 
     async def validate(self, text: str, context: Any, recheck: Recheck | None) -> tuple[Any, list[Verdict]]:
         """The instance, and what was found. Without `recheck`, the reply is known to fail."""
@@ -68,8 +79,16 @@ class Model:
             faults = [_dropped(path) for path in completed.dropped if given.is_contested]
             faults += map(_shortened, completed.shortened)
             if self.has_rules and not faults:
-                faults = await _check_completed(completed, recheck)
+                faults = await _check_completed(completed, recheck, self.is_beside_schema)
         return instance, faults + first.warnings
+
+    def faults_in(self, report: Report[Any]) -> list[Verdict]:
+        """Those in a report by the type's own schema. No repair of that check reaches the value."""
+        return [*map(_repeat, report.errors), *(_unofficial(name, []) for name in report.repairs)]
+
+    def of_items(self, keys: list[str]) -> Model | None:
+        adapter = list_adapter(self.given, keys)
+        return Model(adapter, is_beside_schema=True) if adapter else None
 
     def with_schemas_keys(self, reply: str) -> str:
         return with_schemas_keys(self._root, reply) if self._has_aliases else reply
@@ -92,7 +111,7 @@ class Model:
         return instance, _verdicts(finisher.failures, text) if finisher.failures else []
 
 
-async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdict]:
+async def _check_completed(completed: Completed, recheck: Recheck, holds_schema: bool) -> list[Verdict]:
     if completed.unchecked:
         return [_unchecked(path) for path in completed.unchecked]
     if completed.text is None:
@@ -102,6 +121,9 @@ async def _check_completed(completed: Completed, recheck: Recheck) -> list[Verdi
     advice = [f"A field that is left out takes its default. Give a value for {filled}."] if filled else []
     # Pydantic does not hold a default to its field's own schema either.
     errors = [error for error in report.errors if error.stage != "schema" or error.type == "limit_exceeded"]
+    if holds_schema:
+        # The reply has no such key, so it is a default of the type's that the contract does not know.
+        errors = [error for error in report.errors if error.type != "extra_forbidden"]
     verdicts = [_repeat(error, *advice) for error in errors]
     names = [repair for repair in report.repairs if repair.type == "vocabulary"]
     verdicts += [_unofficial(name, advice) for name in names if name.written in completed.default_texts]
@@ -156,6 +178,14 @@ def _functions(part: Any) -> list[Any]:
 
 def _runs_authors_code(part: Any) -> bool:
     return any(is_async(function) or not is_pydantics(function) for function in _functions(part))
+
+
+def _has_unstated_check(part: Any) -> bool:
+    """Such as that a date is in the past, or within bounds."""
+    is_time = part["type"] in ("date", "datetime", "time", "timedelta")
+    return (is_time and bool(part.keys() & {"now_op", "ge", "gt", "le", "lt"})) or (
+        part["type"] == "uuid" and "version" in part
+    )
 
 
 def _sees_raw_input(part: Any) -> bool:

@@ -54,6 +54,7 @@ class TypeSchema:
         for schema in parts(self.json, self.json):
             _let_null_pass_vocabulary(schema)
         _keep_vocabularies_closed(self.json)
+        self.leaves_checks_to_type = any(schema.get(_LEFT_TO_TYPE) for schema in parts(self.json, self.json))
         for schema in parts(self.json, self.json):
             _describe(schema)
             _require_tag(schema, self.json)

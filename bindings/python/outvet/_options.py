@@ -36,6 +36,7 @@ class RunOptions(TypedDict, total=False):
     model: str | None
     client: Any
     params: Params | None
+    context: Any
     attempts: int | None
     instructions: str | None
     conversation: Mapping[str, Any] | None
@@ -64,8 +65,7 @@ class RunOptions(TypedDict, total=False):
 # What instructor and the SDKs call these options. By spelling alone, `max_retries` would lead to `retries`.
 _NAMES_ELSEWHERE = {
     "max_retries": "attempts",
-    "context": "params",
-    "validation_context": "params",
+    "validation_context": "context",
     "max_tokens": "max_output_tokens",
     "max_completion_tokens": "max_output_tokens",
     "extra_body": "extra",

@@ -99,11 +99,16 @@ class Result(Record, Generic[T]):
 
 
 class Event(Record, Generic[T]):
-    """A step of a streamed run. Only the `result` of `done` has been checked."""
+    """A step of a streamed run. Only the `result` of `done` satisfies the whole contract.
+
+    An item is `valid` if it has passed all that is asked of it by itself, and `item` is then its typed value.
+    """
 
     type: Literal["partial", "item", "reset", "done"]
     value: Any = None
     path: str | None = None
+    valid: bool = False
+    item: Any = None
     result: Result[T] | None = None
 
 

@@ -40,7 +40,7 @@ class Rule(Record):
     """A function, sync or async, that is given the checked JSON at each match of the path `at`.
 
     It passes by returning `None` or `True`, and fails by returning `False`, a message, a `Violation`, or a list of
-    those. If it has a parameter named `params`, it is given the request's.
+    those. If it has a parameter named `params` or `context`, it is given the request's.
     """
 
     def __init__(self, function: Callable[..., Any], *, at: str = "$", id: str | None = None) -> None:
@@ -76,14 +76,17 @@ def sort_rules(rules: Iterable[AnyRule]) -> tuple[list[Mapping[str, Any]], list[
     return written, functions
 
 
-def takes_params(function: Callable[..., Any]) -> bool:
+def keywords_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Which of `params` and `context` it takes, each with what it is given if the request has none."""
     import inspect
 
     try:
-        return "params" in list(inspect.signature(function).parameters)[1:]
+        _, *others = inspect.signature(function).parameters.values()
     except ValueError:
         # Some built-in functions have no signature.
-        return False
+        return {}
+    defaults = {other.name: None if other.default is other.empty else other.default for other in others}
+    return {name: defaults[name] for name in ("params", "context") if name in defaults}
 
 
 def verdicts(returned: Any, rule_id: str) -> list[Verdict]:

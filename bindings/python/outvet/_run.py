@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from . import _clients
@@ -15,13 +15,25 @@ from ._options import Prompt
 from ._records import Attempt, Event, Result, Usage
 from ._waiting import CannotWait, Waiter
 
+# Takes a path and the JSON there, and gives a list of its typed value if that passes.
+CheckItem = Callable[[str, Any], Awaitable[list[Any] | None]]
+
 
 class Run:
     """Leaving its `with` block stops the run, and the HTTP request with it."""
 
     def __init__(
-        self, handle: Handle, judge: Judge, waiter: Waiter, prompt: Prompt, options: dict[str, Any], stream: bool
+        self,
+        handle: Handle,
+        judge: Judge,
+        waiter: Waiter,
+        prompt: Prompt,
+        options: dict[str, Any],
+        check_item: CheckItem | None,
     ) -> None:
+        """The run is streamed if there is a `check_item`."""
+        stream = check_item is not None
+        self._check_item = check_item
         self._judge = judge
         self._waiter = waiter
         self._cause: Exception | None = None
@@ -56,7 +68,10 @@ class Run:
                     self._job.answer(f'{{"verdicts":{await self._judge.verdicts(sites_in(text))}}}')
                 case "attempt":
                     await self._waiter.settle(self._on_attempt(self._attempt(step["attempt"])))
-                case "partial" | "item":
+                case "item" if self._check_item:
+                    items = await self._check_item(step["path"], step["value"])
+                    return Event(**step, valid=True, item=items[0]) if items else Event(**step)
+                case "partial":
                     return Event(**step)
                 case "reset":
                     return Event(type="reset")

@@ -48,6 +48,10 @@ impl Handle {
         self.0.portable()
     }
 
+    fn derive(&self, wanted: &str) -> PyResult<String> {
+        self.0.derive(wanted).map_err(raise)
+    }
+
     fn with_settings(&self, settings: &str) -> PyResult<Self> {
         self.0.with(settings).map(Self).map_err(raise)
     }

@@ -109,7 +109,7 @@ def test_a_function_as_the_client() -> None:
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"), [("max_retries", "attempts"), ("context", "params"), ("retrys", "retries")]
+    ("written", "meant"), [("max_retries", "attempts"), ("validation_context", "context"), ("retrys", "retries")]
 )
 def test_an_unknown_option_leads_to_the_one_that_was_meant(written: str, meant: str) -> None:
     with pytest.raises(TypeError, match=f"did you mean '{meant}'"):

@@ -1,6 +1,7 @@
 //! The logic that the Python and Node packages share. Whatever is not on the hot path crosses as JSON text.
 
 mod channel;
+mod derive;
 mod handle;
 mod job;
 mod options;

@@ -1,7 +1,7 @@
 // A Zod schema as a contract's type.
 
 import type { HostType, Validation } from "../schema.js";
-import type { Json } from "../types.js";
+import type { Json, StandardSchema } from "../types.js";
 import { unknownKeyFinder } from "../unknown-keys.js";
 import { whenReady } from "../waiting.js";
 import { withGuards } from "./guards.js";
@@ -9,7 +9,7 @@ import { type ZodIssue, faultsOf, noteStockWording } from "./issues.js";
 import { CONVERSION, finish } from "./json-schema.js";
 import { asJson, isTransform, withoutTransforms } from "./settled.js";
 import { requireSupported } from "./supported.js";
-import { type ZodNode, contains, isPreprocess } from "./tree.js";
+import { type ZodNode, checksOf, childrenOf, contains, isPreprocess } from "./tree.js";
 import { withoutUnread } from "./unread.js";
 
 type ZodResult = { success: true; data: unknown } | { success: false; error: { issues: ZodIssue[] } };
@@ -26,15 +26,27 @@ export function isZod(schema: object): schema is ZodNode {
 }
 
 /** `convert` asks Zod for the JSON Schema, with the given options. */
-export function zodType(schema: ZodNode, convert: (options: Record<string, unknown>) => object): HostType {
+export function zodType(
+  schema: ZodNode,
+  convert: (options: Record<string, unknown>) => object,
+  typeOf: (other: StandardSchema) => HostType,
+): HostType {
   requireSupported(schema);
-  const { jsonSchema, preprocessed } = finish(convert(CONVERSION));
+  const { jsonSchema, preprocessed, leavesChecksToZod } = finish(convert(CONVERSION));
   const judge = withGuards(schema);
   const settler = contains(schema, isTransform) ? withoutTransforms(judge) : undefined;
   // A `preprocess` function may change its argument, which is still needed to tell what has changed.
   const inputFor = contains(schema, isPreprocess) ? structuredClone : (json: Json) => json;
   return {
     jsonSchema,
+    unsaved: () => [
+      ...(contains(schema, runsAuthorsCode) ? ["the schema's refinements and transforms"] : []),
+      ...(leavesChecksToZod ? ["the checks that JSON Schema cannot state"] : []),
+    ],
+    ofItems(keys) {
+      const item = itemAt(schema, keys) as { array?(): StandardSchema } | undefined;
+      return item?.array && typeOf(item.array());
+    },
     unknownKeys: unknownKeyFinder(jsonSchema, preprocessed),
     validate(json, canWait) {
       // Zod's `validate` starts an async refinement twice, and leaves the first one's rejection unhandled.
@@ -50,6 +62,20 @@ export function zodType(schema: ZodNode, convert: (options: Record<string, unkno
       });
     },
   };
+}
+
+function runsAuthorsCode(node: ZodNode): boolean {
+  return node._zod.def.type === "pipe" || checksOf(node).some(({ check, fn }) => check === "custom" || fn);
+}
+
+/** The element of the list that `keys` lead to. Below a pipe or a union, it may not be what makes the value's items. */
+function itemAt(node: ZodNode | undefined, keys: string[]): ZodNode | undefined {
+  if (!node) return undefined;
+  const { type, element, shape = {} } = node._zod.def;
+  const [key, ...rest] = keys;
+  if (["optional", "nullable", "default", "readonly", "lazy"].includes(type)) return itemAt(childrenOf(node)[0]?.[1], keys);
+  if (key === undefined) return type === "array" ? element : undefined;
+  return Object.hasOwn(shape, key) ? itemAt(shape[key], rest) : undefined;
 }
 
 function validationOf(result: ZodResult): Validation {

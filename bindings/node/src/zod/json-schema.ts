@@ -199,7 +199,8 @@ function letNullPassVocabulary(json: JsonSchema): void {
 }
 
 /** The schema that Zod wrote, without the marks, and the parts of it that a `preprocess` function reads first. */
-export function finish(written: object): { jsonSchema: JsonSchema; preprocessed: Set<JsonSchema> } {
+export function finish(written: object): { jsonSchema: JsonSchema; preprocessed: Set<JsonSchema>; leavesChecksToZod: boolean } {
+  const text = JSON.stringify(written);
   const preprocessed = new Set<JsonSchema>();
   const revive = (_: string, member: unknown) => {
     if (typeof member !== "object" || member === null) return member;
@@ -219,5 +220,5 @@ export function finish(written: object): { jsonSchema: JsonSchema; preprocessed:
     }
     return json;
   };
-  return { jsonSchema: JSON.parse(JSON.stringify(written), revive) as JsonSchema, preprocessed };
+  return { jsonSchema: JSON.parse(text, revive) as JsonSchema, preprocessed, leavesChecksToZod: text.includes(HINTS) };
 }
