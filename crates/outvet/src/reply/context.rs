@@ -6,7 +6,9 @@ const MARKUP: [char; 12] = [' ', '\t', '\r', '*', '_', '`', '"', '\'', '(', '「
 const TENTATIVE_WORDS: &str = "draft drafts drafting example sample template placeholder incorrect wrong previous earlier \
     maybe perhaps guess tentative tentatively preliminary entwurf beispiel borrador ejemplo brouillon exemple";
 /// The same as phrases, and in scripts that have no spaces or that join particles to a word.
-const TENTATIVE_TEXTS: [&str; 14] = [
+const TENTATIVE_TEXTS: [&str; 16] = [
+    "first attempt",
+    "first pass",
     "do not",
     "don't",
     "would look",
@@ -28,8 +30,10 @@ const TENTATIVE_LABELS: [&str; 8] =
 /// A later sentence that starts with one of these takes the value back. A word that also starts ordinary sentences, as in
 /// "No items were left out", stands here with its punctuation.
 const RETRACTIONS: &str = "correction|corrected|actually|oops|hmm|sorry|scratch that|on second thought|on reflection|but wait|\
-    i cannot|i can't|this is only|this is just|that is wrong|that's wrong|ignore|disregard|\
-    no,|wait,|wait.|wait!|edit:|update:|answer:|final answer:|訂正|更正|정정";
+    i missed|i forgot|i cannot|i can't|this is only|this is just|that is wrong|that's wrong|ignore|disregard|\
+    no,|wait,|wait.|wait!|edit:|update:|answer:|final answer:|訂正|更正|정정|すみません|申し訳|失礼しました|죄송|잠깐|아,";
+/// A heading with one of these words opens reasoning that has no marker to close it.
+const REASONING_WORDS: [&str; 7] = ["thinking", "thought", "thoughts", "reasoning", "思考", "思考過程", "생각"];
 const CITING: [&str; 8] = ["source", "sources", "reference", "references", "ref", "refs", "see", "citation"];
 /// A line is read back no further than this, which keeps a search linear.
 const LONGEST_LEAD: usize = 80;
@@ -77,7 +81,9 @@ impl Context<'_> {
 
     /// As in `- [ ] Original box`.
     pub fn is_checkbox(&self) -> bool {
-        (self.before.ends_with("- ") || self.before.ends_with("* ")) && !self.ends_line()
+        let line = tail(self.before).rsplit('\n').next().unwrap_or_default();
+        let is_bulleted = self.before.ends_with("- ") || self.before.ends_with("* ");
+        is_bulleted && (line.trim().len() == 1 || !self.ends_line())
     }
 
     /// As in `rows[0]`, `string[]` and `[1](https://example.org)`.
@@ -123,6 +129,17 @@ pub(super) fn retraction(after: &str) -> Option<usize> {
     }
     let end = after.trim_end_matches(|c: char| c.is_whitespace() || c == '*');
     end.strip_suffix([':', '：']).map(str::len)
+}
+
+/// Whether a value stands in the midst of reasoning: the text before it opens with a heading such as `## Thinking`, and
+/// more words follow it.
+pub(super) fn is_amid_reasoning(before: &str, after: &str) -> bool {
+    let Some((heading, _)) = before.trim_start().split_once('\n') else { return false };
+    let is_heading =
+        heading.starts_with(['#', '*']) || heading.trim_end().ends_with([':', '：', '…']) || heading.contains("...");
+    let heading = heading.to_lowercase();
+    let mut words = heading.split(|c: char| !c.is_alphabetic());
+    is_heading && words.any(|word| REASONING_WORDS.contains(&word)) && after.contains(char::is_alphabetic)
 }
 
 fn tail(text: &str) -> &str {

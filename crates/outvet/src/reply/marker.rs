@@ -46,7 +46,7 @@ const KNOWN: &[(Meaning, Spelling)] = &[
     (Decoration, Tokens("harmony", &["<|message|>", "<|constrain|> json"])),
     (OpensReasoning, Tokens("channel", &["<|channel> thought"])),
     (ClosesReasoning, Tokens("channel", &["<channel|>"])),
-    (OpensAnswer, Names(&["json", "answer", "final_answer", "final_response", "output", "response", "result", "solution", "tool_call", "結果", "回答", "结果", "결과", "답변"])),
+    (OpensAnswer, Names(&["json", "answer", "final_answer", "final_response", "output", "response", "result", "solution", "tool_call", "box", "結果", "回答", "结果", "결과", "답변"])),
     (OpensAnswer, Tokens("assistant", &["<|im_start|> assistant", "<|start|> assistant", "<|assistant|>", "<start_of_turn> model", "<|start_header_id|> assistant <|end_header_id|>"])),
     (EndsTurn, Tokens("end", &["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<|return|>", "<|endoftext|>", "<|end_of_text|>", "<end_of_turn>", "<turn|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>", "<|END_OF_TURN_TOKEN|>"])),
     (EndsTurn, Tokens("transcript", &["\nUser:", "\nHuman:"])),

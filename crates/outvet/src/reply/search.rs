@@ -140,13 +140,16 @@ impl<'a> Search<'_, 'a> {
         if self.on_tape != Some(candidate.start) {
             self.parser.parse_at(candidate.start)?;
         }
-        match other_type.or_else(|| rival_scalar(&self.parser.tape, self.start, &candidate.extent)) {
-            Some(rival) => Err(Unreadable::Ambiguous(rival)),
-            None => match context::retraction(&text[last_offer_end..]) {
-                Some(offset) => Err(Unreadable::Retracted(last_offer_end + offset)),
-                None => Ok((self.start, candidate.extent, candidate.fenced)),
-            },
+        if let Some(rival) = other_type.or_else(|| rival_scalar(&self.parser.tape, self.start, &candidate.extent)) {
+            return Err(Unreadable::Ambiguous(rival));
         }
+        if let Some(offset) = context::retraction(&text[last_offer_end..]) {
+            return Err(Unreadable::Retracted(last_offer_end + offset));
+        }
+        if context::is_amid_reasoning(&text[self.start..candidate.extent.start], self.words_after(last_offer_end)) {
+            return Err(Unreadable::NoValue);
+        }
+        Ok((self.start, candidate.extent, candidate.fenced))
     }
 
     /// Reads the value, fence, marker or character at `at`, and returns where to go on.
@@ -236,6 +239,11 @@ impl<'a> Search<'_, 'a> {
             before: &self.text[self.start.max(self.seen.after_marker)..span.start],
             after: if before_marker { "" } else { after },
         }
+    }
+
+    /// The text from `at` on, unless it only ends the turn.
+    fn words_after(&self, at: usize) -> &'a str {
+        if is_only_ending(self.text, at) { "" } else { &self.text[at..] }
     }
 
     /// Whether what starts at `at` is in a place where no answer stands.

@@ -17,7 +17,8 @@ const MOST_WRONG_TEXTS: usize = 100;
 const LEAST_LIKENESS: f64 = 0.7;
 
 /// How the keys of ids end.
-const ID_ENDINGS: [&str; 7] = [".id", "_id", "Id", "ID", "_no", "number", "Number"];
+const ID_ENDINGS: [&str; 15] =
+    [".id", "_id", "Id", "ID", ".no", "_no", "No", "_nr", "Nr", "_num", "Num", "number", "Number", "code", "Code"];
 
 /// How much of an item the feedback gave the model a reason to change.
 #[derive(Clone, Copy)]

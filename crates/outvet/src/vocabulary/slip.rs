@@ -117,6 +117,8 @@ fn without_optional_marks(text: &str) -> String {
         let precedes = |count, kind: fn(char) -> bool| after.chars().take(count).filter(|c| kind(*c)).count() == count;
         match c {
             '-' | '‐' | '‑' if follows(3, is_cased) && precedes(3, is_cased) => kept.push(' '),
+            // "No, refund needed" says the opposite of "No refund needed".
+            '.' | ',' if before.rsplit(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("no")) => kept.push(c),
             '.' | ',' | '。' if follows(1, char::is_alphabetic) && after.chars().next().is_none_or(|c| c == ' ') => {}
             '\'' | '’' if follows(3, is_cased) && after.starts_with(['s', 'S']) => {}
             '’' => kept.push('\''),

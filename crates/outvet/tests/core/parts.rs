@@ -144,3 +144,14 @@ fn a_stuck_model_that_has_to_write_it_all_again_is_not_shown_what_to_copy() {
         assert!(run.attempts().iter().all(|attempt| attempt.reply == "[]"));
     }
 }
+
+#[test]
+fn a_number_whose_key_makes_it_an_id_has_to_stay() {
+    let contract = crate::contract("{type: array, items: {type: object, properties: {qty: {minimum: 1}}}}");
+    for key in ["invoiceNo", "line_nr", "code"] {
+        let item = |id: usize, qty: usize| json!({"note": "shared ".repeat(30), key: id, "qty": qty});
+        let first = json!((0..6).map(|n| item(7000 + n, usize::from(n != 2))).collect::<Vec<_>>()).to_string();
+        let is_taken = |new| after(&contract, "gemini", &[&first, &json!({"fix_1": new}).to_string()]).finish().ok;
+        assert!(is_taken(item(7002, 1)) && !is_taken(item(7999, 1)), "{key}");
+    }
+}

@@ -100,6 +100,12 @@ fn not_and_the_are_never_joined_to_the_next_word() {
 }
 
 #[test]
+fn the_comma_after_no_is_never_optional() {
+    assert_eq!(errors(&look_up("No refund needed", "No, refund needed")), ["$ vocabulary"]);
+    assert_eq!(errors(&look_up("No, refund needed", "No refund needed")), ["$ vocabulary"]);
+}
+
+#[test]
 fn names_that_differ_in_a_unit_or_a_number_can_share_a_vocabulary() {
     let names = ["5 mW", "5 MW", "Pipe 1 1/2 in", "Pipe 11/2 in"];
     let contract = vocabulary(&names);
