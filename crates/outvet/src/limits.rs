@@ -41,6 +41,11 @@ impl Fuel {
         self.0 >= 0
     }
 
+    #[inline]
+    pub fn left(&self) -> i64 {
+        self.0
+    }
+
     pub fn drain(&mut self) {
         self.0 = -1;
     }

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::functions::{Function, collections, time, vocabularies};
 use super::shape::{NoField, Shape};
-use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, parser};
+use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, parser, sharing};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -78,16 +79,28 @@ impl<'b, 's> Binder<'b, 's> {
         self.diagnostics.error(Location::within(self.source, at), problem);
     }
 
+    /// Binds a whole expression.
     pub(super) fn bind_as(&mut self, expr: &mut Expr, wanted: Types) -> Shape<'s> {
+        let shape = self.operand(expr, wanted);
+        sharing::plan(expr);
+        shape
+    }
+
+    fn operand(&mut self, expr: &mut Expr, wanted: Types) -> Shape<'s> {
         let before = self.operations;
         self.operations += 1;
         let shape = self.bind(expr);
         expr.weight = self.operations - before;
-        if shape.types().overlaps(wanted) || shape.types() == Types::NONE {
+        self.require(shape, wanted, expr.at)
+    }
+
+    fn require(&mut self, shape: Shape<'s>, wanted: Types, at: usize) -> Shape<'s> {
+        let fits = if shape.is_temporal() { wanted == Types::ALL } else { shape.types().overlaps(wanted) };
+        if fits || shape.types() == Types::NONE {
             return shape;
         }
         let wanted = wanted.describe(Language::English);
-        self.flaw((expr.at, Problem::new(format!("this is {}, where {wanted} is needed", shape.describe()))));
+        self.flaw((at, Problem::new(format!("this is {}, where {wanted} is needed", shape.describe()))));
         Shape::ANY
     }
 
@@ -103,17 +116,19 @@ impl<'b, 's> Binder<'b, 's> {
                 shape
             }
             Op::Field { of, name, .. } => {
-                let of = self.bind_as(of, Types::ALL);
+                let of = self.operand(of, Types::ALL);
                 self.field(&of, name, at)
             }
             Op::Has(of, name) => {
-                let of = self.bind_as(of, Types::ALL);
+                let of = self.operand(of, Types::ALL);
                 self.field(&of, name, at);
                 BOOLEAN
             }
             Op::Index { of, index, .. } => {
-                let of = self.bind_as(of, collection);
-                self.bind_as(index, Types::NUMBER | Types::STRING);
+                let container = self.operand(of, collection);
+                let key = self.operand(index, Types::NUMBER | Types::STRING | Types::BOOLEAN);
+                self.look_up_by_name(of, index, &key);
+                let of = container;
                 match &index.op {
                     Op::Literal(Val::Text(name)) => self.field(&of, name, at),
                     Op::Literal(Val::Number(index)) if !of.types().overlaps(Types::OBJECT) => {
@@ -123,19 +138,22 @@ impl<'b, 's> Binder<'b, 's> {
                 }
             }
             Op::Not(operand) => {
-                self.bind_as(operand, Types::BOOLEAN);
+                self.operand(operand, Types::BOOLEAN);
                 BOOLEAN
             }
-            Op::Negate(operand) => Shape::Of(self.bind_as(operand, Types::NUMBER).types()),
+            Op::Negate(operand) => match self.operand(operand, Types::ALL) {
+                Shape::Duration => Shape::Duration,
+                other => Shape::Of(self.require(other, Types::NUMBER, operand.at).types()),
+            },
             Op::And(left, right) | Op::Or(left, right) => {
-                self.bind_as(left, Types::BOOLEAN);
-                self.bind_as(right, Types::BOOLEAN);
+                self.operand(left, Types::BOOLEAN);
+                self.operand(right, Types::BOOLEAN);
                 BOOLEAN
             }
             Op::Compare(comparison, left, right) => {
                 let wanted =
                     if comparison.is_equality() { Types::ALL } else { Types::NUMBER | Types::STRING | Types::BOOLEAN };
-                let shapes = (self.bind_as(left, wanted), self.bind_as(right, wanted));
+                let shapes = (self.operand_or_time(left, wanted), self.operand_or_time(right, wanted));
                 self.check_comparable(&shapes.0, &shapes.1, at);
                 if comparison.is_equality() {
                     self.check_member(&shapes.0, right);
@@ -144,7 +162,7 @@ impl<'b, 's> Binder<'b, 's> {
                 BOOLEAN
             }
             Op::In(item, list) => {
-                let shapes = (self.bind_as(item, Types::ALL), self.bind_as(list, collection));
+                let shapes = (self.operand(item, Types::ALL), self.operand(list, collection));
                 if let Op::List(listed) = &list.op {
                     for literal in listed {
                         self.check_member(&shapes.0, literal);
@@ -156,7 +174,13 @@ impl<'b, 's> Binder<'b, 's> {
             Op::Arithmetic(operator, left, right) => {
                 let wanted =
                     if *operator == '+' { Types::NUMBER | Types::STRING | Types::ARRAY } else { Types::NUMBER };
-                let shapes = (self.bind_as(left, wanted), self.bind_as(right, wanted));
+                let shapes = (self.operand_or_time(left, wanted), self.operand_or_time(right, wanted));
+                if shapes.0.is_temporal() || shapes.1.is_temporal() {
+                    return time::arithmetic_shape(*operator, &shapes.0, &shapes.1).unwrap_or_else(|problem| {
+                        self.flaw((at, problem));
+                        Shape::ANY
+                    });
+                }
                 if !shapes.0.types().overlaps(shapes.1.types()) {
                     let problem =
                         Problem::new(format!("{} and {} cannot be added", shapes.0.describe(), shapes.1.describe()));
@@ -167,28 +191,27 @@ impl<'b, 's> Binder<'b, 's> {
             }
             Op::Choose(parts) => {
                 let [test, then, otherwise] = &mut **parts;
-                self.bind_as(test, Types::BOOLEAN);
-                Shape::Of(self.bind_as(then, Types::ALL).types() | self.bind_as(otherwise, Types::ALL).types())
+                self.operand(test, Types::BOOLEAN);
+                self.operand(then, Types::ALL).or(&self.operand(otherwise, Types::ALL))
             }
             Op::List(items) => {
                 for item in items {
-                    self.bind_as(item, Types::ALL);
+                    self.operand(item, Types::ALL);
                 }
                 Shape::Of(Types::ARRAY)
             }
             Op::Map(parts) => {
                 for part in parts {
-                    self.bind_as(part, Types::ALL);
+                    self.operand(part, Types::ALL);
                 }
                 Shape::Of(Types::OBJECT)
             }
             Op::Call(function, arguments) => {
+                let shapes = self.bind_arguments(function, arguments);
+                if function.name == "sum" && matches!(shapes[0].item(None), Shape::Duration) {
+                    *function = &collections::SUM_OF_DURATIONS;
+                }
                 let function = *function;
-                let shapes: Vec<_> = arguments
-                    .iter_mut()
-                    .enumerate()
-                    .map(|(i, argument)| self.bind_as(argument, function.arguments[i]))
-                    .collect();
                 if let ("matches", [_, Expr { op: Op::Literal(Val::Text(pattern)), at, .. }]) =
                     (function.name, &arguments[..])
                 {
@@ -204,15 +227,72 @@ impl<'b, 's> Binder<'b, 's> {
         }
     }
 
-    fn bind_loop(&mut self, each: &mut Loop) -> Shape<'s> {
-        let element = self.bind_as(&mut each.over, Types::ARRAY | Types::OBJECT).element();
-        self.locals.push((each.variable.clone(), element.clone()));
-        if let Some(test) = &mut each.test {
-            self.bind_as(test, Types::BOOLEAN);
+    fn operand_or_time(&mut self, expr: &mut Expr, wanted: Types) -> Shape<'s> {
+        let shape = self.operand(expr, Types::ALL);
+        if shape.is_temporal() { shape } else { self.require(shape, wanted, expr.at) }
+    }
+
+    fn bind_arguments(&mut self, function: &Function, arguments: &mut [Expr]) -> Vec<Shape<'s>> {
+        let mut shapes = Vec::new();
+        for (place, argument) in arguments.iter_mut().enumerate() {
+            let shape = self.operand(argument, function.arguments[place]);
+            let literal = if let Op::Literal(value) = &argument.op { value.as_str() } else { None };
+            if let Err(reason) = (function.check)(place, &shape, literal) {
+                self.flaw((argument.at, Problem::new(reason)));
+            }
+            shapes.push(shape);
         }
-        let item = each.transform.as_mut().map_or(element, |transform| self.bind_as(transform, Types::ALL));
-        self.locals.pop();
-        if each.kind == Macro::Collect { Shape::List(Rc::new(item)) } else { Shape::Of(Types::BOOLEAN) }
+        shapes
+    }
+
+    /// A field with `x-vocabulary` holds a name, so in `vocab.NAME[field]` it stands for the id of its entry.
+    fn look_up_by_name(&self, of: &Expr, index: &mut Expr, key: &Shape<'_>) {
+        if let Op::Field { of: vocab, name, .. } = &of.op
+            && let Op::Variable(variable) = vocab.op
+            && let Some((.., Shape::Record("vocabulary", all))) = self.scope.0.iter().find(|known| known.1 == variable)
+            && let Some(place) = all.iter().position(|(known, _)| known == name)
+            && let Shape::Schema(schema, ids) = key
+            && schema.takes_vocabulary(ids, place)
+        {
+            let vocab = Box::new(Expr::new(Op::Variable(variable), of.at));
+            let table = Expr::new(Op::Field { of: vocab, name: name.clone(), optional: false }, of.at);
+            let written = std::mem::replace(index, Expr::new(Op::Literal(Val::Null), index.at));
+            index.op = Op::Call(&vocabularies::ID_OF, vec![table, written]);
+        }
+    }
+
+    fn bind_loop(&mut self, each: &mut Loop) -> Shape<'s> {
+        let wanted = match each.kind {
+            Macro::Bind | Macro::IfPresent => Types::ALL,
+            Macro::SortBy | Macro::GroupBy => Types::ARRAY,
+            _ => Types::ARRAY | Types::OBJECT,
+        };
+        let over = self.operand(&mut each.over, wanted);
+        let outer = self.locals.len();
+        let first = match &each.second {
+            None if wanted == Types::ALL => over.clone(),
+            None => over.element(),
+            Some(_) if !over.types().overlaps(Types::OBJECT) => Shape::Of(Types::NUMBER),
+            Some(_) if !over.types().overlaps(Types::ARRAY) => Shape::Of(Types::STRING),
+            Some(_) => Shape::Of(Types::NUMBER | Types::STRING),
+        };
+        self.locals.push((each.variable.clone(), first.clone()));
+        self.locals.extend(each.second.clone().map(|second| (second, over.child())));
+        if let Some(test) = &mut each.test {
+            self.operand(test, Types::BOOLEAN);
+        }
+        let wanted = if each.kind == Macro::MapEntries { Types::OBJECT } else { Types::ALL };
+        let result = each.transform.as_mut().map_or(first.clone(), |transform| self.operand(transform, wanted));
+        self.locals.truncate(outer);
+        match each.kind {
+            Macro::All | Macro::Exists | Macro::ExistsOne => Shape::Of(Types::BOOLEAN),
+            Macro::Collect => Shape::List(Rc::new(result)),
+            Macro::MapValues => Shape::Dictionary(Rc::new(result)),
+            Macro::MapEntries => Shape::Of(Types::OBJECT),
+            Macro::SortBy => Shape::List(Rc::new(first)),
+            Macro::GroupBy => Shape::Dictionary(Rc::new(Shape::List(Rc::new(first)))),
+            Macro::Bind | Macro::IfPresent => result,
+        }
     }
 
     fn resolve(&mut self, name: &str, at: usize) -> (Op, Shape<'s>) {
@@ -249,7 +329,12 @@ impl<'b, 's> Binder<'b, 's> {
     fn check_comparable(&mut self, left: &Shape<'_>, right: &Shape<'_>, at: usize) {
         let a = left.types();
         let b = right.types();
-        if !a.overlaps(b) && [a, b].iter().all(|types| types.without(Types::NULL) != Types::NONE) {
+        let differ = match (left, right) {
+            (Shape::Time, Shape::Time) | (Shape::Duration, Shape::Duration) => false,
+            _ if left.is_temporal() || right.is_temporal() => !left.is_unknown() && !right.is_unknown(),
+            _ => !a.overlaps(b),
+        };
+        if differ && [a, b].iter().all(|types| types.without(Types::NULL) != Types::NONE) {
             self.flaw((at, Problem::new(format!("{} is compared with {}", left.describe(), right.describe()))));
         }
     }

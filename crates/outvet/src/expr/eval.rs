@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::functions::Function;
+use super::index::{Caches, LONG};
 use super::lets::LetValues;
-use super::{Comparison, Expr, Loop, Macro, Op, Val, Variable};
+use super::loops::Local;
+use super::{Comparison, Expr, Op, Val, Variable};
 use crate::json::decimal::{POWERS_OF_TEN, Small};
 use crate::json::rational::{PRECISION, Rational};
 use crate::json::scan::same;
@@ -14,6 +17,7 @@ use crate::limits::Fuel;
 use crate::schema::FailedNodes;
 
 /// Why an expression has no value.
+#[derive(Clone)]
 pub(crate) enum Stop {
     /// It reads something that failed the schema, which is reported already.
     Skip,
@@ -59,10 +63,13 @@ pub(crate) struct Env<'a> {
     pub key: Key,
     pub fuel: Fuel,
     bindings: &'a [Val<'static>],
-    pub(super) locals: Vec<Val<'a>>,
+    pub(super) locals: Vec<Local<'a>>,
+    /// How many times a macro's variable has been given a value.
+    pub(super) turns: u64,
     pub(super) lets: LetValues<'a>,
-    /// The items of the long list that was last indexed, so that `root[key - 1]` stays linear.
-    indexed: Option<(NodeId, Vec<NodeId>)>,
+    /// With less fuel than this, values are shared and lists are indexed.
+    pub(super) busy_below: i64,
+    caches: Option<Box<Caches<'a>>>,
 }
 
 /// An operand that can be compared without building a value.
@@ -76,7 +83,9 @@ enum Plain<'a> {
 /// What keeping one value in a new list costs. It makes the cost limit a limit on memory too.
 pub(super) const STORAGE_COST: usize = 4;
 /// What reading an entry of a vocabulary costs.
-const ROW_COST: usize = 60;
+pub(super) const ROW_COST: usize = 60;
+/// A reply whose rules take fewer steps than this is checked without any cache.
+const LIGHT_WORK: i64 = 10_000;
 
 impl<'a> Env<'a> {
     #[inline]
@@ -90,8 +99,19 @@ impl<'a> Env<'a> {
             bindings,
             locals: Vec::new(),
             lets: LetValues::default(),
-            indexed: None,
+            turns: 0,
+            busy_below: fuel.left() - LIGHT_WORK,
+            caches: None,
         }
+    }
+
+    #[inline]
+    pub(super) fn is_busy(&self) -> bool {
+        self.fuel.left() < self.busy_below
+    }
+
+    pub(super) fn caches(&mut self) -> &mut Caches<'a> {
+        self.caches.get_or_insert_default()
     }
 
     #[inline]
@@ -107,6 +127,7 @@ impl<'a> Env<'a> {
             Op::Not(operand) => self.test(operand).map(|holds| !holds),
             Op::Compare(comparison, left, right) => match self.compare_plain(*comparison, left, right) {
                 Some(holds) => Ok(holds),
+                None if expr.is_shared => self.truth(expr),
                 None => self.compare(*comparison, left, right),
             },
             _ => match self.plain(expr) {
@@ -196,7 +217,12 @@ impl<'a> Env<'a> {
         }
     }
 
+    #[inline]
     pub fn eval(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        if expr.is_shared { self.eval_shared(expr) } else { self.compute(expr) }
+    }
+
+    pub(super) fn compute(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
         Ok(match &expr.op {
             Op::Literal(Val::Text(text)) => Val::Str(text),
             Op::Literal(value) => value.clone(),
@@ -212,11 +238,12 @@ impl<'a> Env<'a> {
                 let index = self.eval(index)?;
                 self.select(&of, &index, *optional)?
             }
-            Op::Has(of, name) => {
-                let of = self.eval(of)?;
-                Val::Bool(!matches!(self.select(&of, &Val::Str(name), true)?, Val::Absent))
-            }
-            Op::Not(_) | Op::And(..) | Op::Or(..) | Op::Compare(..) => Val::Bool(self.test(expr)?),
+            Op::Has(of, name) => match self.eval(of)? {
+                Val::Null => return self.mismatch(&Val::Null, "an object"),
+                of => Val::Bool(!matches!(self.select(&of, &Val::Str(name), true)?, Val::Absent)),
+            },
+            Op::Not(_) | Op::And(..) | Op::Or(..) => Val::Bool(self.test(expr)?),
+            Op::Compare(comparison, left, right) => Val::Bool(self.compare(*comparison, left, right)?),
             Op::Negate(operand) => match self.eval(operand)? {
                 Val::Duration(duration) => Val::Duration(duration.saturating_mul(-1)),
                 other => Val::Number(self.number(&other)?.negate()),
@@ -237,10 +264,7 @@ impl<'a> Env<'a> {
             }
             Op::List(items) => Val::List(self.eval_all(items)?.into()),
             Op::Map(parts) => self.build_map(parts)?,
-            Op::Call(function, arguments) => {
-                let arguments = self.eval_all(arguments)?;
-                (function.code)(self, &arguments)?
-            }
+            Op::Call(function, arguments) => self.call(function, arguments)?,
             Op::Matches(text, pattern) => {
                 let text = self.eval(text)?;
                 let text = self.text(&text)?;
@@ -250,18 +274,26 @@ impl<'a> Env<'a> {
         })
     }
 
+    fn call(&mut self, function: &Function, arguments: &'a [Expr]) -> Outcome<Val<'a>> {
+        if let (true, [first, fallback]) = (function.falls_back, arguments) {
+            return match self.eval(first)? {
+                Val::Absent | Val::Null => self.eval(fallback),
+                present => Ok(present),
+            };
+        }
+        let arguments = self.eval_all(arguments)?;
+        (function.code)(self, &arguments)
+    }
+
     fn eval_all(&mut self, items: &'a [Expr]) -> Outcome<Vec<Val<'a>>> {
         self.spend(STORAGE_COST * items.len())?;
         items.iter().map(|item| self.eval(item)).collect()
     }
 
     fn build_map(&mut self, parts: &'a [Expr]) -> Outcome<Val<'a>> {
-        self.spend(16 * parts.len())?;
         let mut members = IndexMap::new();
         for pair in self.eval_all(parts)?.chunks_exact(2) {
-            if members.insert(self.display(&pair[0])?, pair[1].clone()).is_some() {
-                return error("a map has the same key twice");
-            }
+            self.add_member(&mut members, &pair[0], pair[1].clone())?;
         }
         Ok(Val::Map(Arc::new(members)))
     }
@@ -274,7 +306,7 @@ impl<'a> Env<'a> {
             (Variable::Key, Key::Index(index)) => Ok((index as i64).into()),
             (Variable::Key, Key::Name(key)) => self.load(key),
             (Variable::Binding(slot), _) => Ok(self.bindings[slot].clone()),
-            (Variable::Local(slot), _) => Ok(self.locals[slot].clone()),
+            (Variable::Local(slot), _) => self.locals[slot].value.clone(),
         }
     }
 
@@ -311,7 +343,7 @@ impl<'a> Env<'a> {
     }
 
     fn select(&mut self, of: &Val<'a>, key: &Val<'a>, optional: bool) -> Outcome<Val<'a>> {
-        let found = if matches!(of, Val::Absent) {
+        let found = if matches!(of, Val::Absent) || (optional && matches!(of, Val::Null)) {
             return Ok(Val::Absent);
         } else if self.is_list(of) {
             let index = self.number(key)?.as_i64().and_then(|index| usize::try_from(index).ok());
@@ -338,9 +370,12 @@ impl<'a> Env<'a> {
 
     fn member(&mut self, of: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
         match of {
-            Val::Map(members) => Ok(members.get(name).cloned()),
+            Val::Map(members) => self.spend(name.len() / 8).map(|()| members.get(name).cloned()),
             Val::Table(table) => {
                 self.spend(ROW_COST).map(|()| table.place_of(name).map(|place| Val::from_value(&table.row(place))))
+            }
+            Val::Node(node) if self.tape.len(*node) >= LONG && self.is_busy() => {
+                self.indexed_member(*node, name)?.map(|member| self.load(member)).transpose()
             }
             Val::Node(node) => {
                 self.spend(self.tape.len(*node) / 8)?;
@@ -353,14 +388,8 @@ impl<'a> Env<'a> {
     fn item(&mut self, of: &Val<'a>, index: usize) -> Outcome<Option<Val<'a>>> {
         let item = match of {
             Val::List(items) => return Ok(items.get(index).cloned()),
-            Val::Node(node) if index < 32 => self.tape.items(*node).nth(index),
-            Val::Node(node) => {
-                if self.indexed.as_ref().is_none_or(|(list, _)| list != node) {
-                    self.spend(self.tape.len(*node) / 2)?;
-                    self.indexed = Some((*node, self.tape.items(*node).collect()));
-                }
-                self.indexed.as_ref().and_then(|(_, items)| items.get(index).copied())
-            }
+            Val::Node(node) if index < LONG => self.tape.items(*node).nth(index),
+            Val::Node(node) => self.indexed_item(*node, index)?,
             _ => None,
         };
         item.map(|item| self.load(item)).transpose()
@@ -404,55 +433,5 @@ impl<'a> Env<'a> {
             return self.select(collection, item, true).map(|found| !matches!(found, Val::Absent));
         }
         self.position(collection, item).map(|found| found.is_some())
-    }
-
-    pub(super) fn position(&mut self, list: &Val<'a>, item: &Val<'a>) -> Outcome<Option<usize>> {
-        for (i, element) in self.elements(list)?.iter().enumerate() {
-            if self.equal(element, item)? {
-                return Ok(Some(i));
-            }
-        }
-        Ok(None)
-    }
-
-    fn run_loop(&mut self, each: &'a Loop) -> Outcome<Val<'a>> {
-        let over = self.eval(&each.over)?;
-        let cost = each.test.iter().chain(&each.transform).map(|body| body.weight).sum();
-        let mut kept = Vec::new();
-        let mut passed = 0;
-        let mut first_error = None;
-        for element in self.elements(&over)?.iter() {
-            self.spend(cost)?;
-            self.locals.push(element.clone());
-            let step = self.loop_step(each, element);
-            self.locals.pop();
-            match (each.kind, step) {
-                (Macro::All, Ok(None)) => return Ok(Val::Bool(false)),
-                (Macro::Exists, Ok(Some(_))) => return Ok(Val::Bool(true)),
-                (Macro::Collect, Ok(Some(value))) => self.spend(STORAGE_COST).map(|()| kept.push(value))?,
-                (_, Ok(value)) => passed += usize::from(value.is_some()),
-                (Macro::All | Macro::Exists, Err(stop @ (Stop::Skip | Stop::Error(_)))) => {
-                    self.spend(20)?;
-                    first_error.get_or_insert(stop);
-                }
-                (_, Err(stop)) => return Err(stop),
-            }
-        }
-        if let Some(stop) = first_error {
-            return Err(stop);
-        }
-        Ok(match each.kind {
-            Macro::All | Macro::Exists => Val::Bool(each.kind == Macro::All),
-            Macro::ExistsOne => Val::Bool(passed == 1),
-            Macro::Collect => Val::List(kept.into()),
-        })
-    }
-
-    /// The element, transformed, if it passes the macro's test.
-    fn loop_step(&mut self, each: &'a Loop, element: &Val<'a>) -> Outcome<Option<Val<'a>>> {
-        if !each.test.as_ref().map_or(Ok(true), |test| self.test(test))? {
-            return Ok(None);
-        }
-        each.transform.as_ref().map_or_else(|| Ok(element.clone()), |transform| self.eval(transform)).map(Some)
     }
 }

@@ -9,6 +9,8 @@ pub(super) enum Token<'s> {
     Number(Rational),
     Text(String),
     Word(&'s str),
+    /// A field's name in backticks.
+    Quoted(&'s str),
     Symbol(&'static str),
     End,
 }
@@ -30,6 +32,10 @@ pub(super) fn next(source: &str, from: usize) -> Result<(Token<'_>, usize, usize
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => number(rest),
         [b'"' | b'\'', ..] => text(rest, 0),
         [b'r' | b'R', b'"' | b'\'', ..] => text(rest, 1),
+        [b'`', ..] => match rest[1..].split_once('`') {
+            Some((name, _)) => Ok((Token::Quoted(name), name.len() + 2)),
+            None => Err(stray(rest)),
+        },
         _ if rest.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
             let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
             Ok((Token::Word(&rest[..length]), length))
@@ -63,7 +69,7 @@ fn number(rest: &str) -> Result<(Token<'_>, usize), Problem> {
     let length = (1..bytes.len()).find(|&i| !continues(i)).unwrap_or(bytes.len());
     let digits = rest[..length].trim_end_matches(['u', 'U']);
     let value = match digits.strip_prefix("0x") {
-        Some(hex) => i64::from_str_radix(hex, 16).ok().map(Rational::from),
+        Some(hex) => u64::from_str_radix(hex, 16).ok().and_then(|whole| Rational::from_text(&whole.to_string())),
         None if digits.starts_with('.') => Rational::from_text(&format!("0{digits}")),
         None => Rational::from_text(digits),
     };
@@ -90,6 +96,9 @@ fn text(rest: &str, prefix: usize) -> Result<(Token<'_>, usize), Problem> {
 }
 
 fn escape(chars: &mut std::str::Chars<'_>) -> Option<char> {
+    if chars.as_str().starts_with(['0', '1', '2', '3']) {
+        return code_point(chars, 3, 8);
+    }
     let digits = match chars.next()? {
         'x' | 'X' => 2,
         'u' => 4,
@@ -97,5 +106,9 @@ fn escape(chars: &mut std::str::Chars<'_>) -> Option<char> {
         literal @ ('\\' | '\'' | '"' | '`' | '?') => return Some(literal),
         letter => return "abfnrtv".find(letter).and_then(|i| "\x07\x08\x0c\n\r\t\x0b".chars().nth(i)),
     };
-    char::from_u32(u32::from_str_radix(&chars.take(digits).collect::<String>(), 16).ok()?)
+    code_point(chars, digits, 16)
+}
+
+fn code_point(chars: &mut std::str::Chars<'_>, digits: usize, radix: u32) -> Option<char> {
+    char::from_u32(u32::from_str_radix(&chars.take(digits).collect::<String>(), radix).ok()?)
 }

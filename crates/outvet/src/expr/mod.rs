@@ -1,15 +1,21 @@
 //! Expressions: CEL's syntax and macros, over exact numbers and the reply's tape, within a cost limit.
 
 mod bind;
+#[cfg(test)]
+mod cache_tests;
+mod calls;
 mod eval;
 mod functions;
+mod index;
 mod lets;
 mod lexer;
+mod loops;
 mod operators;
 mod parser;
 mod reads;
 mod selector;
 mod shape;
+mod sharing;
 mod template;
 mod value;
 
@@ -40,6 +46,15 @@ pub(crate) struct Expr {
     at: usize,
     /// How many operations it has, which is what one evaluation costs.
     weight: usize,
+    uses: sharing::Uses,
+    /// It is reached more often than its value changes.
+    is_shared: bool,
+}
+
+impl Expr {
+    fn new(op: Op, at: usize) -> Self {
+        Self { op, at, weight: 1, uses: 0, is_shared: false }
+    }
 }
 
 pub(crate) enum Op {
@@ -75,6 +90,26 @@ pub(crate) enum Op {
     Call(&'static Function, Vec<Expr>),
     Matches(Box<Expr>, Pattern),
     Loop(Box<Loop>),
+}
+
+impl Op {
+    fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Literal(_) | Self::Name(_) | Self::Variable(_) | Self::Let(_) => Vec::new(),
+            Self::Field { of, .. } | Self::Has(of, _) | Self::Not(of) | Self::Negate(of) | Self::Matches(of, _) => {
+                vec![of]
+            }
+            Self::Index { of: a, index: b, .. }
+            | Self::And(a, b)
+            | Self::Or(a, b)
+            | Self::Compare(_, a, b)
+            | Self::Arithmetic(_, a, b)
+            | Self::In(a, b) => vec![a, b],
+            Self::Choose(parts) => parts.iter_mut().collect(),
+            Self::List(parts) | Self::Map(parts) | Self::Call(_, parts) => parts.iter_mut().collect(),
+            Self::Loop(each) => [&mut each.over].into_iter().chain(&mut each.test).chain(&mut each.transform).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,14 +157,32 @@ enum Macro {
     All,
     Exists,
     ExistsOne,
-    /// `map` and `filter`.
+    /// `map`, `filter` and `transformList`.
     Collect,
+    /// `transformMap`.
+    MapValues,
+    /// `transformMapEntry`.
+    MapEntries,
+    SortBy,
+    GroupBy,
+    /// `cel.bind`.
+    Bind,
+    /// `optMap` and `optFlatMap`.
+    IfPresent,
 }
 
 pub(crate) struct Loop {
     kind: Macro,
     variable: String,
+    /// With two variables, the first is the index or the key, and this is the value.
+    second: Option<String>,
     over: Expr,
     test: Option<Expr>,
     transform: Option<Expr>,
+}
+
+impl Loop {
+    fn variable_count(&self) -> usize {
+        1 + usize::from(self.second.is_some())
+    }
 }

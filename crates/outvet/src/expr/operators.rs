@@ -51,6 +51,14 @@ impl<'a> Env<'a> {
         }
     }
 
+    /// A whole number that is not negative, and small enough to count things in memory.
+    pub(super) fn count(&mut self, value: &Val<'_>) -> Outcome<u32> {
+        match self.integer(value)?.try_into() {
+            Ok(count) => Ok(count),
+            Err(_) => self.mismatch(value, "a count from 0 to 4,294,967,295"),
+        }
+    }
+
     pub(super) fn list(&mut self, value: &Val<'a>) -> Outcome<std::sync::Arc<[Val<'a>]>> {
         if self.is_list(value) { self.elements(value) } else { self.mismatch(value, "a list") }
     }

@@ -1,15 +1,14 @@
 //! From an expression's text to its tree.
 
-use super::functions::Function;
+use super::calls::{self, call};
+use super::functions::optionals;
 use super::lexer::{self, Token};
-use super::{Comparison, Expr, Flaw, Loop, Macro, Op, Val};
+use super::{Comparison, Expr, Flaw, Macro, Op, Val};
 use crate::error::Problem;
 
 /// These bound the stack of every later walk over the tree.
 const DEEPEST: usize = 48;
 const LONGEST_CHAIN: usize = 200;
-
-const MACROS: [&str; 7] = ["has", "all", "exists", "exists_one", "existsOne", "map", "filter"];
 
 /// Parses the expression at `from`, and returns where the first token that is not part of it starts.
 pub(super) fn parse(source: &str, from: usize) -> Result<(Expr, usize), Flaw> {
@@ -43,10 +42,6 @@ struct Parser<'s> {
     depth: usize,
     /// Operators applied one after another on the way to this token.
     chain: usize,
-}
-
-fn expr(op: Op, at: usize) -> Expr {
-    Expr { op, at, weight: 1 }
 }
 
 impl<'s> Parser<'s> {
@@ -96,7 +91,7 @@ impl<'s> Parser<'s> {
         if self.take("?")? {
             let then = self.conditional()?;
             self.expect(":")?;
-            parsed = expr(Op::Choose(Box::new([parsed, then, self.conditional()?])), at);
+            parsed = Expr::new(Op::Choose(Box::new([parsed, then, self.conditional()?])), at);
         }
         self.depth -= 1;
         Ok(parsed)
@@ -128,6 +123,10 @@ impl<'s> Parser<'s> {
                 "||" => Op::Or(a, b),
                 "&&" => Op::And(a, b),
                 "in" => Op::In(a, b),
+                "==" if compares_optionals(&a, &b) => Op::Call(&optionals::EQUAL, vec![*a, *b]),
+                "!=" if compares_optionals(&a, &b) => {
+                    Op::Not(Box::new(Expr::new(Op::Call(&optionals::EQUAL, vec![*a, *b]), at)))
+                }
                 "==" => Op::Compare(Comparison::Equal, a, b),
                 "!=" => Op::Compare(Comparison::NotEqual, a, b),
                 "<" => Op::Compare(Comparison::Less, a, b),
@@ -136,7 +135,7 @@ impl<'s> Parser<'s> {
                 ">=" => Op::Compare(Comparison::GreaterOrEqual, a, b),
                 _ => Op::Arithmetic(char::from(symbol.as_bytes()[0]), a, b),
             };
-            left = expr(op, at);
+            left = Expr::new(op, at);
         }
     }
 
@@ -151,26 +150,32 @@ impl<'s> Parser<'s> {
             (_, Op::Literal(Val::Number(number))) => Op::Literal(Val::Number(number.negate())),
             _ => Op::Negate(Box::new(operand)),
         };
-        Ok(expr(op, at))
+        Ok(Expr::new(op, at))
     }
 
     fn member(&mut self) -> Result<Expr, Flaw> {
         let mut of = self.primary()?;
         loop {
             if self.take("[")? {
-                let optional = self.take("?")?;
+                let optional = self.take("?")? || is_optional(&of);
                 let at = self.start;
                 let index = Box::new(self.conditional()?);
                 self.expect("]")?;
-                of = expr(Op::Index { of: Box::new(of), index, optional }, at);
+                of = Expr::new(Op::Index { of: Box::new(of), index, optional }, at);
             } else if self.take(".")? {
-                let optional = self.take("?")?;
+                let optional = self.take("?")? || is_optional(&of);
                 let at = self.start;
-                let Token::Word(name) = self.advance()? else { return Err(unexpected(self.source, at)) };
+                let (Token::Word(name) | Token::Quoted(name)) = self.advance()? else {
+                    return Err(unexpected(self.source, at));
+                };
                 of = if self.take("(")? {
-                    call(name, [of].into_iter().chain(self.list(")")?).collect(), at)?
+                    let arguments = self.arguments()?;
+                    match qualified(&of, name) {
+                        Some(name) => call(name, arguments, of.at)?,
+                        None => call(name, [of].into_iter().chain(arguments).collect(), at)?,
+                    }
                 } else {
-                    expr(Op::Field { of: Box::new(of), name: name.to_owned(), optional }, at)
+                    Expr::new(Op::Field { of: Box::new(of), name: name.to_owned(), optional }, at)
                 };
             } else {
                 return Ok(of);
@@ -179,11 +184,23 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// The expressions up to `closer`. Those of a map come as key, value, key, value.
-    fn list(&mut self, closer: &'static str) -> Result<Vec<Expr>, Flaw> {
+    fn arguments(&mut self) -> Result<Vec<Expr>, Flaw> {
+        self.list(")").map(|(arguments, _)| arguments)
+    }
+
+    /// A list or a map.
+    fn collection(&mut self, closer: &'static str, op: fn(Vec<Expr>) -> Op, at: usize) -> Result<Op, Flaw> {
+        let (items, has_optional) = self.list(closer)?;
+        Ok(if has_optional { Op::Call(&optionals::PRESENT, vec![Expr::new(op(items), at)]) } else { op(items) })
+    }
+
+    /// The expressions up to `closer`, and whether any is marked `?`. Those of a map come as key, value, key, value.
+    fn list(&mut self, closer: &'static str) -> Result<(Vec<Expr>, bool), Flaw> {
         let mut items = Vec::new();
+        let mut has_optional = false;
         let chain = self.chain;
         while !self.take(closer)? {
+            has_optional |= closer != ")" && self.take("?")?;
             items.push(self.conditional()?);
             if closer == "}" {
                 self.expect(":")?;
@@ -195,7 +212,7 @@ impl<'s> Parser<'s> {
                 break;
             }
         }
-        Ok(items)
+        Ok((items, has_optional))
     }
 
     fn primary(&mut self) -> Result<Expr, Flaw> {
@@ -207,53 +224,38 @@ impl<'s> Parser<'s> {
             Token::Word("false") => Op::Literal(Val::Bool(false)),
             Token::Word("null") => Op::Literal(Val::Null),
             Token::Word("not") => return Err((at, Problem::new("unexpected `not`").did_you_mean("!"))),
-            Token::Word(name) if self.take("(")? => return call(name, self.list(")")?, at),
+            Token::Word(name) if self.take("(")? => return call(name, self.arguments()?, at),
             Token::Word(name) => Op::Name(name.to_owned()),
-            Token::Symbol("[") => Op::List(self.list("]")?),
-            Token::Symbol("{") => Op::Map(self.list("}")?),
+            Token::Symbol("[") => self.collection("]", Op::List, at)?,
+            Token::Symbol("{") => self.collection("}", Op::Map, at)?,
             Token::Symbol("(") => {
                 let inner = self.conditional()?;
                 return self.expect(")").map(|()| inner);
             }
-            Token::Symbol(_) | Token::End => return Err(unexpected(self.source, at)),
+            Token::Symbol(_) | Token::Quoted(_) | Token::End => return Err(unexpected(self.source, at)),
         };
-        Ok(expr(op, at))
+        Ok(Expr::new(op, at))
     }
 }
 
-/// `f(a, b)` and `a.f(b)` are the same call.
-fn call(name: &str, arguments: Vec<Expr>, at: usize) -> Result<Expr, Flaw> {
-    if let Some(function) = Function::all().find(|function| function.name == name) {
-        return function
-            .check_count(arguments.len())
-            .map(|()| expr(Op::Call(function, arguments), at))
-            .map_err(|problem| (at, problem));
+/// Whether the value may be missing. Whatever is read from it is then optional too.
+fn is_optional(expr: &Expr) -> bool {
+    match &expr.op {
+        Op::Field { optional, .. } | Op::Index { optional, .. } => *optional,
+        Op::Call(function, _) => function.is_optional,
+        Op::Loop(each) => each.kind == Macro::IfPresent,
+        _ => false,
     }
-    if !MACROS.contains(&name) {
-        let problem = Problem::unknown("function", name, Function::all().map(|function| function.name).chain(MACROS));
-        return Err((
-            at,
-            if matches!(name, "len" | "length" | "count") { problem.did_you_mean("size") } else { problem },
-        ));
-    }
-    let usage = if name == "has" { "has(self.field)".to_owned() } else { format!("list.{name}(item, expression)") };
-    let misused = || (at, Problem::new(format!("`{name}` is not used this way")).suggest(format!("write `{usage}`")));
-    let mut arguments = arguments.into_iter();
-    let (over, variable) = match (arguments.next(), arguments.next()) {
-        (Some(Expr { op: Op::Field { of, name: field, .. }, at, .. }), None) if name == "has" => {
-            return Ok(expr(Op::Has(of, field), at));
-        }
-        (Some(over), Some(Expr { op: Op::Name(variable), .. })) => (over, variable),
-        _ => return Err(misused()),
-    };
-    let (kind, test, transform) = match (name, arguments.next(), arguments.next(), arguments.next()) {
-        ("all", test @ Some(_), None, _) => (Macro::All, test, None),
-        ("exists", test @ Some(_), None, _) => (Macro::Exists, test, None),
-        ("exists_one" | "existsOne", test @ Some(_), None, _) => (Macro::ExistsOne, test, None),
-        ("filter", test @ Some(_), None, _) => (Macro::Collect, test, None),
-        ("map", transform @ Some(_), None, _) => (Macro::Collect, None, transform),
-        ("map", test, transform @ Some(_), None) => (Macro::Collect, test, transform),
-        _ => return Err(misused()),
-    };
-    Ok(expr(Op::Loop(Box::new(Loop { kind, variable, over, test, transform })), at))
+}
+
+/// `a.?b == c.?d` is an error if a field is missing, as other uses of a missing value are. `a.?b == optional.none()` asks
+/// whether it is.
+fn compares_optionals(left: &Expr, right: &Expr) -> bool {
+    is_optional(left) && is_optional(right) && [left, right].iter().any(|side| matches!(side.op, Op::Call(..)))
+}
+
+/// The full name of `of.name(…)`, if that is a function such as `math.abs`.
+fn qualified(of: &Expr, name: &str) -> Option<&'static str> {
+    let Op::Name(namespace) = &of.op else { return None };
+    calls::names().find(|known| known.split_once('.') == Some((namespace, name)))
 }

@@ -13,6 +13,8 @@ pub(crate) enum Shape<'s> {
     Of(Types),
     /// A value of any of these schemas.
     Schema(&'s Schema, Vec<SchemaId>),
+    Time,
+    Duration,
     List(Rc<Shape<'s>>),
     /// An object with any keys.
     Dictionary(Rc<Shape<'s>>),
@@ -35,6 +37,8 @@ impl<'s> Shape<'s> {
         let types = match self {
             Self::Of(types) => *types,
             Self::Schema(schema, ids) => schema.possible(ids),
+            // JSON has no type for them.
+            Self::Time | Self::Duration => Types::ALL,
             Self::List(_) => Types::ARRAY,
             Self::Record(..) | Self::Dictionary(_) => Types::OBJECT,
         };
@@ -42,15 +46,36 @@ impl<'s> Shape<'s> {
     }
 
     pub fn describe(&self) -> String {
-        self.types().describe(Language::English)
+        match self {
+            Self::Time => "a timestamp".to_owned(),
+            Self::Duration => "a duration".to_owned(),
+            _ => self.types().describe(Language::English),
+        }
+    }
+
+    pub fn is_temporal(&self) -> bool {
+        matches!(self, Self::Time | Self::Duration)
+    }
+
+    /// Nothing is known of it, so it may be a timestamp or a duration too.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Of(Types::ALL | Types::NONE))
+    }
+
+    /// The shape of a value that has either.
+    pub fn or(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Time, Self::Time) | (Self::Duration, Self::Duration) => self.clone(),
+            _ => Self::Of(self.types() | other.types()),
+        }
     }
 
     pub fn field(&self, name: &str) -> Result<Self, NoField> {
-        if !self.types().overlaps(Types::OBJECT) {
+        if self.is_temporal() || !self.types().overlaps(Types::OBJECT) {
             let problem = Problem::new(format!("`{name}` cannot be read from {}", self.describe()));
             let problem = match name {
                 "length" | "size" => problem.did_you_mean("size(…)"),
-                _ if self.types().overlaps(Types::ARRAY) => {
+                _ if !self.is_temporal() && self.types().overlaps(Types::ARRAY) => {
                     problem.suggest("reach the items with `[*]` in `at`, or with `.all(item, …)`")
                 }
                 _ => problem,

@@ -172,6 +172,11 @@ impl Schema {
         self.conjuncts(&[id]).into_iter().find_map(|part| self[part].members.as_deref())
     }
 
+    /// Whether a value of these schemas may be a name from the vocabulary at `place`.
+    pub fn takes_vocabulary(&self, ids: &[SchemaId], place: usize) -> bool {
+        self.family(ids).any(|node| node.string.as_ref().is_some_and(|rules| rules.vocabulary == Some(place as u32)))
+    }
+
     /// Every string that the schemas allow, if they list them all.
     pub fn listed_strings(&self, ids: &[SchemaId]) -> Option<Vec<&str>> {
         let mut strings = Vec::new();

@@ -101,7 +101,7 @@ impl<'c> Case<'c> {
             Some(Step::Index(index)) => Key::Index(*index),
             _ => Key::Name(1),
         };
-        let value = env.eval(expr).ok().map(Val::into_owned);
+        let value = env.eval(expr).and_then(|value| env.weigh(&value).map(|()| value.into_owned())).ok();
         self.fuel = env.fuel;
         value
     }

@@ -81,8 +81,8 @@ fn a_costly_rule_stops_at_the_limit() {
         limits.cost = 500_000;
         for assertion in [
             "self.all(a, self.all(b, self.all(c, a + b + c >= 0)))",
-            "size(self.map(a, self.map(b, self.map(c, c)))) > 0",
-            "self.all(a, self.all(b, self.all(c, c > 1e200 / 3 || true))) || true",
+            "size(self.map(a, self.map(b, self.map(c, a + b + c)))) > 0",
+            "self.all(a, self.all(b, self.all(c, a + b + c > 1e200 / 3 || true))) || true",
         ] {
             let contract =
                 contract(&format!("{{outvet: 1, schema: {{type: array}}, rules: [{{id: r, assert: '{assertion}'}}]}}"));

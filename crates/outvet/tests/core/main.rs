@@ -3,6 +3,7 @@
 mod budget;
 mod conformance;
 mod csv;
+mod expressions;
 mod feedback;
 mod hostile;
 mod layers;

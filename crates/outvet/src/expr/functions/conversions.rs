@@ -12,8 +12,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("string", &[ANY], STRING, |env, value| Ok(env.display(&value[0])?.into())),
     Function::new("bool", &[ANY], BOOLEAN, to_bool),
     Function::new("dyn", &[ANY], ANY, |_, value| Ok(value[0].clone())),
-    Function::new("orValue", &[ANY, ANY], ANY, or_value),
-    Function::new("hasValue", &[ANY], BOOLEAN, |_, value| Ok(Val::Bool(!matches!(value[0], Val::Absent)))),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,15 +45,9 @@ fn to_bool<'a>(env: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
     if let Val::Bool(_) = value {
         return Ok(value.clone());
     }
-    match value.as_str().and_then(|text| text.to_lowercase().parse().ok()) {
-        Some(parsed) => Ok(Val::Bool(parsed)),
-        None => env.mismatch(value, "true or false"),
-    }
-}
-
-fn or_value<'a>(_: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
-    match &arguments[0] {
-        Val::Absent => Ok(arguments[1].clone()),
-        present => Ok(present.clone()),
+    match value.as_str().filter(|text| text.len() <= 5).map(str::to_lowercase).as_deref() {
+        Some("true" | "t" | "1") => Ok(Val::Bool(true)),
+        Some("false" | "f" | "0") => Ok(Val::Bool(false)),
+        _ => env.mismatch(value, "true or false"),
     }
 }

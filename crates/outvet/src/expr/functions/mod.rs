@@ -1,18 +1,33 @@
 //! The built-in functions. Each file here has a table of those on one kind of value, and their code.
 
-mod collections;
+pub(super) mod collections;
 mod conversions;
+pub(super) mod cycles;
+mod format;
+pub(super) mod lists;
 mod numbers;
+pub(super) mod optionals;
 mod strings;
 pub(super) mod time;
+pub(super) mod vocabularies;
+mod zones;
 
 use super::eval::{Env, Outcome};
 use super::{Shape, Val};
 use crate::error::Problem;
 use crate::json::Types;
 
-const TABLES: [&[Function]; 5] =
-    [collections::FUNCTIONS, numbers::FUNCTIONS, strings::FUNCTIONS, conversions::FUNCTIONS, time::FUNCTIONS];
+const TABLES: [&[Function]; 9] = [
+    collections::FUNCTIONS,
+    lists::FUNCTIONS,
+    numbers::FUNCTIONS,
+    strings::FUNCTIONS,
+    format::FUNCTIONS,
+    conversions::FUNCTIONS,
+    optionals::FUNCTIONS,
+    time::FUNCTIONS,
+    vocabularies::FUNCTIONS,
+];
 
 const ANY: Types = Types::ALL;
 const BOOLEAN: Types = Types::BOOLEAN;
@@ -25,6 +40,8 @@ const OBJECT: Types = Types::OBJECT;
 /// each through [`Env::number`], [`Env::text`] or the like, which also charge the cost limit.
 type Code = for<'a> fn(&mut Env<'a>, &[Val<'a>]) -> Outcome<Val<'a>>;
 type ResultShape = for<'s> fn(&[Shape<'s>]) -> Shape<'s>;
+/// Is given an argument's place, its shape, and its text if it is a literal. It says why the call is sure to fail.
+type Check = fn(usize, &Shape<'_>, Option<&str>) -> Result<(), String>;
 
 pub(crate) struct Function {
     pub(super) name: &'static str,
@@ -33,12 +50,27 @@ pub(crate) struct Function {
     result: Types,
     /// For a result of which the arguments tell more than its type.
     shape: Option<ResultShape>,
+    pub(super) check: Check,
+    /// Its result may be missing.
+    pub(super) is_optional: bool,
+    /// The second argument is evaluated only if the first is missing or null.
+    pub(super) falls_back: bool,
     pub(super) code: Code,
 }
 
 impl Function {
     const fn new(name: &'static str, arguments: &'static [Types], result: Types, code: Code) -> Self {
-        Self { name, arguments, required: arguments.len(), result, shape: None, code }
+        Self {
+            name,
+            arguments,
+            required: arguments.len(),
+            result,
+            shape: None,
+            check: |_, _, _| Ok(()),
+            is_optional: false,
+            falls_back: false,
+            code,
+        }
     }
 
     /// Makes the arguments after the first `count` optional.
@@ -50,7 +82,19 @@ impl Function {
         Self { shape: Some(shape), ..self }
     }
 
-    pub(super) fn all() -> impl Iterator<Item = &'static Self> {
+    const fn checking(self, check: Check) -> Self {
+        Self { check, ..self }
+    }
+
+    const fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
+    const fn falling_back(self) -> Self {
+        Self { falls_back: true, ..self }
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = &'static Self> + Clone {
         TABLES.into_iter().flatten()
     }
 
