@@ -54,7 +54,7 @@ pub(super) fn subschemas<'d>(keyword: &str, schema: &'d Value) -> Vec<&'d Value>
 }
 
 /// References are not followed, so any of them counts as leading to a vocabulary.
-fn may_use_vocabulary(schema: &Value) -> bool {
+pub(super) fn may_use_vocabulary(schema: &Value) -> bool {
     let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
     keywords.any(|keyword| {
         matches!(keyword, "x-vocabulary" | "x-keys" | "$ref" | "$dynamicRef" | "$recursiveRef")

@@ -96,6 +96,7 @@ pub(crate) fn compile(definition: &Definition, context: &LoadContext) -> Result<
         written => written.unwrap_or(&Value::Bool(true)),
     };
     unchecked::refuse_misplaced_checks(schema_document, is_contract, &mut diagnostics);
+    unchecked::refuse_vocabulary_in_content(schema_document, schema_document, &mut diagnostics);
     let vocabularies = vocabularies::compile_all(fields, context, &mut diagnostics);
     let options = Options { strict: is_contract, vocabularies: &vocabularies };
     // Mistakes are looked for in the schema as written, where they have lines.

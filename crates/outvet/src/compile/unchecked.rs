@@ -1,6 +1,6 @@
 //! Finds what an author wrote to be checked, and what no reply would be checked against.
 
-use super::implied_type::subschemas;
+use super::implied_type::{may_use_vocabulary, subschemas};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -51,6 +51,27 @@ pub(super) fn refuse_misplaced_checks(schema: &Value, is_contract: bool, diagnos
             refuse_misplaced_checks(part, is_contract, diagnostics);
         }
     }
+}
+
+/// Refuses a vocabulary that `contentSchema` may lead to, since that keyword checks nothing.
+pub(super) fn refuse_vocabulary_in_content(schema: &Value, root: &Value, diagnostics: &mut Diagnostics) {
+    for (key, value) in schema.as_object().into_iter().flat_map(|members| members.iter()) {
+        let is_in_definitions = || subschemas("$defs", root).into_iter().any(has_vocabulary);
+        if key == "contentSchema" && (has_vocabulary(value) || (may_use_vocabulary(value) && is_in_definitions())) {
+            let problem = Problem::new("a vocabulary under `contentSchema` would never be checked")
+                .suggest("make this an object or a list, in place of a string that holds JSON");
+            diagnostics.error(Location::key(value), problem);
+        }
+        for part in subschemas(key, schema) {
+            refuse_vocabulary_in_content(part, root, diagnostics);
+        }
+    }
+}
+
+fn has_vocabulary(schema: &Value) -> bool {
+    let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
+    keywords
+        .any(|key| matches!(key, "x-vocabulary" | "x-keys") || subschemas(key, schema).into_iter().any(has_vocabulary))
 }
 
 fn never_runs(key: &str) -> Problem {

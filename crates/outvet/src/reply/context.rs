@@ -6,7 +6,9 @@ const MARKUP: [char; 12] = [' ', '\t', '\r', '*', '_', '`', '"', '\'', '(', '「
 const TENTATIVE_WORDS: &str = "draft drafts drafting example sample template placeholder incorrect wrong previous earlier \
     maybe perhaps guess tentative tentatively preliminary entwurf beispiel borrador ejemplo brouillon exemple";
 /// The same as phrases, and in scripts that have no spaces or that join particles to a word.
-const TENTATIVE_TEXTS: [&str; 16] = [
+const TENTATIVE_TEXTS: [&str; 18] = [
+    "expected format",
+    "option a",
     "first attempt",
     "first pass",
     "do not",
@@ -31,9 +33,10 @@ const TENTATIVE_LABELS: [&str; 8] =
 /// "No items were left out", stands here with its punctuation.
 const RETRACTIONS: &str = "correction|corrected|actually|oops|hmm|sorry|scratch that|on second thought|on reflection|but wait|\
     i missed|i forgot|i cannot|i can't|this is only|this is just|that is wrong|that's wrong|ignore|disregard|\
-    no,|wait,|wait.|wait!|edit:|update:|answer:|final answer:|訂正|更正|정정|すみません|申し訳|失礼しました|죄송|잠깐|아,";
+    no,|wait,|wait.|wait!|edit:|update:|answer:|final answer:|訂正|修正|更正|정정|すみません|申し訳|失礼しました|죄송|잠깐|아,";
 /// A heading with one of these words opens reasoning that has no marker to close it.
-const REASONING_WORDS: [&str; 7] = ["thinking", "thought", "thoughts", "reasoning", "思考", "思考過程", "생각"];
+const REASONING_WORDS: [&str; 9] =
+    ["thinking", "thought", "thoughts", "reasoning", "思考", "思考過程", "推論", "생각", "추론"];
 const CITING: [&str; 8] = ["source", "sources", "reference", "references", "ref", "refs", "see", "citation"];
 /// A line is read back no further than this, which keeps a search linear.
 const LONGEST_LEAD: usize = 80;
@@ -116,7 +119,7 @@ impl Context<'_> {
 /// Where the text that follows a value takes it back, or announces something that never comes.
 pub(super) fn retraction(after: &str) -> Option<usize> {
     let mut start = 0;
-    for sentence in after.split_inclusive(['\n', '.', '!', '?', '。']) {
+    for sentence in after.split_inclusive(['\n', '.', '!', '?', '。', '>']) {
         let words = sentence.trim_start_matches(|c: char| !c.is_alphanumeric());
         let opens_with = |opening: &str| {
             let Some((first, rest)) = words.split_at_checked(opening.len()) else { return false };
@@ -135,8 +138,11 @@ pub(super) fn retraction(after: &str) -> Option<usize> {
 /// more words follow it.
 pub(super) fn is_amid_reasoning(before: &str, after: &str) -> bool {
     let Some((heading, _)) = before.trim_start().split_once('\n') else { return false };
-    let is_heading =
-        heading.starts_with(['#', '*']) || heading.trim_end().ends_with([':', '：', '…']) || heading.contains("...");
+    let is_one_word = !heading.trim().contains(' ');
+    let is_heading = is_one_word
+        || heading.starts_with(['#', '*'])
+        || heading.trim_end().ends_with([':', '：', '…'])
+        || heading.contains("...");
     let heading = heading.to_lowercase();
     let mut words = heading.split(|c: char| !c.is_alphabetic());
     is_heading && words.any(|word| REASONING_WORDS.contains(&word)) && after.contains(char::is_alphabetic)

@@ -48,7 +48,7 @@ const KNOWN: &[(Meaning, Spelling)] = &[
     (ClosesReasoning, Tokens("channel", &["<channel|>"])),
     (OpensAnswer, Names(&["json", "answer", "final_answer", "final_response", "output", "response", "result", "solution", "tool_call", "box", "結果", "回答", "结果", "결과", "답변"])),
     (OpensAnswer, Tokens("assistant", &["<|im_start|> assistant", "<|start|> assistant", "<|assistant|>", "<start_of_turn> model", "<|start_header_id|> assistant <|end_header_id|>"])),
-    (EndsTurn, Tokens("end", &["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<|return|>", "<|endoftext|>", "<|end_of_text|>", "<end_of_turn>", "<turn|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>", "<|END_OF_TURN_TOKEN|>"])),
+    (EndsTurn, Tokens("end", &["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<|return|>", "<|endoftext|>", "<|end_of_text|>", "<end_of_turn>", "<turn|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>", "<|END_OF_TURN_TOKEN|>", "[|endofturn|]"])),
     (EndsTurn, Tokens("transcript", &["\nUser:", "\nHuman:"])),
     (Decoration, Names(&["b", "i", "u", "em", "strong", "p", "br", "hr", "ul", "ol", "li", "pre", "code", "note", "info"])),
     // A comment or an instruction in markup has no name to go by.
@@ -101,7 +101,7 @@ fn is_mentioned(before: &str, after: &str) -> bool {
 
 fn known_token(text: &str, at: usize) -> Option<Marker> {
     let rest = &text[at..];
-    if !(rest.starts_with('<') || rest.starts_with("assistant") || rest.starts_with('\n')) {
+    if !(rest.starts_with(['<', '[']) || rest.starts_with("assistant") || rest.starts_with('\n')) {
         return None;
     }
     for (meaning, spelling) in KNOWN {

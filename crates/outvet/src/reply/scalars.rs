@@ -8,6 +8,9 @@ use crate::json::tape::{Kind, Tape};
 
 /// Where the text from `start` on, outside `extent`, has a scalar that competes with the value on the tape.
 pub(super) fn rival_scalar(tape: &Tape<'_>, start: usize, extent: &Range<usize>) -> Option<Range<usize>> {
+    if let Some(rival) = other_number_after(tape, extent.end) {
+        return Some(rival);
+    }
     let mut own: Option<HashSet<String>> = None;
     for range in [start..extent.start, extent.end..tape.source.len()] {
         let text = &tape.source[range.clone()];
@@ -44,6 +47,26 @@ fn another_of_its_kind(kind: Kind, text: &str) -> Option<usize> {
         Kind::False => text.find("true"),
         Kind::Null | Kind::Array | Kind::Object => None,
     }
+}
+
+/// An object that holds nothing but one number stands for that number, so another one after it may be a correction,
+/// in whatever language.
+fn other_number_after(tape: &Tape<'_>, end: usize) -> Option<Range<usize>> {
+    let [root, _key, member] = &tape.nodes[..] else { return None };
+    if root.kind != Kind::Object || member.kind != Kind::Number {
+        return None;
+    }
+    let own = &tape.source[member.span()];
+    let mut start = end;
+    for word in tape.source[end..].split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"[<.-".contains(c)) {
+        let number = word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        let is_number = number.starts_with(|c: char| c.is_ascii_digit()) && number.parse::<f64>().is_ok();
+        if is_number && number.parse::<f64>() != own.parse() {
+            return Some(start..start + number.len());
+        }
+        start += word.len();
+    }
+    None
 }
 
 /// The keys and simple values of the tape.

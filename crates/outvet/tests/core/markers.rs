@@ -104,6 +104,8 @@ fn ordinary_text_and_known_markers_leave_the_answer_alone() {
         "<|im_start|>assistant\nANSWER<|im_end|>\n<|endoftext|>",
         "<seed:think>DRAFT</seed:think><answer>ANSWER</answer>",
         "◁think▷DRAFT◁/think▷ANSWER",
+        "ANSWER[|endofturn|]",
+        "ANSWER\nThere are 2 in bin K4 [1].",
         "<think>DRAFT</think>\n<|begin_of_box|>ANSWER<|end_of_box|>",
         "## Thinking\n\nThere are two.\n\nANSWER<|im_end|>",
         "<|START_THINKING|>DRAFT<|END_THINKING|><|START_RESPONSE|>ANSWER<|END_RESPONSE|>",
@@ -121,12 +123,21 @@ fn a_draft_under_a_heading_or_before_an_apology_is_refused() {
         "Thinking...\nThe tally so far:\nDRAFT\n...done thinking.\n\nThere are twelve.",
         "## Thinking\n\nA naive count gives:\nDRAFT\n\n## Final Response\n\nThere are twelve.",
         "Here are my reasoning steps:\nA tally gives:\nDRAFT\nNow I need to remove the duplicates, which",
+        "thought\nI could answer: DRAFT\nLet me count the second page",
+        "I do not have the document. The expected format is:\n```json\nDRAFT\n```",
+        "## 추론\nDRAFT\n## 답변\n열두 개",
         "First attempt: DRAFT\n\nWithout duplicates there are twelve.",
     ] {
         assert_eq!(outcome("object", reply), "no_json", "{reply}");
     }
-    for reply in ["DRAFT\nすみません、間違えました。", "DRAFT\n아, 잠깐만요.", "DRAFT\nI missed one."]
-    {
+    for reply in [
+        "DRAFT\nすみません、間違えました。",
+        "DRAFT\n아, 잠깐만요.",
+        "DRAFT\nI missed one.",
+        "DRAFT\n<think>That is wrong.</think>",
+        "DRAFT\nEs sind doch 12.",
+        "DRAFT\n数え直すと12件です。",
+    ] {
         assert_eq!(outcome("object", reply), "ambiguous", "{reply}");
     }
     assert_eq!(outcome("array", "Checklist:\n- [ ]\n- read the file"), "no_json");

@@ -76,6 +76,8 @@ fn a_vocabulary_works_inside_unions_and_is_refused_where_it_could_not() {
     );
     for (schema, cause) in [
         ("propertyNames: {x-vocabulary: a}", "cannot be used under"),
+        ("{type: string, contentSchema: {items: {x-vocabulary: a}}}", "would never be checked"),
+        ("{type: string, contentSchema: {$ref: '#/$defs/n'}, $defs: {n: {x-vocabulary: a}}}", "would never be checked"),
         ("x-vocabulary: c", "unknown vocabulary"),
         ("{type: array, x-vocabulary: a}", "on a string"),
         ("x-keys: c", "unknown vocabulary"),
