@@ -5,7 +5,7 @@ use std::fmt::Write;
 use indexmap::IndexMap;
 
 use crate::messages::Language;
-use crate::report::Issue;
+use crate::report::{Issue, Remedy};
 use crate::text::{listed, shorten};
 
 /// With its closing lines, feedback stays under 8 KB.
@@ -14,11 +14,14 @@ const LONGEST_LINE: usize = 900;
 /// Errors of one kind at like places are spelt out this many times, and then only their paths are listed.
 const SPELT_OUT: usize = 3;
 
-/// `omitted` errors were found beyond those given.
+/// `omitted` errors were found beyond those given. The cost limit is no fault of the model's, so it is not listed.
 pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> String {
     let mut groups: IndexMap<(&str, String), Vec<&Issue>> = IndexMap::new();
-    for issue in errors {
+    for issue in errors.iter().filter(|issue| issue.remedy != Remedy::MoreCost) {
         groups.entry((issue.code(), generalise(&issue.path))).or_default().push(issue);
+    }
+    if groups.is_empty() {
+        return language.say("feedback_too_costly", &[]);
     }
     let mut text = language.say("feedback_opening", &[]) + "\n";
     let mut number = 0;

@@ -46,6 +46,17 @@ impl Fuel {
         self.0
     }
 
+    /// Takes half of what is left, for work that must not starve what follows it.
+    pub fn take_half(&mut self) -> Self {
+        let half = self.0.max(0) / 2;
+        self.0 -= half;
+        Self(half)
+    }
+
+    pub fn put_back(&mut self, unused: Self) {
+        self.0 += unused.0.max(0);
+    }
+
     pub fn drain(&mut self) {
         self.0 = -1;
     }

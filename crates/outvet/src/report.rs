@@ -76,13 +76,39 @@ pub struct Issue {
     /// The bytes of the reply that it is about.
     #[serde(skip)]
     pub span: Range<usize>,
+    #[serde(skip)]
+    pub(crate) remedy: Remedy,
+}
+
+/// What puts an error right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Remedy {
+    /// The model changes the value at the error's path, as far as is known.
+    Here,
+    /// The model may have to change another value.
+    Elsewhere,
+    /// The check passed the cost limit, which only the caller can raise.
+    MoreCost,
 }
 
 impl Issue {
     pub(crate) fn new(stage: Stage, kind: &'static str, message: String) -> Self {
         let path = "$".to_owned();
         let suggestions = Vec::new();
-        Self { stage, path, kind, rule: None, message, suggestions, line: 1, column: 1, position: 0, span: 0..0 }
+        let remedy = Remedy::Here;
+        Self {
+            stage,
+            path,
+            kind,
+            rule: None,
+            message,
+            suggestions,
+            line: 1,
+            column: 1,
+            position: 0,
+            span: 0..0,
+            remedy,
+        }
     }
 
     pub(crate) fn at(self, path: String, span: Range<usize>) -> Self {
@@ -111,6 +137,11 @@ impl Language {
     /// An issue with the message `key` and its suggestions.
     pub fn issue(self, stage: Stage, kind: &'static str, key: &str, arguments: Arguments<'_>) -> Issue {
         Issue { suggestions: self.suggestions(key, arguments), ..Issue::new(stage, kind, self.say(key, arguments)) }
+    }
+
+    /// The error for a check that passed the cost limit. It is addressed to the caller.
+    pub fn too_costly(self, stage: Stage, key: &str, arguments: Arguments<'_>) -> Issue {
+        Issue { remedy: Remedy::MoreCost, ..self.issue(stage, "limit_exceeded", key, arguments) }
     }
 }
 

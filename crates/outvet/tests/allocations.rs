@@ -24,7 +24,7 @@ fn a_list_that_passes_its_rules_allocates_nothing() {
 }
 
 #[test]
-fn references_optional_fields_and_parameters_allocate_nothing() {
+fn references_optional_fields_parameters_conditions_and_names_allocate_nothing() {
     let contract: Contract = "
         outvet: 1
         params: {most: {type: integer, default: 10}}
@@ -38,7 +38,8 @@ fn references_optional_fields_and_parameters_allocate_nothing() {
           $defs:
             line: {type: object, properties: {count: {type: integer, minimum: 1}, name: {type: string}}}
         rules:
-          - {id: few, at: '$.lines[*]', assert: self.count <= params.most}"
+          - {id: few, at: '$.lines[*]', assert: self.count <= params.most}
+          - {id: cheap, at: '$.lines[*]', when: self.count > 1, let: {cost: self.count * 3}, assert: cost < 9}"
         .parse()
         .unwrap();
     assert_eq!(allocations(&contract, r#"{"lines": [{"count": 2, "name": "請求書"}], "note": null}"#), 0);

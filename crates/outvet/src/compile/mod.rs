@@ -16,8 +16,7 @@ use std::sync::Arc;
 use crate::checks::{self, Check, Compiler};
 use crate::definition::{Definition, Diagnostics, Fields, Location};
 use crate::error::{Error, ErrorKind, Problem};
-use crate::expr::{Binder, Expr, Scope, Shape, Template};
-use crate::json::path::is_identifier;
+use crate::expr::{Binder, Expr, Scope, Shape, Template, check_name};
 use crate::json::{Types, Value};
 use crate::messages::Language;
 use crate::repair::Repairs;
@@ -264,14 +263,8 @@ fn param(name: &str, written: &Value, diagnostics: &mut Diagnostics) -> Param {
 fn lets(fields: Fields<'_>, scope: &mut Scope<'_>, diagnostics: &mut Diagnostics) -> Vec<(String, Expr)> {
     let mut lets = Vec::new();
     for (name, source) in fields.named("let", diagnostics) {
-        let is_word = is_identifier(name)
-            || (name.chars().all(|c| c.is_alphanumeric() || c == '_') && name.starts_with(char::is_alphabetic));
-        if !is_word || ["self", "key", "root", "params", "vocab", "true", "false", "null", "in"].contains(&name) {
-            diagnostics.error(
-                Location::key(source),
-                Problem::new(format!("`{name}` cannot be a name in expressions"))
-                    .suggest("use letters, digits and `_`, and no built-in name"),
-            );
+        if let Err(problem) = check_name(name) {
+            diagnostics.error(Location::key(source), problem);
         }
         let (expr, shape) = Binder::new(scope, source, diagnostics).expression(Types::ALL).unzip();
         scope.bind(name, shape.unwrap_or(Shape::ANY));

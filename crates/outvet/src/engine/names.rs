@@ -112,7 +112,7 @@ impl<'v> Matcher<'v> {
         let arguments: Arguments<'_> = &[("found", &tape.excerpt(mark.node)), ("vocabulary", &declared.name)];
         let nearest = self.nearest(mark.vocabulary, written);
         if nearest.is_none() && declared.fuzzy.is_some() {
-            return language.issue(Stage::Semantic, "limit_exceeded", "vocabulary_too_costly", arguments);
+            return language.too_costly(Stage::Semantic, "vocabulary_too_costly", arguments);
         }
         let mut issue = language.issue(Stage::Semantic, "vocabulary", "vocabulary", arguments);
         let nearest =

@@ -119,7 +119,17 @@ impl Engine {
         let Validated { faults, marks: unknown_names } = match self.convert_and_rename(tape, &mut matcher, findings) {
             Ok(validated) => validated,
             Err(Exhausted(node)) if is_whole => {
-                let issue = self.language().issue(Stage::Schema, "limit_exceeded", "schema_too_costly", &[]);
+                // JSON that was unpacked from a string may lie deeper than the reply did.
+                let issue = if tape.depth() > self.limits.depth {
+                    self.language().issue(
+                        Stage::Schema,
+                        "limit_exceeded",
+                        "too_deep",
+                        &[("detail", &self.limits.depth)],
+                    )
+                } else {
+                    self.language().too_costly(Stage::Schema, "schema_too_costly", &[])
+                };
                 return findings.error(|| self.subject(tape, None, arrived).place(issue, node, &[]));
             }
             Err(_) => return,

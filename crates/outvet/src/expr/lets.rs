@@ -1,12 +1,15 @@
 //! The names in a rule's `let`. Each is computed when it is first read at a match, and kept for the rest of that match.
 
 use super::eval::{Env, Outcome};
-use super::{Expr, Val};
+use super::{Expr, Op, Val};
+use crate::error::Problem;
+use crate::json::path::is_identifier;
 
 /// How many names one rule may have. Their values are kept in place, so that they cost no allocation.
 pub(crate) const MOST_LETS: usize = 16;
 
 pub(crate) struct Let {
+    pub name: String,
     /// Its place among the names of its rule.
     pub slot: usize,
     /// It reads no variable of a macro that the name is used in.
@@ -14,6 +17,32 @@ pub(crate) struct Let {
 }
 
 pub(super) type LetValues<'a> = [Option<Val<'a>>; MOST_LETS];
+
+/// Whether a `let`, of a contract or of a rule, may define this name.
+pub(crate) fn check_name(name: &str) -> Result<(), Problem> {
+    let is_word = is_identifier(name)
+        || (name.chars().all(|c| c.is_alphanumeric() || c == '_') && name.starts_with(char::is_alphabetic));
+    if is_word && !["self", "key", "root", "params", "vocab", "true", "false", "null", "in"].contains(&name) {
+        return Ok(());
+    }
+    let problem = Problem::new(format!("`{name}` cannot be a name in expressions"));
+    Err(problem.suggest("use letters, digits and `_`, and no built-in name"))
+}
+
+impl Expr {
+    /// Stands for an expression that did not compile, in a contract that will not load.
+    pub fn placeholder() -> Self {
+        Self { op: Op::Literal(Val::Null), at: 0, weight: 1 }
+    }
+
+    /// The expression that this one is a name for, or else itself.
+    pub fn through_lets(&self) -> &Self {
+        match &self.op {
+            Op::Let(name) => name.value.through_lets(),
+            _ => self,
+        }
+    }
+}
 
 impl<'a> Env<'a> {
     /// Forgets the first `count` names, which has to be done before each match of a rule that has so many.

@@ -5,6 +5,7 @@ mod bind;
 mod cache_tests;
 mod calls;
 mod eval;
+mod failure;
 mod functions;
 mod index;
 mod lets;
@@ -21,7 +22,8 @@ mod value;
 
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
-pub(crate) use lets::{Let, MOST_LETS};
+pub(crate) use failure::Describer;
+pub(crate) use lets::{Let, MOST_LETS, check_name};
 pub(crate) use reads::Reads;
 pub(crate) use selector::Selector;
 pub(crate) use shape::{NoField, Shape};

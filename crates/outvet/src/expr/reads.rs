@@ -12,6 +12,14 @@ pub(crate) struct Reads<'e> {
     pub root: bool,
     /// `params`, `vocab` or a `let`.
     pub bindings: bool,
+    /// One more than the highest slot of a macro's variable that it reads.
+    pub locals: usize,
+}
+
+impl Reads<'_> {
+    pub fn reply(&self) -> bool {
+        self.this || self.key || self.root || !self.fields.is_empty()
+    }
 }
 
 impl Expr {
@@ -41,7 +49,8 @@ impl Expr {
                 continue;
             }
             match &expr.op {
-                Op::Literal(_) | Op::Name(_) | Op::Variable(Variable::Local(_)) => {}
+                Op::Literal(_) | Op::Name(_) => {}
+                Op::Variable(Variable::Local(slot)) => reads.locals = reads.locals.max(slot + 1),
                 Op::Variable(Variable::This) => reads.this = true,
                 Op::Variable(Variable::Key) => reads.key = true,
                 Op::Variable(Variable::Root) => reads.root = true,

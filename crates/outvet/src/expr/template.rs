@@ -16,6 +16,20 @@ pub(crate) struct Template {
 impl Binder<'_, '_> {
     /// Compiles the whole source as a template.
     pub fn template(mut self, name: &str) -> Option<Template> {
+        self.parse_template(name)
+    }
+
+    /// Compiles a template that is filled in before there is a reply.
+    pub fn prompt_template(mut self, name: &str) -> Option<Template> {
+        let template = self.parse_template(name)?;
+        for expr in template.expressions().filter(|expr| expr.reads().reply()) {
+            let problem = Problem::new(format!("a {name} cannot depend on the reply"));
+            self.flaw((expr.at, problem.suggest("there is no reply yet where this is evaluated")));
+        }
+        Some(template)
+    }
+
+    fn parse_template(&mut self, name: &str) -> Option<Template> {
         let source =
             self.diagnostics
                 .expect(self.source, name, "text; if it starts with `{{`, put it in quotes", |value| value.as_str())?;
@@ -40,6 +54,10 @@ impl Binder<'_, '_> {
 }
 
 impl Template {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.parts.iter().map(|(_, expr)| expr)
+    }
+
     pub fn render<'a>(&'a self, env: &mut Env<'a>) -> Outcome<String> {
         let mut text = String::new();
         for (before, expr) in &self.parts {

@@ -18,7 +18,7 @@ use crate::checks::Verdicts;
 use crate::engine::{Decode, Engine};
 use crate::error::{Error, Problem};
 use crate::json::Value;
-use crate::report::Report;
+use crate::report::{Remedy, Report};
 use crate::stream::Watcher;
 use earlier::Earlier;
 use format::Format;
@@ -27,6 +27,7 @@ use patch::Patch;
 /// Some providers refuse an empty turn.
 const BLANK_TURN: &str = "…";
 const LONGEST_NAME: usize = 64;
+const TOO_COSTLY: &str = "checking the reply passed the cost limit; raise `max_cost` (`--max-cost`)";
 
 /// A run in progress, for those who call the model themselves.
 ///
@@ -178,6 +179,11 @@ impl<T> Run<T> {
             Finish::Refused => Some(Outcome::Refused),
             Finish::Filtered => Some(Outcome::Filtered),
             Finish::Complete | Finish::Aborted if report.valid => Some(Outcome::Completed),
+            // Another reply with the same data would cost as much to check.
+            _ if report.errors.iter().any(|issue| issue.remedy == Remedy::MoreCost) => {
+                self.result.error = Some(TOO_COSTLY.to_owned());
+                Some(Outcome::Exhausted)
+            }
             Finish::Complete | Finish::Aborted => self.is_last_attempt().then_some(Outcome::Exhausted),
         };
         if ending.is_some() || self.engine.strategy.gives_feedback {

@@ -13,7 +13,7 @@ use crate::json::tape::{Kind, NodeId, Tape};
 use crate::json::{Value, quoted};
 use crate::messages::Language;
 use crate::reply;
-use crate::report::{Issue, Repair, Report, Stage};
+use crate::report::{Issue, Remedy, Repair, Report, Stage};
 use crate::wire::schema_of_parts;
 
 /// Below these, a whole reply costs little more than a part.
@@ -113,7 +113,9 @@ impl Patch {
             _ if NEEDS_REMOVAL.contains(&issue.kind) => false,
             PatchScope::Items => true,
             _ if issue.kind == "extra_forbidden" => false,
-            PatchScope::Scalars => issue.rule.is_none() || issue.suggestions.len() == 1,
+            PatchScope::Scalars => {
+                issue.rule.is_none() || (issue.suggestions.len() == 1 && issue.remedy == Remedy::Here)
+            }
             PatchScope::Values => true,
         };
         if report.stage == Stage::Syntax

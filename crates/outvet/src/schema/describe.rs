@@ -110,7 +110,10 @@ fn describe_string(noun: String, parts: &[&SchemaNode], language: Language) -> S
         return language.say("in_format", &[("format", &format.name()), ("example", &format.example())]);
     }
     match rules().find_map(|rules| rules.pattern.as_ref()) {
-        Some(pattern) => language.say("matching", &[("pattern", &pattern.source())]),
+        Some(pattern) => match pattern.readable() {
+            Some(source) => language.say("matching", &[("pattern", &source)]),
+            None => language.say("in_required_form", &[]),
+        },
         None => noun,
     }
 }

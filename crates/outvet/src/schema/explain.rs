@@ -2,7 +2,7 @@
 
 use super::describe::{MOST_LISTED, describe_members};
 use super::fault::{Fault, FaultKind};
-use super::{Schema, SchemaId, Size};
+use super::{Pattern, Schema, SchemaId, Size};
 use crate::json::Types;
 use crate::json::path::{Paths, push_key};
 use crate::json::rational::Rational;
@@ -102,14 +102,7 @@ impl Explainer<'_> {
                 ["too_short", "too_long"],
                 "object_",
             ),
-            FaultKind::Pattern => {
-                let pattern = rules
-                    .string
-                    .as_ref()
-                    .and_then(|rules| rules.pattern.as_ref())
-                    .map_or("", |pattern| pattern.source());
-                plain("string_pattern_mismatch", &[("pattern", &pattern)])
-            }
+            FaultKind::Pattern => self.pattern_mismatch(fault),
             FaultKind::Format => {
                 let format = rules.string.as_ref().and_then(|rules| rules.format);
                 let (name, example) = format.map_or(("", ""), |format| (format.name(), format.example()));
@@ -140,6 +133,21 @@ impl Explainer<'_> {
             FaultKind::PropertyName => self.property_name(node, id),
             FaultKind::Not => plain("not", &[("expected", &self.describe(id))]),
             FaultKind::ManyBranches(count) => plain("one_of", &[("count", count), ("expected", &self.describe(id))]),
+        }
+    }
+
+    fn pattern_mismatch(&self, fault: &Fault<'_>) -> Issue {
+        let rules = &self.schema[fault.schema];
+        let issue = |key, arguments: Arguments<'_>| self.issue("string_pattern_mismatch", key, fault.node, arguments);
+        let pattern = rules.string.as_ref().and_then(|rules| rules.pattern.as_ref());
+        if let Some(pattern) = pattern.and_then(Pattern::readable) {
+            return issue("string_pattern_mismatch", &[("pattern", &pattern)]);
+        }
+        let format = rules.string.as_ref().and_then(|rules| rules.format);
+        let description = rules.description.as_deref().map(|text| shorten(text, 300).into_owned());
+        match description.or_else(|| format.map(|_| self.describe(fault.schema))) {
+            Some(description) => issue("described_pattern", &[("description", &description)]),
+            None => issue("long_pattern", &[]),
         }
     }
 
@@ -237,12 +245,18 @@ impl Explainer<'_> {
 
     fn missing(&self, fault: &Fault<'_>, name: &str, cause: Option<&str>) -> Issue {
         // A schema that only requires a field, as under `then`, leaves it to another to describe it.
-        let described_by = |objects: &[SchemaId]| self.property_schemas(objects, name).first().copied();
-        let schema = described_by(&[fault.schema]).or_else(|| described_by(&self.schemas_at(fault.node)));
-        let expected = match (&fault.kind, schema) {
-            (FaultKind::MissingTag(_, tags), _) => describe_members(tags.iter().copied(), self.language),
-            (_, Some(schema)) => self.describe(schema),
-            (_, None) => self.language.say("any_value", &[]),
+        let mut schemas = self.property_schemas(&[fault.schema], name);
+        if schemas.is_empty() {
+            schemas = self.property_schemas(&self.schemas_at(fault.node), name);
+        }
+        let schema = schemas.first().copied();
+        // The branches of a union may each allow other members.
+        let members: Option<Vec<_>> = schemas.iter().map(|&id| self.schema.members(id)).collect();
+        let expected = match (&fault.kind, schema, members) {
+            (FaultKind::MissingTag(_, tags), ..) => describe_members(tags.iter().copied(), self.language),
+            (_, None, _) => self.language.say("any_value", &[]),
+            (_, _, Some(each)) => describe_members(each.iter().flat_map(|members| &members.values), self.language),
+            (_, Some(schema), None) => self.describe(schema),
         };
         let arguments: Arguments<'_> =
             &[("name", &quoted(name)), ("expected", &expected), ("cause", &quoted(cause.unwrap_or("")))];
@@ -277,7 +291,7 @@ impl Explainer<'_> {
             issue.suggestions.insert(0, self.language.say("rename", &[("written", &name), ("meant", &quoted(meant))]));
             return issue;
         }
-        let patterns = parts.flat_map(|rules| &rules.patterns).map(|(pattern, _)| pattern.source());
+        let patterns = parts.flat_map(|rules| &rules.patterns).filter_map(|(pattern, _)| pattern.readable());
         match listed(declared.chain(patterns), MOST_LISTED) {
             fields if fields.is_empty() => issue,
             fields => self.advise(issue, "allowed_fields", &[("fields", &fields)]),

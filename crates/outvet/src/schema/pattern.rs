@@ -8,6 +8,9 @@ use crate::limits::Fuel;
 /// A backtracking match is tried under each of these limits in turn, so that it is charged about what it took.
 const BACKTRACK_LIMITS: [usize; 3] = [200, 20_000, 1_000_000];
 
+/// A longer pattern tells a model little, and costs many tokens.
+const LONGEST_SHOWN: usize = 60;
+
 #[derive(Clone)]
 pub(crate) struct Pattern(Arc<Compiled>);
 
@@ -39,6 +42,11 @@ impl Pattern {
 
     pub fn source(&self) -> &str {
         &self.0.source
+    }
+
+    /// The source, if it is short enough for feedback.
+    pub fn readable(&self) -> Option<&str> {
+        Some(self.source()).filter(|source| source.chars().count() <= LONGEST_SHOWN)
     }
 
     /// When the match cannot be decided, the fuel is drained: the caller must then trust no result.

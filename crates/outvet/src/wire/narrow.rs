@@ -149,7 +149,8 @@ impl<'n> Narrower<'n> {
             self.mark_unenforced(here.iter().copied());
             return None;
         };
-        let read: IndexSet<&str> = here.iter().flat_map(|rule| self.rules[*rule].assert.reads().fields).collect();
+        let conditions = here.iter().flat_map(|rule| self.rules[*rule].conditions());
+        let read: IndexSet<&str> = conditions.flat_map(|expr| expr.reads().fields).collect();
         let fields = record
             .fields
             .iter()
@@ -210,8 +211,8 @@ impl<'n> Narrower<'n> {
             }
             let range_indices = rule_evaluation::range_indices(places, number);
             let mut case = Case::new(places, &range_indices, key, self.bindings, self.fuel);
-            for &rule in here {
-                case.find_cuts(&self.rules[rule].assert, &mut cuts);
+            for expr in here.iter().flat_map(|rule| self.rules[*rule].conditions()) {
+                case.find_cuts(expr, &mut cuts);
             }
             self.fuel = case.fuel;
         }
@@ -226,7 +227,7 @@ impl<'n> Narrower<'n> {
             }
             let range_indices = rule_evaluation::range_indices(places, number);
             let mut case = Case::new(places, &range_indices, key, self.bindings, self.fuel);
-            let verdicts: Vec<_> = here.iter().map(|rule| case.holds(&self.rules[*rule].assert)).collect();
+            let verdicts: Vec<_> = here.iter().map(|rule| case.passes(self.rules[*rule])).collect();
             self.fuel = case.fuel;
             if !verdicts.contains(&Some(false)) {
                 self.mark_unenforced(

@@ -36,7 +36,10 @@ impl Wire {
     pub fn narrowed(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Arc<Narrowed> {
         let shared = if input.has_params { None } else { bindings };
         let constant = || self.variants.constant.get_or_init(|| self.narrow(input, shared).into()).clone();
-        if bindings.is_none() || shared.is_some() || input.rules.iter().all(|rule| !rule.assert.reads().bindings) {
+        if bindings.is_none()
+            || shared.is_some()
+            || input.rules.iter().all(|rule| rule.conditions().all(|expr| !expr.reads().bindings))
+        {
             return constant();
         }
         let own = Arc::new(self.narrow(input, bindings));

@@ -2,12 +2,16 @@
 
 use super::days;
 use super::partition::{Place, ValueRange};
+use crate::checks::Rule;
 use crate::expr::{Comparison, Env, Expr, Key, Op, Reads, Val};
 use crate::json::path::Step;
 use crate::json::rational::Rational;
 use crate::json::tape::Tape;
 use crate::json::{Map, Value};
 use crate::limits::Fuel;
+
+/// A name may be read many times over, so following one is charged for.
+const LET_COST: usize = 200;
 
 /// One range for each place that a rule reads.
 pub(super) struct Case<'c> {
@@ -113,6 +117,7 @@ impl<'c> Case<'c> {
             _ => return None,
         };
         let side = |own: &Expr, other: &'e Expr, is_flipped| {
+            let own = own.through_lets();
             if own.own_field().is_none() && !own.is_this() {
                 return None;
             }
@@ -144,6 +149,7 @@ impl<'c> Case<'c> {
     pub fn find_cuts(&mut self, expr: &Expr, cuts: &mut [Vec<Rational>]) {
         match &expr.op {
             Op::Not(operand) => self.find_cuts(operand, cuts),
+            Op::Let(name) if self.fuel.spend(LET_COST) => self.find_cuts(&name.value, cuts),
             Op::And(left, right) | Op::Or(left, right) => {
                 self.find_cuts(left, cuts);
                 self.find_cuts(right, cuts);
@@ -161,13 +167,20 @@ impl<'c> Case<'c> {
         }
     }
 
+    /// The verdict of a rule. A `when` that is unknown may be one that cannot be evaluated, which is no pass.
+    pub fn passes(&mut self, rule: &Rule) -> Option<bool> {
+        let applies = rule.when.as_ref().map_or(Some(true), |when| self.holds(when))?;
+        if applies { self.holds(&rule.assert) } else { Some(true) }
+    }
+
     /// The verdict of `expr`, or `None` if it is unknown. It is never false if `expr` is true for some value of the
     /// case.
-    pub fn holds(&mut self, expr: &Expr) -> Option<bool> {
+    fn holds(&mut self, expr: &Expr) -> Option<bool> {
         let (left, right, decisive) = match &expr.op {
             Op::And(left, right) => (left, right, false),
             Op::Or(left, right) => (left, right, true),
             Op::Not(operand) => return self.holds(operand).map(|holds| !holds),
+            Op::Let(name) if self.fuel.spend(LET_COST) => return self.holds(&name.value),
             Op::Choose(parts) => {
                 let chosen = if self.holds(&parts[0])? { 1 } else { 2 };
                 return self.holds(&parts[chosen]);

@@ -15,6 +15,8 @@ mod parts;
 mod properties;
 mod prose;
 mod replies;
+mod rule_scope;
+mod rule_wording;
 mod rules;
 mod run;
 mod slips;

@@ -23,6 +23,26 @@ fn enforced(lowered: &Contract) -> Vec<String> {
 }
 
 #[test]
+fn a_condition_and_names_go_into_the_schema() {
+    let plain = contract(
+        "outvet: 1
+params: {tier: {type: string}}
+schema:
+  type: array
+  items: {type: object, properties: {tier: {enum: [a, b]}, n: {type: integer}}, required: [tier, n]}
+rules:
+  - {id: r, at: '$[*]', when: self.tier == params.tier, let: {n: self.n, most: 2 + 3}, assert: n <= most}",
+    );
+    for (tier, verdicts) in [("a", [true, false, true]), ("b", [true, true, false])] {
+        let openai = lowered(&plain.with_params(json!({"tier": tier})).unwrap(), "openai");
+        assert_eq!(enforced(&openai), ["r"]);
+        let admits = gate(&openai);
+        let items = [("a", 5), ("a", 6), ("b", 6)];
+        assert_eq!(items.map(|(tier, n)| admits(&json!([{"tier": tier, "n": n}]).into())), verdicts);
+    }
+}
+
+#[test]
 fn the_findings_rules_go_as_far_as_each_provider_can_take_them() {
     for (provider, rules) in [("openai", 3), ("local", 3), ("llama-cpp", 2), ("anthropic", 2), ("gemini", 0)] {
         assert_eq!(enforced(&lowered(&findings(), provider)).len(), rules, "{provider}");
@@ -156,7 +176,7 @@ proptest! {
     #![proptest_config(seeded(300))]
     #[test]
     fn no_valid_value_is_shut_out_and_no_enforced_rule_can_be_broken(
-        assertions in proptest::collection::vec(assertion(), 1..3),
+        assertions in proptest::collection::vec((assertion(), proptest::option::of(assertion()), any::<bool>()), 1..3),
         scalar in select(&["true", "self == 0 || self >= params.n", "self != 2.5 && self > 0", "self in [1, 3] || key == 'x'"][..]),
         items in proptest::collection::vec(item(), 30),
         provider in select(Profile::names().collect::<Vec<_>>()),
@@ -172,7 +192,14 @@ proptest! {
             "day": {"type": "string", "format": "date"},
         });
         let item = json!({"type": "object", "properties": properties, "required": ["tier", "flag", "count", "rate", "maybe", "day"]});
-        let on_items = assertions.iter().enumerate().map(|(i, assert)| json!({"id": format!("r{i}"), "at": "$[*]", "assert": assert}));
+        let on_items = assertions.iter().enumerate().map(|(i, (assert, when, is_named))| {
+            if *is_named {
+                let names = json!({"count": "self.count", "holds": assert.replace("self.count", "count")});
+                json!({"id": format!("r{i}"), "at": "$[*]", "when": when, "let": names, "assert": "holds"})
+            } else {
+                json!({"id": format!("r{i}"), "at": "$[*]", "when": when, "assert": assert})
+            }
+        });
         let rules: Vec<_> = on_items.chain([json!({"id": "own", "at": "$[*].count", "assert": scalar})]).collect();
         let source = json!({"outvet": 1, "params": {"n": {"type": "integer"}}, "schema": {"type": "array", "items": item}, "rules": rules});
         let plain = Contract::from_value(source).unwrap().with_params(json!({"n": n})).unwrap();

@@ -33,3 +33,10 @@ fn advice_leaves_out_the_members_that_another_tag_rules_out() {
     let schema = json!({"oneOf": [versioned("cat", 1), versioned("dog", 2)]});
     assert_eq!(advice(schema, r#"{"kind": "dog"}"#, "$.version"), [r#"Add "version" with 2."#]);
 }
+
+#[test]
+fn advice_lists_every_tag_when_it_is_required_beside_the_union() {
+    let branch = |tag: &str| json!({"type": "object", "properties": {"kind": {"const": tag}}});
+    let schema = json!({"anyOf": [branch("cat"), branch("dog")], "required": ["kind"]});
+    assert_eq!(advice(schema, "{}", "$.kind"), [r#"Add "kind" with one of "cat", "dog"."#]);
+}

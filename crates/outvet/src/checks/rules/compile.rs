@@ -6,11 +6,11 @@ use super::{Rule, Rules};
 use crate::checks::{Check, Compiler, Level, TypeGuard};
 use crate::definition::{Diagnostics, Fields, Location};
 use crate::error::Problem;
-use crate::expr::{Binder, NoField, Selector, Shape};
+use crate::expr::{Binder, Expr, MOST_LETS, NoField, Scope, Selector, Shape, Template, check_name};
 use crate::json::path::{self, Step};
 use crate::json::{Types, Value};
 
-const KEYS: [&str; 8] = ["id", "at", "assert", "field", "hint", "message", "suggest", "level"];
+const KEYS: [&str; 10] = ["id", "at", "let", "when", "assert", "field", "hint", "message", "suggest", "level"];
 
 pub(in crate::checks) fn compile(written: &[Value], compiler: &mut Compiler<'_, '_>) -> Vec<Arc<dyn Check>> {
     let mut ids = foldhash::HashSet::default();
@@ -34,12 +34,13 @@ fn compile_rule(value: &Value, compiler: &mut Compiler<'_, '_>) -> Option<Rule> 
     };
     let diagnostics = &mut *compiler.diagnostics;
     let field = fields.get("field").map(|field| compile_field(field, &this, diagnostics)).unwrap_or_default();
-    let with_reply = compiler.scope.with_reply(compiler.root.clone(), this.clone());
-    let mut template = |scope, text, name| Binder::new(scope, text, diagnostics).template(name);
-    let hint = fields.get("hint").and_then(|text| template(compiler.scope, text, "hint"));
-    let message = fields.get("message").and_then(|text| template(&with_reply, text, "message"));
-    let suggest =
-        fields.one_or_more("suggest").iter().filter_map(|text| template(&with_reply, text, "suggest")).collect();
+    let mut scope = compiler.scope.with_reply(compiler.root.clone(), this.clone());
+    let lets = fields.named("let", diagnostics);
+    bind_lets(&lets, &mut scope, diagnostics);
+    let hint = fields.get("hint").and_then(|text| Binder::new(&scope, text, diagnostics).prompt_template("hint"));
+    let mut template = |text, name| Binder::new(&scope, text, diagnostics).template(name);
+    let message = fields.get("message").and_then(|text| template(text, "message"));
+    let suggest: Vec<_> = fields.one_or_more("suggest").iter().filter_map(|text| template(text, "suggest")).collect();
     let level = match fields.text("level", diagnostics).as_deref() {
         None | Some("error") => Level::Error,
         Some("warning") => Level::Warning,
@@ -49,14 +50,41 @@ fn compile_rule(value: &Value, compiler: &mut Compiler<'_, '_>) -> Option<Rule> 
             Level::Error
         }
     };
-    let assertion = fields.get("assert")?;
-    let (assert, _) = Binder::new(&with_reply, assertion, diagnostics).expression(Types::BOOLEAN)?;
-    let source = assertion.as_str().unwrap_or_default().trim().to_owned();
+    let mut condition = |key| Some(Binder::new(&scope, fields.get(key)?, diagnostics).expression(Types::BOOLEAN)?.0);
+    let when = condition("when");
+    let assert = condition("assert")?;
+    let is_about_root = |expr: &Expr| expr.reads().root;
+    let judges_root = when.iter().chain([&assert]).any(is_about_root);
+    let reads_root = judges_root || message.iter().chain(&suggest).flat_map(Template::expressions).any(is_about_root);
+
+    let written = lets.iter().map(|(_, source)| *source).chain(fields.get("when")).chain(fields.get("assert"));
+    let source = written.filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
     TypeGuard::collect_read(&source, &at, this, &mut compiler.type_guards);
-    if assert.reads().root {
+    if judges_root {
         TypeGuard::collect_read(&source, &Selector::default(), compiler.root.clone(), &mut compiler.type_guards);
     }
-    Some(Rule { id: fields.text("id", diagnostics)?, at, assert, source, field, hint, message, suggest, level })
+    let id = fields.text("id", diagnostics)?;
+    Some(Rule { id, at, lets: lets.len(), when, assert, reads_root, field, hint, message, suggest, level })
+}
+
+/// Adds the names to `scope`. Each may read those before it.
+fn bind_lets(lets: &[(&str, &Value)], scope: &mut Scope<'_>, diagnostics: &mut Diagnostics) {
+    if let Some((_, source)) = lets.get(MOST_LETS) {
+        let problem = Problem::new(format!("a rule's `let` may have at most {MOST_LETS} names"));
+        diagnostics.error(Location::key(source), problem.suggest("split the rule"));
+    }
+    for (name, source) in lets.iter().take(MOST_LETS) {
+        if let Err(problem) = check_name(name) {
+            diagnostics.error(Location::key(source), problem);
+        } else if scope.has(name) {
+            let problem = Problem::new(format!("`{name}` is already a name in the contract's `let`"));
+            diagnostics.error(Location::key(source), problem.suggest("give this one another name"));
+        }
+        // A name whose value is mistaken stays known, so that its uses are not reported too.
+        let compiled = Binder::new(scope, source, diagnostics).expression(Types::ALL);
+        let (value, shape) = compiled.unwrap_or_else(|| (Expr::placeholder(), Shape::ANY));
+        scope.bind_let(name, value, shape);
+    }
 }
 
 /// A child's name or index, or a path below `self` such as `price.amount`.

@@ -6,20 +6,24 @@ pub(super) use compile::compile;
 
 use super::{Check, Constraint, Enforcement, Findings, Level, Prompt, Subject};
 use crate::error::Error;
-use crate::expr::{Env, Expr, Selector, Stop, Template};
+use crate::expr::{Describer, Env, Expr, Selector, Stop, Template};
 use crate::json::path::Step;
-use crate::report::{Issue, Stage};
+use crate::limits::Fuel;
+use crate::report::{Issue, Remedy, Stage};
 
 pub(crate) struct Rule {
     pub id: String,
     pub at: Selector,
+    /// How many names its `let` has. The expressions that read them hold them.
+    lets: usize,
+    pub when: Option<Expr>,
     pub assert: Expr,
-    /// The assertion as written, for the model to read if the rule says nothing better.
-    pub source: String,
-    pub field: Vec<Step>,
-    pub hint: Option<Template>,
-    pub message: Option<Template>,
-    pub suggest: Vec<Template>,
+    /// Its verdict or its wording depends on more than the match, so it waits for the end of the reply.
+    reads_root: bool,
+    field: Vec<Step>,
+    hint: Option<Template>,
+    message: Option<Template>,
+    suggest: Vec<Template>,
     pub level: Level,
 }
 
@@ -30,17 +34,26 @@ impl Check for Rules {
     fn run(&self, subject: &Subject<'_>, findings: &mut Findings) {
         let mut env = Env::new(subject.tape, subject.bindings, subject.limits.fuel(subject.tape.source.len()));
         env.failed_nodes = subject.failed_nodes;
-        for rule in &self.0 {
+        // Wording has a budget of its own, so that it never changes a verdict.
+        let mut wording_left = env.fuel;
+        for rule in self.0.iter().filter(|rule| !rule.reads_root || subject.has_arrived(0)) {
+            let mut wording = None;
             let finished = rule.at.each(subject.tape, subject.failed_nodes, &mut |node, key| {
                 env.this = node;
                 env.key = key;
-                match env.test(&rule.assert) {
+                match rule.holds(&mut env) {
                     Ok(true) | Err(Stop::Skip) => true,
-                    outcome => rule.report(outcome.err(), &mut env, subject, findings),
+                    outcome => {
+                        let wording = wording.get_or_insert_with(|| wording_left.take_half());
+                        rule.report(outcome.err(), &mut env, wording, subject, findings)
+                    }
                 }
             });
             if !finished {
                 return;
+            }
+            if let Some(unused) = wording {
+                wording_left.put_back(unused);
             }
         }
     }
@@ -74,52 +87,87 @@ impl Check for Rules {
 }
 
 impl Rule {
+    /// The expressions that its verdict depends on.
+    pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        self.when.iter().chain([&self.assert])
+    }
+
+    #[inline]
+    fn holds<'a>(&'a self, env: &mut Env<'a>) -> Result<bool, Stop> {
+        env.forget_lets(self.lets);
+        match &self.when {
+            Some(when) if !env.test(when)? => Ok(true),
+            _ => env.test(&self.assert),
+        }
+    }
+
     /// Records that the rule failed at `env.this`, and returns whether to go on.
     #[cold]
     fn report<'a>(
         &'a self,
         stop: Option<Stop>,
         env: &mut Env<'a>,
+        wording: &mut Fuel,
         subject: &Subject<'_>,
         findings: &mut Findings,
     ) -> bool {
         let node = env.this;
-        if !subject.has_arrived(0) && (!subject.has_arrived(node) || self.assert.reads().root) {
-            return true;
-        }
         match stop {
-            None => findings
-                .add(self.level, || subject.place(self.explain(env, subject), node, &self.field).of_rule(&self.id)),
+            Some(Stop::TooCostly) => {
+                // The limit grows with the reply, so one that is still arriving may yet stay within it.
+                if subject.has_arrived(0) {
+                    let issue = subject.language.too_costly(Stage::Semantic, "rule_too_costly", &[("rule", &self.id)]);
+                    findings.errors.push(subject.place(issue, node, &[]).of_rule(&self.id));
+                }
+                return false;
+            }
+            _ if !subject.has_arrived(node) && !subject.has_arrived(0) => {}
+            None => findings.add(self.level, || {
+                std::mem::swap(&mut env.fuel, wording);
+                let issue = self.explain(env, subject);
+                std::mem::swap(&mut env.fuel, wording);
+                subject.place(issue, node, &self.field).of_rule(&self.id)
+            }),
             Some(Stop::Error(reason)) if !subject.contains_failure(node) => {
                 // Nothing is known of a rule that could not run, so even a warning fails the reply.
                 findings.error(|| subject.rule_error(&self.id, node, &reason));
             }
             Some(Stop::Error(_) | Stop::Skip) => {}
-            Some(Stop::TooCostly) => {
-                let issue =
-                    subject.language.issue(Stage::Semantic, "limit_exceeded", "rule_too_costly", &[("rule", &self.id)]);
-                findings.error(|| subject.place(issue, node, &[]).of_rule(&self.id));
-                return false;
-            }
         }
         true
     }
 
+    /// The author's words come first, and the operands of the assertion fill in what those leave out.
     fn explain<'a>(&'a self, env: &mut Env<'a>, subject: &Subject<'_>) -> Issue {
-        let language = subject.language;
         // A message may quote a value that failed the schema.
         let failed_nodes = env.failed_nodes.take();
-        let message = match &self.message {
-            Some(message) => message.render_briefly(env),
-            None => language.say("rule", &[("rule", &self.id), ("found", &subject.tape.excerpt(env.this))]),
-        };
+        let message = self.message.as_ref().map(|message| message.render_briefly(env));
         let mut suggestions: Vec<String> =
             self.suggest.iter().map(|way| way.render_briefly(env)).filter(|way| !way.is_empty()).collect();
-        if suggestions.is_empty() && self.level == Level::Error {
-            let hint = self.hint.as_ref().map(|hint| hint.render_briefly(env));
-            suggestions.push(hint.unwrap_or_else(|| language.say("rule_requirement", &[("assertion", &self.source)])));
+        let is_error = self.level == Level::Error;
+        if is_error && suggestions.is_empty() {
+            suggestions.extend(self.hint.as_ref().map(|hint| hint.render_briefly(env)).filter(|hint| !hint.is_empty()));
         }
         env.failed_nodes = failed_nodes;
-        Issue { suggestions, ..Issue::new(Stage::Semantic, "rule", message) }
+        if failed_nodes.is_some() {
+            env.forget_lets(self.lets);
+        }
+        let lacks_advice = is_error && suggestions.is_empty();
+        let mut remedy = Remedy::Here;
+        let message = match message {
+            Some(message) if !lacks_advice => message,
+            message => {
+                let describer = Describer::new(env, &subject.paths, subject.language, &self.id, &self.field);
+                let failure = describer.describe(&self.assert, self.when.as_ref());
+                if lacks_advice {
+                    suggestions = failure.suggestions;
+                }
+                if failure.reaches_elsewhere {
+                    remedy = Remedy::Elsewhere;
+                }
+                message.unwrap_or(failure.message)
+            }
+        };
+        Issue { suggestions, remedy, ..Issue::new(Stage::Semantic, "rule", message) }
     }
 }

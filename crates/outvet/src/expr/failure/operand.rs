@@ -1,0 +1,153 @@
+//! What to call an operand, and how to show its value.
+
+use super::{Describer, Origin, STEP_COST, below};
+use crate::expr::eval::Outcome;
+use crate::expr::{Expr, Macro, Op, Val, Variable};
+use crate::json::path::push_key;
+use crate::json::quoted;
+use crate::text::shorten;
+
+const LONGEST_NAME: usize = 200;
+const LONGEST_VALUE: usize = 160;
+
+/// The functions whose result goes by the name of their first argument.
+const CONVERSIONS: [&str; 10] =
+    ["orValue", "value", "dyn", "int", "uint", "double", "string", "timestamp", "duration", "values"];
+
+impl<'a> Describer<'_, 'a> {
+    /// Whether no change to the reply changes the value.
+    pub(super) fn is_fixed(&self, expr: &Expr) -> bool {
+        let reads = expr.reads();
+        let reads_item = reads.locals > 0 && self.origins.iter().any(|origin| *origin != Origin::Fixed);
+        !reads.reply() && !reads_item
+    }
+
+    /// Where the value stands in the reply, or would stand.
+    pub(super) fn path(&mut self, expr: &'a Expr) -> Outcome<Option<String>> {
+        self.env.spend(STEP_COST)?;
+        match &expr.op {
+            Op::Variable(Variable::This) => Ok(Some(self.this.clone())),
+            Op::Variable(Variable::Root) => Ok(Some("$".to_owned())),
+            Op::Variable(Variable::Local(slot)) => match self.origins.get(*slot) {
+                Some(Origin::Node(node)) => Ok(Some(self.paths.of(*node))),
+                _ => Ok(None),
+            },
+            Op::Let(name) => self.outside_macros(|describer| describer.path(&name.value)),
+            Op::Field { of, name, .. } => self.child_path(of, &Val::Str(name)),
+            Op::Index { of, index, .. } => {
+                let index = self.env.eval(index)?;
+                self.child_path(of, &index)
+            }
+            Op::Call(function, arguments) if CONVERSIONS.contains(&function.name) => self.path(&arguments[0]),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn child_path(&mut self, of: &'a Expr, step: &Val<'a>) -> Outcome<Option<String>> {
+        let parent = match self.env.eval(of) {
+            Ok(Val::Node(node)) => Some(self.paths.of(node)),
+            _ => self.path(of)?,
+        };
+        let Some(mut path) = parent else { return Ok(None) };
+        match step.as_str() {
+            Some(key) => push_key(&mut path, key),
+            None => path += &format!("[{}]", self.env.brief(step)),
+        }
+        Ok(Some(path))
+    }
+
+    /// A value inside `self` is named from there, and any other by its whole path.
+    pub(super) fn name_of_path(&self, path: &str) -> String {
+        match below(path, &self.this) {
+            Some("") => self.say("operand_value", &[]),
+            Some(rest) if !rest.starts_with('[') => quoted(&rest[1..]),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// Nothing for what has no simple name.
+    pub(super) fn name(&mut self, expr: &'a Expr) -> Outcome<Option<String>> {
+        if let Some(path) = self.path(expr)? {
+            return Ok(Some(self.name_of_path(&path)));
+        }
+        let name = match &expr.op {
+            Op::Let(name) => Some(self.say("operand_let", &[("name", &quoted(&name.name))])),
+            Op::Variable(Variable::Key) => Some(self.say("operand_key", &[])),
+            Op::Variable(Variable::Local(_)) => Some(self.say("operand_item", &[])),
+            Op::Arithmetic(operator, left, right) => self.name_of_arithmetic(*operator, left, right)?,
+            Op::Call(function, arguments) if !arguments.is_empty() => self.name_of_call(function.name, arguments)?,
+            Op::Loop(each) if each.kind == Macro::Collect && each.test.is_none() => {
+                match (self.path(&each.over)?, each.transform.as_ref().map(|transform| &transform.op)) {
+                    (Some(list), Some(Op::Field { of, name, .. })) if self.is_next_local(of) => {
+                        let mut path = list + "[*]";
+                        push_key(&mut path, name);
+                        Some(self.name_of_path(&path))
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        Ok(name.filter(|name| name.len() <= LONGEST_NAME))
+    }
+
+    /// Whether it is the variable of a macro that has not been entered.
+    pub(super) fn is_next_local(&self, expr: &Expr) -> bool {
+        matches!(expr.op, Op::Variable(Variable::Local(slot)) if slot == self.origins.len())
+    }
+
+    fn name_of_call(&mut self, function: &str, arguments: &'a [Expr]) -> Outcome<Option<String>> {
+        let Some(name) = self.name(&arguments[0])? else { return Ok(None) };
+        let key = match (function, arguments) {
+            ("size", [of]) if self.env.eval(of)?.as_str().is_some() => "operand_length",
+            ("size", [_]) => "operand_count",
+            ("sum", [_]) => "operand_sum",
+            ("min", [_]) => "operand_least",
+            ("max", [_]) => "operand_greatest",
+            ("daysBetween", [_, to]) => {
+                return Ok(self.term(to)?.map(|to| self.say("operand_days", &[("from", &name), ("to", &to)])));
+            }
+            _ => return Ok(CONVERSIONS.contains(&function).then_some(name)),
+        };
+        Ok(Some(self.say(key, &[("name", &name)])))
+    }
+
+    fn name_of_arithmetic(&mut self, operator: char, left: &'a Expr, right: &'a Expr) -> Outcome<Option<String>> {
+        let sign = match operator {
+            '+' => '+',
+            '-' => '−',
+            '*' => '×',
+            '/' => '÷',
+            _ => return Ok(None),
+        };
+        let (Some(mut a), Some(mut b)) = (self.term(left)?, self.term(right)?) else { return Ok(None) };
+        if matches!(left.op, Op::Arithmetic('+' | '-', ..)) && matches!(operator, '*' | '/') {
+            a = format!("({a})");
+        }
+        if matches!(right.op, Op::Arithmetic(..)) {
+            b = format!("({b})");
+        }
+        Ok(Some(format!("{a} {sign} {b}")))
+    }
+
+    /// The name of an operand, or its value if that is fixed.
+    fn term(&mut self, expr: &'a Expr) -> Outcome<Option<String>> {
+        if !self.is_fixed(expr) {
+            return self.name(expr);
+        }
+        let value = self.env.eval(expr)?;
+        Ok(Some(self.show(&value)))
+    }
+
+    pub(super) fn show(&mut self, value: &Val<'a>) -> String {
+        match value {
+            Val::Absent => self.say("operand_missing", &[]),
+            Val::Node(node) => self.env.tape.excerpt(*node),
+            Val::List(items) if items.len() > LONGEST_VALUE => "[…]".to_owned(),
+            Val::List(_) | Val::Map(_) => {
+                self.env.display(value).map_or_else(|_| "…".to_owned(), |text| shorten(&text, LONGEST_VALUE).into())
+            }
+            _ => self.env.brief(value),
+        }
+    }
+}
