@@ -19,8 +19,12 @@ pub(crate) struct Scope<'s>(Vec<(String, Variable, Shape<'s>)>, Vec<(String, Arc
 
 impl<'s> Scope<'s> {
     /// Adds the next name of a rule's `let`. A rule has at most [`super::MOST_LETS`].
-    pub fn bind_let(&mut self, name: &str, value: Expr, shape: Shape<'s>) {
-        self.1.push((name.to_owned(), Arc::new(Let { name: name.to_owned(), slot: self.1.len(), value }), shape));
+    pub fn bind_let(&mut self, name: &str, mut value: Expr, shape: Shape<'s>) {
+        self.1.push((
+            name.to_owned(),
+            Arc::new(Let { name: name.to_owned(), depth: value.depth(), slot: self.1.len(), value }),
+            shape,
+        ));
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -8,12 +8,16 @@ use crate::json::path::is_identifier;
 /// How many names one rule may have. Their values are kept in place, so that they cost no allocation.
 pub(crate) const MOST_LETS: usize = 16;
 
+/// How deep the value of a name may nest, with the names in it written out. It bounds the stack.
+pub(crate) const DEEPEST_LET: usize = 100;
+
 pub(crate) struct Let {
     pub name: String,
     /// Its place among the names of its rule.
     pub slot: usize,
     /// It reads no variable of a macro that the name is used in.
     pub value: Expr,
+    pub(super) depth: usize,
 }
 
 pub(super) type LetValues<'a> = [Option<Val<'a>>; MOST_LETS];
@@ -32,7 +36,15 @@ pub(crate) fn check_name(name: &str) -> Result<(), Problem> {
 impl Expr {
     /// Stands for an expression that did not compile, in a contract that will not load.
     pub fn placeholder() -> Self {
-        Self { op: Op::Literal(Val::Null), at: 0, weight: 1 }
+        Self::new(Op::Literal(Val::Null), 0)
+    }
+
+    /// How deep it nests, with its names written out.
+    pub fn depth(&mut self) -> usize {
+        match &mut self.op {
+            Op::Let(name) => 1 + name.depth,
+            op => 1 + op.operands_mut().into_iter().map(Self::depth).max().unwrap_or(0),
+        }
     }
 
     /// The expression that this one is a name for, or else itself.

@@ -26,11 +26,11 @@ pub(super) struct Range<'a> {
 }
 
 impl<'a> Range<'a> {
-    fn key(&self, place: usize) -> Val<'a> {
+    pub fn key(&self, place: usize) -> Val<'a> {
         if self.values.is_some() { self.elements[place].clone() } else { (place as i64).into() }
     }
 
-    fn value(&self, place: usize) -> Val<'a> {
+    pub fn value(&self, place: usize) -> Val<'a> {
         self.values.as_ref().unwrap_or(&self.elements)[place].clone()
     }
 }
@@ -60,7 +60,7 @@ impl<'a> Env<'a> {
         result
     }
 
-    fn push_local(&mut self, value: Outcome<Val<'a>>) {
+    pub(super) fn push_local(&mut self, value: Outcome<Val<'a>>) {
         self.turns += 1;
         self.locals.push(Local { value, turn: self.turns });
     }

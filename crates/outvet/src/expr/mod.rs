@@ -23,7 +23,7 @@ mod value;
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
 pub(crate) use failure::Describer;
-pub(crate) use lets::{Let, MOST_LETS, check_name};
+pub(crate) use lets::{DEEPEST_LET, Let, MOST_LETS, check_name};
 pub(crate) use reads::Reads;
 pub(crate) use selector::Selector;
 pub(crate) use shape::{NoField, Shape};

@@ -110,6 +110,8 @@ fn a_hint_may_use_the_names_that_need_no_reply() {
 fn mistakes_are_refused_with_their_line() {
     let many: Vec<String> = (0..17).map(|i| format!("x{i}: 1")).collect();
     let many = format!("let: {{{}}}", many.join(", "));
+    let sum = " + 1".repeat(60);
+    let deep = format!("let: {{x: 1{sum}, y: x{sum}}}");
     let table = [
         ("when: self.n", "where true or false is needed"),
         ("when: self.kind == 'c'", "enum member"),
@@ -121,6 +123,7 @@ fn mistakes_are_refused_with_their_line() {
         ("let: {twice: 1}", "already a name"),
         ("let: {x: self.n}\nwhen: x == 'a'", "is compared with"),
         ("let: {x: self.n}\nhint: '{{ x }}'", "no reply yet"),
+        (&deep, "nested too deeply"),
         (&many, "at most 16 names"),
     ];
     for (rule, words) in table {

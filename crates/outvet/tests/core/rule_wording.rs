@@ -56,6 +56,15 @@ const TABLE: &[(&str, &str)] = &[
     ),
     ("unique(self.tags) == self.tags", r#""x" appears more than once in "tags"."#),
     ("size(self.lines) == size(unique(self.lines.map(l, l.id)))", r#""A" appears more than once in "lines[*].id"."#),
+    ("self.tags.distinct().size() == self.tags.size()", r#""x" appears more than once in "tags"."#),
+    ("self.lines.all(i, l, l.n > i)", r#""lines[1].n" is -2, should be above 1."#),
+    ("cel.bind(x, self.b, cel.bind(y, self.a + 1, x == y))", r#""b" is 3, should be 2 (the calculated "y")."#),
+    (
+        "self.lines.groupBy(l, l.id).all(id, ls, sum(ls.map(l, l.n)) <= 8)",
+        r#"For "A": The calculated value is 9, should be at most 8."#,
+    ),
+    ("sets.contains(['x', 'z'], self.tags)", r#"An item of "tags" is "y", should be one of "x", "z"."#),
+    ("!self.lines.hasCycle(l, l.id, l.id == 'A' ? 'B' : 'A')", r#"These items form a cycle: "A", "B"."#),
     ("size(unique(self.tags)) == 1", "The calculated value is 2, should be 1."),
 ];
 

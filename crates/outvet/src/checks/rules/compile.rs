@@ -6,7 +6,7 @@ use super::{Rule, Rules};
 use crate::checks::{Check, Compiler, Level, TypeGuard};
 use crate::definition::{Diagnostics, Fields, Location};
 use crate::error::Problem;
-use crate::expr::{Binder, Expr, MOST_LETS, NoField, Scope, Selector, Shape, Template, check_name};
+use crate::expr::{Binder, DEEPEST_LET, Expr, MOST_LETS, NoField, Scope, Selector, Shape, Template, check_name};
 use crate::json::path::{self, Step};
 use crate::json::{Types, Value};
 
@@ -82,7 +82,12 @@ fn bind_lets(lets: &[(&str, &Value)], scope: &mut Scope<'_>, diagnostics: &mut D
         }
         // A name whose value is mistaken stays known, so that its uses are not reported too.
         let compiled = Binder::new(scope, source, diagnostics).expression(Types::ALL);
-        let (value, shape) = compiled.unwrap_or_else(|| (Expr::placeholder(), Shape::ANY));
+        let (mut value, shape) = compiled.unwrap_or_else(|| (Expr::placeholder(), Shape::ANY));
+        if value.depth() > DEEPEST_LET {
+            let problem = Problem::new(format!("`{name}` is nested too deeply, with the names that it uses"));
+            diagnostics.error(Location::key(source), problem.suggest("split the rule"));
+            value = Expr::placeholder();
+        }
         scope.bind_let(name, value, shape);
     }
 }

@@ -1,21 +1,35 @@
-//! The words for a test of a whole list: which item fails it, and which value repeats.
+//! The words for a test of a whole list: which item fails it, which value repeats, and which items form a cycle.
 
 use foldhash::HashSet;
 
 use super::{Change, Describer, Origin, Way};
 use crate::expr::eval::Outcome;
+use crate::expr::functions::cycles::FIND_CYCLE;
 use crate::expr::{Comparison, Expr, Loop, Macro, Op, Val};
 use crate::json::quoted;
-use crate::json::tape::Kind;
+use crate::json::tape::{Kind, NodeId};
 use crate::messages::Arguments;
+
+/// What a macro's variables stand for at one turn.
+struct Item<'a> {
+    /// The index or the key, if the macro has a variable for it.
+    key: Option<Val<'a>>,
+    value: Val<'a>,
+    origin: Origin<'a>,
+}
 
 impl<'a> Describer<'_, 'a> {
     pub(super) fn in_loop(&mut self, each: &'a Loop, verdict: bool) -> Outcome<Vec<Way>> {
-        let change = match (each.kind, verdict, &each.test) {
+        let change = match (each.kind, verdict, each.test.as_ref().or(each.transform.as_ref())) {
             (Macro::All, false, Some(test)) | (Macro::Exists, true, Some(test)) => {
                 return self.in_deciding_item(each, test, verdict);
             }
             (Macro::Exists | Macro::ExistsOne, false, Some(test)) => self.wrong_count(each, test)?,
+            (Macro::Bind | Macro::IfPresent, _, Some(body)) => {
+                let origin = if self.is_fixed(&each.over) { Origin::Fixed } else { Origin::Bound(each) };
+                let variable = (self.env.eval(&each.over), origin);
+                return self.inside_macro([variable], |describer| describer.ways(body, verdict));
+            }
             _ => self.unexplained(),
         };
         Ok(vec![vec![change]])
@@ -23,14 +37,21 @@ impl<'a> Describer<'_, 'a> {
 
     /// The ways to change the first item whose test has this verdict.
     fn in_deciding_item(&mut self, each: &'a Loop, test: &'a Expr, verdict: bool) -> Outcome<Vec<Way>> {
-        for (item, origin) in self.items(each)? {
-            let ways = self.at_item(test, item, origin, |describer| match describer.env.test(test) {
-                Ok(own) if own == verdict => describer.ways(test, verdict).map(Some),
-                _ => Ok(None),
-            })?;
-            if let Some(ways) = ways {
-                return Ok(ways);
+        for item in self.items(each)? {
+            if !self.at_item(test, &item, |describer| Ok(describer.env.test(test).is_ok_and(|own| own == verdict)))? {
+                continue;
             }
+            let mut ways = self.at_item(test, &item, |describer| describer.ways(test, verdict))?;
+            // Where nothing has a path, the model still has to learn which item is meant.
+            if !matches!(item.origin, Origin::Node(_)) {
+                let which = self.show(item.key.as_ref().filter(|key| key.as_str().is_some()).unwrap_or(&item.value));
+                for change in ways.iter_mut().flatten().filter(|change| change.path.is_none()) {
+                    for sentence in [&mut change.problem, &mut change.remedy] {
+                        *sentence = self.say("rule_for_item", &[("item", &which), ("sentence", sentence)]);
+                    }
+                }
+            }
+            return Ok(ways);
         }
         Ok(Vec::new())
     }
@@ -40,11 +61,11 @@ impl<'a> Describer<'_, 'a> {
         let Some(name) = self.name(&each.over)? else { return Ok(self.unexplained()) };
         let mut count = 0;
         if each.kind == Macro::ExistsOne {
-            for (item, origin) in self.items(each)? {
-                count += usize::from(self.at_item(test, item, origin, |describer| describer.env.test(test))?);
+            for item in self.items(each)? {
+                count += usize::from(self.at_item(test, &item, |describer| describer.env.test(test))?);
             }
         }
-        let kind = match self.sought(test)? {
+        let kind = match if each.second.is_none() { self.sought(test)? } else { None } {
             Some(kind) => kind,
             None => self.say("items_of_rule", &[("rule", &self.rule)]),
         };
@@ -76,36 +97,39 @@ impl<'a> Describer<'_, 'a> {
         Ok(None)
     }
 
-    fn items(&mut self, each: &'a Loop) -> Outcome<Vec<(Val<'a>, Origin)>> {
+    fn items(&mut self, each: &'a Loop) -> Outcome<Vec<Item<'a>>> {
         let over = self.env.eval(&each.over)?;
+        let range = self.env.range(each, &over)?;
         let tape = self.env.tape;
+        let nodes: Vec<NodeId> = match over {
+            Val::Node(list) if tape.kind(list) == Kind::Array => tape.items(list).collect(),
+            Val::Node(object) if each.second.is_some() => tape.keys(object).map(|key| key + 1).collect(),
+            _ => Vec::new(),
+        };
         let otherwise = if self.is_fixed(&each.over) { Origin::Fixed } else { Origin::Reply };
-        let mut nodes = match over {
-            Val::Node(list) if tape.kind(list) == Kind::Array => Some(tape.items(list)),
-            _ => None,
+        let item = |place: usize| {
+            let value = range.value(place);
+            let origin = match (&value, nodes.get(place)) {
+                (Val::Node(node), _) | (_, Some(node)) => Origin::Node(*node),
+                _ => otherwise,
+            };
+            Item { key: each.second.is_some().then(|| range.key(place)), value, origin }
         };
-        let with_origin = |item: &Val<'a>| match (item, nodes.as_mut().and_then(Iterator::next)) {
-            (&Val::Node(node), _) | (_, Some(node)) => (item.clone(), Origin::Node(node)),
-            _ => (item.clone(), otherwise),
-        };
-        Ok(self.env.elements(&over)?.iter().map(with_origin).collect())
+        Ok((0..range.elements.len()).map(item).collect())
     }
 
-    /// Does `work` with the macro's variable set to `item`.
-    fn at_item<T>(
-        &mut self,
-        test: &Expr,
-        item: Val<'a>,
-        origin: Origin,
-        work: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<T> {
+    /// Does `work` while the variables of the macro with this test stand for `item`.
+    fn at_item<T>(&mut self, test: &Expr, item: &Item<'a>, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         self.env.spend(test.weight)?;
-        self.env.locals.push(item);
-        self.origins.push(origin);
-        let result = work(self);
-        self.origins.pop();
-        self.env.locals.pop();
-        result
+        let key = item.key.clone().map(|key| (Ok(key), Origin::Fixed));
+        self.inside_macro(key.into_iter().chain([(Ok(item.value.clone()), item.origin)]), work)
+    }
+
+    /// `links` is the list of ids and their successors that `hasCycle` is given.
+    pub(super) fn cycle(&mut self, links: &'a Expr) -> Outcome<Option<Change>> {
+        let links = self.env.eval(links)?;
+        let ids = (FIND_CYCLE.code)(self.env, &[links])?;
+        Ok(self.list_members(&ids)?.map(|ids| self.worded("rule_cycle", &[("members", &ids)])))
     }
 
     /// The first value that repeats, if the comparison is of a list with its distinct items, or of their sizes.

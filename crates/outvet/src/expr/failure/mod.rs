@@ -7,7 +7,7 @@ mod operand;
 mod predicates;
 
 use super::eval::{Env, Outcome};
-use super::{Expr, Op, Val};
+use super::{Expr, Loop, Op, Val};
 use crate::json::path::{self, Paths, Step};
 use crate::json::tape::NodeId;
 use crate::messages::{Arguments, Language};
@@ -54,18 +54,20 @@ pub(crate) struct Describer<'d, 'a> {
     /// The path that the error is reported at.
     place: String,
     /// For each variable of an enclosing macro, where its value comes from.
-    origins: Vec<Origin>,
+    origins: Vec<Origin<'a>>,
     /// The facts that brought the assertion into force.
     reasons: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
+#[derive(Clone, Copy)]
+enum Origin<'a> {
     Node(NodeId),
     /// It is calculated from the reply.
     Reply,
     /// The model cannot change it.
     Fixed,
+    /// It is the one value that this macro gives a name to.
+    Bound(&'a Loop),
 }
 
 impl<'d, 'a> Describer<'d, 'a> {
@@ -124,7 +126,7 @@ impl<'d, 'a> Describer<'d, 'a> {
                 self.add_reasons(&parts[0], condition);
                 Ok(ways)
             }
-            Op::Let(name) => self.outside_macros(|describer| describer.ways(&name.value, verdict)),
+            Op::Let(name) => self.with_variables(0, |describer| describer.ways(&name.value, verdict)),
             _ if self.is_fixed(expr) => Ok(Vec::new()),
             Op::Loop(each) => self.in_loop(each, verdict),
             _ => Ok(vec![vec![self.predicate(expr, verdict)?.unwrap_or_else(|| self.unexplained())]]),
@@ -161,13 +163,30 @@ impl<'d, 'a> Describer<'d, 'a> {
         Ok(if changes.is_empty() { Vec::new() } else { vec![changes] })
     }
 
-    /// The value of a `let` sees no variable of the macros that its name stands in.
-    fn outside_macros<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let locals = std::mem::take(&mut self.env.locals);
-        let origins = std::mem::take(&mut self.origins);
+    /// Does `work` with only the first `count` variables of the enclosing macros. The value of a `let` sees none.
+    fn with_variables<T>(&mut self, count: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        let locals = self.env.locals.split_off(count);
+        let origins = self.origins.split_off(count);
         let result = work(self);
-        self.env.locals = locals;
-        self.origins = origins;
+        self.env.locals.extend(locals);
+        self.origins.extend(origins);
+        result
+    }
+
+    /// Does `work` with these as the variables of one more macro.
+    fn inside_macro<T>(
+        &mut self,
+        variables: impl IntoIterator<Item = (Outcome<Val<'a>>, Origin<'a>)>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.origins.len();
+        for (value, origin) in variables {
+            self.env.push_local(value);
+            self.origins.push(origin);
+        }
+        let result = work(self);
+        self.env.locals.truncate(outer);
+        self.origins.truncate(outer);
         result
     }
 

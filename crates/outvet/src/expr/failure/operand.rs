@@ -18,7 +18,7 @@ impl<'a> Describer<'_, 'a> {
     /// Whether no change to the reply changes the value.
     pub(super) fn is_fixed(&self, expr: &Expr) -> bool {
         let reads = expr.reads();
-        let reads_item = reads.locals > 0 && self.origins.iter().any(|origin| *origin != Origin::Fixed);
+        let reads_item = reads.locals > 0 && self.origins.iter().any(|origin| !matches!(origin, Origin::Fixed));
         !reads.reply() && !reads_item
     }
 
@@ -28,11 +28,12 @@ impl<'a> Describer<'_, 'a> {
         match &expr.op {
             Op::Variable(Variable::This) => Ok(Some(self.this.clone())),
             Op::Variable(Variable::Root) => Ok(Some("$".to_owned())),
-            Op::Variable(Variable::Local(slot)) => match self.origins.get(*slot) {
-                Some(Origin::Node(node)) => Ok(Some(self.paths.of(*node))),
+            Op::Variable(Variable::Local(slot)) => match self.origins.get(*slot).copied() {
+                Some(Origin::Node(node)) => Ok(Some(self.paths.of(node))),
+                Some(Origin::Bound(each)) => self.with_variables(*slot, |describer| describer.path(&each.over)),
                 _ => Ok(None),
             },
-            Op::Let(name) => self.outside_macros(|describer| describer.path(&name.value)),
+            Op::Let(name) => self.with_variables(0, |describer| describer.path(&name.value)),
             Op::Field { of, name, .. } => self.child_path(of, &Val::Str(name)),
             Op::Index { of, index, .. } => {
                 let index = self.env.eval(index)?;
@@ -73,10 +74,14 @@ impl<'a> Describer<'_, 'a> {
         let name = match &expr.op {
             Op::Let(name) => Some(self.say("operand_let", &[("name", &quoted(&name.name))])),
             Op::Variable(Variable::Key) => Some(self.say("operand_key", &[])),
-            Op::Variable(Variable::Local(_)) => Some(self.say("operand_item", &[])),
+            Op::Variable(Variable::Local(slot)) => match self.origins.get(*slot) {
+                Some(Origin::Bound(each)) => Some(self.say("operand_let", &[("name", &quoted(&each.variable))])),
+                Some(Origin::Reply) => Some(self.say("operand_item", &[])),
+                _ => None,
+            },
             Op::Arithmetic(operator, left, right) => self.name_of_arithmetic(*operator, left, right)?,
             Op::Call(function, arguments) if !arguments.is_empty() => self.name_of_call(function.name, arguments)?,
-            Op::Loop(each) if each.kind == Macro::Collect && each.test.is_none() => {
+            Op::Loop(each) if each.kind == Macro::Collect && each.test.is_none() && each.second.is_none() => {
                 match (self.path(&each.over)?, each.transform.as_ref().map(|transform| &transform.op)) {
                     (Some(list), Some(Op::Field { of, name, .. })) if self.is_next_local(of) => {
                         let mut path = list + "[*]";

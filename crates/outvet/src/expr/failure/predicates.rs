@@ -29,7 +29,9 @@ impl<'a> Describer<'_, 'a> {
                     (text, self.say(&should(name), &[("value", &part)]))
                 }
                 (name @ ("hasValue" | "isDate" | "isSorted"), [value]) => (value, self.say(&should(name), &[])),
-                ("orValue", _) => (expr, self.say("should_be", &[("value", &!verdict)])),
+                ("hasCycle", [links]) if verdict => return self.cycle(links),
+                ("sets.contains", [whole, part]) if !verdict => return self.subset(part, whole),
+                ("orValue", _) if self.path(expr)?.is_some() => (expr, self.say("should_be", &[("value", &!verdict)])),
                 _ => return Ok(None),
             },
             _ if self.path(expr)?.is_some() => (expr, self.say("should_be", &[("value", &!verdict)])),
@@ -114,8 +116,30 @@ impl<'a> Describer<'_, 'a> {
         self.change(item, &found, &should).map(Some)
     }
 
+    /// The first item of `part` that `whole` lacks.
+    fn subset(&mut self, part: &'a Expr, whole: &'a Expr) -> Outcome<Option<Change>> {
+        let members = self.env.eval(whole)?;
+        let items = self.env.eval(part)?;
+        for item in self.env.elements(&items)?.iter() {
+            if self.env.position(&members, item)?.is_some() {
+                continue;
+            }
+            let value = self.show(item);
+            if self.is_fixed(part) {
+                let should = self.say("should_contains", &[("value", &value)]);
+                return self.change(whole, &members, &should).map(Some);
+            }
+            let (Some(list), Some(listed)) = (self.name(part)?, self.list_members(&members)?) else { break };
+            let name = self.say("operand_item_of", &[("name", &list)]);
+            let should = self.say("should_be_one_of", &[("members", &listed)]);
+            let path = self.path(part)?;
+            return Ok(Some(self.change_of(&name, &value, &should, path)));
+        }
+        Ok(None)
+    }
+
     /// Nothing if there are none.
-    fn list_members(&mut self, collection: &Val<'a>) -> Outcome<Option<String>> {
+    pub(super) fn list_members(&mut self, collection: &Val<'a>) -> Outcome<Option<String>> {
         // A long list is read only as far as it is shown.
         let members = match collection {
             Val::List(items) => items.clone(),

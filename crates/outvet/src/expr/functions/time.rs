@@ -187,7 +187,7 @@ pub(in crate::expr) fn arithmetic<'a>(operator: char, left: &Val<'_>, right: &Va
         (Val::Time(time), '-', Val::Duration(by)) => time.checked_sub(*by).ok().map(Val::Time),
         (Val::Duration(a), '+', Val::Duration(b)) => a.checked_add(*b).map(Val::Duration),
         (Val::Duration(a), '-', Val::Duration(b)) => a.checked_sub(*b).map(Val::Duration),
-        _ => return error(format!("`{operator}` does not apply to these times")),
+        _ => return error("these times cannot be calculated with in this way"),
     };
     match result {
         Some(value) => Ok(value),
