@@ -37,7 +37,7 @@ def contracts() -> Iterator[str]:
 def expressions() -> Iterator[str]:
     for text in texts(*CONTRACTS):
         yield from re.findall(r'(?:assert|hint|message): "?(.*?)"?$', text, re.M)
-    for text in texts("crates/outvet/tests/core/rules.rs"):
+    for text in texts("crates/outvet/tests/core/rules.rs", "crates/outvet/tests/core/expressions.rs"):
         yield from re.findall(STRING_LITERAL, text)
 
 

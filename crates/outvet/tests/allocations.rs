@@ -49,3 +49,15 @@ fn references_optional_fields_parameters_conditions_and_names_allocate_nothing()
 fn a_repair_is_seen_to_allocate() {
     assert!(allocations(&findings(), &format!("[{}]", FINDING.replace("high", "HIGH"))) > 0);
 }
+
+#[test]
+fn a_long_list_of_wide_records_builds_no_index() {
+    let rule = "{id: few, at: '$[*]', assert: self.f39 + self.f0 <= params.most}";
+    let contract =
+        format!("{{outvet: 1, params: {{most: {{default: 50}}}}, schema: {{type: array}}, rules: [{rule}]}}");
+    let fields: Vec<_> = (0..40).map(|field| format!(r#""f{field}": 1"#)).collect();
+    let records = vec![format!("{{{}}}", fields.join(",")); 1200];
+    let plain: Contract = "type: array".parse().unwrap();
+    let reply = format!("[{}]", records.join(","));
+    assert_eq!(allocations(&contract.parse().unwrap(), &reply), allocations(&plain, &reply));
+}

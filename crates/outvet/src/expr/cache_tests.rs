@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::index::LONG;
+use super::index::{LONG, WIDE};
 use super::{Binder, Env, Expr, Key, Scope, Shape, Stop};
 use crate::definition::Diagnostics;
 use crate::json::parse::parse_strict;
@@ -23,7 +23,8 @@ fn reply() -> impl Strategy<Value = String> {
         None => format!(r#"{{"id": {id}, "n": {n}}}"#),
     });
     prop::collection::vec((item, scalar()), LONG..LONG + 4).prop_map(|pairs| {
-        let members: Vec<_> = pairs.iter().enumerate().map(|(i, (_, value))| format!(r#""{i}": {value}"#)).collect();
+        let members: Vec<_> =
+            pairs.iter().cycle().take(WIDE).enumerate().map(|(i, (_, value))| format!(r#""{i}": {value}"#)).collect();
         let (items, ids): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         format!(r#"{{"items": [{}], "ids": [{}], "map": {{{}}}}}"#, items.join(","), ids.join(","), members.join(","))
     })

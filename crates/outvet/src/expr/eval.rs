@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::functions::Function;
-use super::index::{Caches, LONG};
+use super::index::{Caches, LONG, WIDE};
 use super::lets::LetValues;
 use super::loops::Local;
 use super::{Comparison, Expr, Op, Val, Variable};
@@ -69,7 +69,7 @@ pub(crate) struct Env<'a> {
     pub(super) lets: LetValues<'a>,
     /// With less fuel than this, values are shared and lists are indexed.
     pub(super) busy_below: i64,
-    caches: Option<Box<Caches<'a>>>,
+    pub(super) caches: Option<Box<Caches<'a>>>,
 }
 
 /// An operand that can be compared without building a value.
@@ -374,7 +374,7 @@ impl<'a> Env<'a> {
             Val::Table(table) => {
                 self.spend(ROW_COST).map(|()| table.place_of(name).map(|place| Val::from_value(&table.row(place))))
             }
-            Val::Node(node) if self.tape.len(*node) >= LONG && self.is_busy() => {
+            Val::Node(node) if self.tape.len(*node) >= WIDE && self.is_busy() => {
                 self.indexed_member(*node, name)?.map(|member| self.load(member)).transpose()
             }
             Val::Node(node) => {

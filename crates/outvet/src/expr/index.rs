@@ -3,6 +3,7 @@
 //! An index only rules out items that could not matter. The others are tested in order, as they are without it, so the
 //! result and any error stay the same.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,15 +17,20 @@ use super::sharing::{self, Remembered, Site, Uses};
 use super::{Comparison, Expr, Loop, Macro, Op, Val};
 use crate::json::tape::NodeId;
 
-/// A shorter list or object is quicker to search from its start.
+/// A shorter list is quicker to search from its start.
 pub(super) const LONG: usize = 32;
+/// The same for the members of an object.
+pub(super) const WIDE: usize = 128;
+/// Indexing an object takes about as long as this many searches, and a record is seldom read so often.
+const SEARCHES_PER_INDEX: usize = 16;
 
 /// What is kept while one reply is checked.
 #[derive(Default)]
 pub(super) struct Caches<'a> {
     pub remembered: Remembered<'a>,
     items: HashMap<NodeId, Vec<NodeId>>,
-    members: HashMap<NodeId, HashMap<&'a str, NodeId>>,
+    /// How often each object was searched, and in the end its index.
+    members: HashMap<NodeId, (usize, HashMap<&'a str, NodeId>)>,
     searched: HashMap<(Site, Collection), Searched<'a>>,
     hasher: RandomState,
 }
@@ -132,11 +138,18 @@ impl<'a> Env<'a> {
 
     pub(super) fn indexed_member(&mut self, object: NodeId, name: &str) -> Outcome<Option<NodeId>> {
         let tape = self.tape;
-        if !self.caches().members.contains_key(&object) {
-            self.spend(STORAGE_COST * tape.len(object))?;
+        let (searches, _) = self.caches().members.entry(object).or_default();
+        *searches += 1;
+        match (*searches).cmp(&SEARCHES_PER_INDEX) {
+            Ordering::Less => return self.spend(tape.len(object) / 8).map(|()| tape.member(object, name)),
+            Ordering::Equal => self.spend(STORAGE_COST * tape.len(object))?,
+            Ordering::Greater => self.spend(name.len() / 8)?,
         }
-        self.spend(name.len() / 8)?;
-        Ok(self.caches().members.entry(object).or_insert_with(|| tape.members(object).collect()).get(name).copied())
+        let (_, members) = self.caches().members.entry(object).or_default();
+        if members.is_empty() {
+            members.extend(tape.members(object));
+        }
+        Ok(members.get(name).copied())
     }
 
     /// The place of the first item that equals `item`.

@@ -95,7 +95,7 @@ impl<'a> Env<'a> {
             1 => self.this.into(),
             level => self.locals[level as usize - 2].turn,
         };
-        if let Some((known, outcome)) = self.caches().remembered.get(&site)
+        if let Some((known, outcome)) = self.caches.as_ref().and_then(|caches| caches.remembered.get(&site))
             && *known == turn
         {
             return outcome.clone();
