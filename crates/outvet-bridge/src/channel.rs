@@ -4,6 +4,7 @@ use outvet::internal::{self, Verdicts};
 use outvet::{Attempt, Conversation, Provisional, Request, RunResult, Value};
 use outvet_providers::{Event, Observer};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
@@ -11,20 +12,25 @@ use crate::handle::Site;
 use crate::own_client::SdkCall;
 use crate::{Failure, to_json};
 
-/// What the host is told, as `{"type": …}` with these fields. The first two wait for an [`Answer`].
+/// What the host is told, as `{"type": …}` with these fields. The first three wait for an [`Answer`].
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Step<'s> {
     /// Call the model: a function with `request`, or an SDK as `sdk` says. Answer `{"returned": {value, secrets}}` or
-    /// `{"error": {message, status?, secrets}}`, where `secrets` are the keys and headers that the client sent.
+    /// `{"error": {message, status?, secrets}}`, where `secrets` are the keys and headers that the client sent. If
+    /// `sdk.stream` is set, answer `{"opened": {secrets}}` in place of `returned`.
     Request {
         request: &'s Request,
         sdk: Option<SdkCall>,
     },
+    /// Take the next event from the open stream. Answer `{"event": …}`, `"end"` if there is none, or `error`.
+    Read,
     /// Answer `{"verdicts": …}`, with a list of violations for each site.
     Judge {
         sites: Vec<Site<'s>>,
     },
+    /// Close the open stream.
+    Close,
     /// The provisional output so far is void.
     Reset {
         attempt: usize,
@@ -41,11 +47,15 @@ pub(crate) enum Step<'s> {
     },
     Attempt {
         attempt: &'s Attempt,
+        /// What the provider sent, as JSON text.
+        response: Option<&'s str>,
     },
     /// The last step, or else `failure` is.
     Done {
         result: &'s RunResult,
         conversation: &'s Conversation,
+        /// For each attempt, what the provider sent, as JSON text.
+        responses: Vec<Option<&'s str>>,
         /// Why there is no value.
         message: Option<String>,
         /// The caller's function returned `text` beside a key that is not known.
@@ -61,6 +71,9 @@ pub(crate) enum Step<'s> {
 pub(crate) enum Answer {
     Returned { value: serde_json::Value, secrets: Vec<String> },
     Error { message: String, status: Option<u16>, secrets: Vec<String> },
+    Opened { secrets: Vec<String> },
+    Event(Box<RawValue>),
+    End,
     Verdicts(Verdicts),
 }
 
@@ -99,7 +112,9 @@ impl Observer for HostObserver<'_> {
             Event::Provisional(Provisional::Value(value)) => Step::Partial { value },
             Event::Provisional(Provisional::Item { path, value }) => Step::Item { path, value },
             Event::Warning(message) => Step::Warning { message },
-            Event::Checked(attempt) if self.reports_attempts => Step::Attempt { attempt },
+            Event::Checked(attempt) if self.reports_attempts => {
+                Step::Attempt { attempt, response: attempt.response.as_deref() }
+            }
             _ => return,
         };
         self.channel.send(&step);
@@ -109,7 +124,7 @@ impl Observer for HostObserver<'_> {
         self.channel.send(&Step::Judge { sites: Site::all(sites) });
         match self.channel.receive().await? {
             Answer::Verdicts(verdicts) => Some(verdicts),
-            Answer::Returned { .. } | Answer::Error { .. } => None,
+            _ => None,
         }
     }
 }

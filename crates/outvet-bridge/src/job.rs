@@ -41,6 +41,7 @@ impl Job {
                     channel.send(&Step::Done {
                         result: &result,
                         conversation: &result.conversation,
+                        responses: result.attempts.iter().map(|attempt| attempt.response.as_deref()).collect(),
                         message,
                         has_unknown_key,
                     });
@@ -103,18 +104,23 @@ async fn run(
     client_options: Options,
 ) -> Result<Ended, Failure> {
     let mut observer = HostObserver { channel, reports_attempts: options.report_attempts, attempt: 0 };
+    let conversation = options.conversation()?;
     if let Some(description) = &options.client {
         let client = OwnClient::new(description, options.model.as_deref().unwrap_or_default(), client_options)?;
         let mut model = HostModel { client, channel, has_unknown_key: false };
-        let run = match model.profile() {
-            Some(profile) => contract.for_provider(profile)?.start(options.conversation)?,
-            None => contract.start(options.conversation)?,
+        let mut run = match model.profile() {
+            Some(profile) => contract.for_provider(profile)?.start(conversation)?,
+            None => contract.start(conversation)?,
         };
+        if let Some(warning) = run.request().and_then(|request| model.client.left_out(request)) {
+            channel.send(&Step::Warning { message: &warning });
+            run.warn(warning);
+        }
         let result = drive(run, &mut model, &mut observer).await?;
         return Ok(Ended { result, has_unknown_key: model.has_unknown_key });
     }
     let client = connect(process, options.model, client_options).await?;
-    let (mut session, run) = client.start(contract, options.conversation)?;
+    let (mut session, run) = client.start(contract, conversation)?;
     let Ok(result) = drive(run, &mut session, &mut observer).await;
     Ok(Ended { result, has_unknown_key: false })
 }

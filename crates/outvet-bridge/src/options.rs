@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use outvet::Conversation;
+use outvet::{Attachment, Conversation};
 use outvet_providers::{Options, profile};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::Failure;
 use crate::own_client::Description;
@@ -16,7 +17,13 @@ const LARGE_DOWNLOAD_BYTES: u64 = 10 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct RunOptions {
-    pub conversation: Conversation,
+    /// Whatever [`Conversation::read`] takes.
+    conversation: Option<Box<RawValue>>,
+    /// The same, for the turns that follow `conversation`.
+    prompt: Option<Box<RawValue>>,
+    /// They go with the last turn.
+    attachments: Option<Vec<Attachment>>,
+    previous_response_id: Option<String>,
     /// `PROVIDER:NAME`; or with `client`, the name for that client.
     pub model: Option<String>,
     /// The host calls the model. `base_url` is then its SDK's address.
@@ -31,6 +38,20 @@ pub(crate) struct RunOptions {
 }
 
 impl RunOptions {
+    pub fn conversation(&self) -> Result<Conversation, Failure> {
+        let mut whole = Conversation::default();
+        for json in self.conversation.iter().chain(&self.prompt) {
+            let more = Conversation::read(json.get())?;
+            whole.messages.extend(more.messages);
+            whole.previous_response_id = more.previous_response_id.or(whole.previous_response_id);
+        }
+        if let Some(last) = whole.messages.last_mut() {
+            last.attachments.extend(self.attachments.iter().flatten().cloned());
+        }
+        whole.previous_response_id = self.previous_response_id.clone().or(whole.previous_response_id);
+        Ok(whole)
+    }
+
     pub fn client_options(&self) -> Result<Options, Failure> {
         let mut options = Options::deserialize(&self.rest).map_err(|error| Failure::new("usage", error))?;
         options.profile = self.profile.as_deref().map(profile::resolve).transpose()?;

@@ -1,8 +1,9 @@
 //! A client of the caller's own. The host makes the call; what to send and what came back are decided here.
 
-use outvet::{Profile, Reply, Request, Run, Value};
+use outvet::{Profile, Reply, Request, Run};
 use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::Failure;
 use crate::channel::{Answer, Channel, Step};
@@ -10,7 +11,7 @@ use crate::channel::{Answer, Channel, Step};
 /// A shorter key is a stand-in such as `unused`, and hiding it would garble a message.
 const SHORTEST_SECRET: usize = 8;
 
-const REPLY_KEYS: [&str; 4] = ["text", "finish", "usage", "response_id"];
+const REPLY_KEYS: [&str; 5] = ["text", "finish", "usage", "response_id", "model"];
 
 /// The client, as the host describes it.
 #[derive(Deserialize)]
@@ -38,7 +39,8 @@ pub(crate) enum OwnClient {
 #[derive(Serialize)]
 pub(crate) struct SdkCall {
     api: SdkMethod,
-    body: Value,
+    body: Box<RawValue>,
+    stream: bool,
 }
 
 impl OwnClient {
@@ -72,7 +74,18 @@ impl OwnClient {
 
     fn sdk_call(&self, request: &Request) -> Result<Option<SdkCall>, Failure> {
         let Self::Sdk { api, encoder } = self else { return Ok(None) };
-        Ok(Some(SdkCall { api: *api, body: encoder.body(request)?.parse()? }))
+        let body = RawValue::from_string(encoder.body(request)?).map_err(|error| Failure::new("internal", error))?;
+        Ok(Some(SdkCall { api: *api, body, stream: encoder.streams() }))
+    }
+
+    /// A warning about what an SDK is not sent of the caller's turns. A function is given everything.
+    pub fn left_out(&self, request: &Request) -> Option<String> {
+        let Self::Sdk { encoder, .. } = self else { return None };
+        encoder.left_out(request)
+    }
+
+    fn streams(&self) -> bool {
+        matches!(self, Self::Sdk { encoder, .. } if encoder.streams())
     }
 
     /// The client's error, with the way out if its server may lack the API.
@@ -100,15 +113,23 @@ impl Model for HostModel<'_> {
     async fn next_reply<T>(
         &mut self,
         run: &mut Run<T>,
-        _: &mut (dyn FnMut(Event<'_>) + Send),
+        on_event: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Option<Reply>, Failure> {
         while let Some(request) = run.request() {
+            if self.client.streams() {
+                on_event(Event::Asking(request.attempt));
+            }
             self.channel.send(&Step::Request { request, sdk: self.client.sdk_call(request)? });
             match self.channel.receive().await {
                 Some(Answer::Returned { value, secrets }) => match self.read_returned(value)? {
-                    Ok(reply) => return Ok(Some(reply)),
+                    Ok(reply) => return Ok(Some(reply_without_secrets(reply, &secrets))),
                     Err(message) => run.handle_error(without_secrets(&message, &secrets)),
                 },
+                Some(Answer::Opened { secrets }) => {
+                    if let Some(reply) = self.read_stream(run, on_event, &secrets).await? {
+                        return Ok(Some(reply_without_secrets(reply, &secrets)));
+                    }
+                }
                 Some(Answer::Error { message, status, secrets }) => {
                     let message = without_secrets(&message, &secrets);
                     let rejects_format = status.is_some_and(|status| is_format_rejection(status, &message));
@@ -117,7 +138,7 @@ impl Model for HostModel<'_> {
                     }
                     run.handle_error(self.client.explain(message, status));
                 }
-                _ => return Err(Failure::new("internal", "the answer does not fit the step")),
+                _ => return Err(unfit_answer()),
             }
         }
         Ok(None)
@@ -132,7 +153,45 @@ impl Model for HostModel<'_> {
 }
 
 impl HostModel<'_> {
-    /// Reads what the client returned: text, `{text, finish, usage, response_id}`, or an API's whole reply.
+    /// Reads the stream that the host has opened. `None` means that it failed, which has been recorded in the run.
+    async fn read_stream<T>(
+        &self,
+        run: &mut Run<T>,
+        on_event: &mut (dyn FnMut(Event<'_>) + Send),
+        secrets: &[String],
+    ) -> Result<Option<Reply>, Failure> {
+        let (OwnClient::Sdk { encoder, .. }, Some(request)) = (&self.client, run.request()) else {
+            return Err(unfit_answer());
+        };
+        let mut stream = encoder.follow(run, on_event);
+        while stream.wants_more() {
+            self.channel.send(&Step::Read);
+            match self.channel.receive().await {
+                Some(Answer::Event(event)) => stream.push(event.get()),
+                Some(Answer::End) => stream.end(),
+                Some(Answer::Error { message, secrets, .. }) => stream.fail(without_secrets(&message, &secrets)),
+                _ => return Err(unfit_answer()),
+            }
+        }
+        self.channel.send(&Step::Close);
+        match stream.finish(request) {
+            Ok((reply, warnings)) => {
+                for warning in warnings.iter().map(|warning| without_secrets(warning, secrets)) {
+                    if !run.warnings().contains(&warning) {
+                        on_event(Event::Warning(&warning));
+                        run.warn(warning);
+                    }
+                }
+                Ok(Some(reply))
+            }
+            Err(message) => {
+                run.handle_error(without_secrets(&message, secrets));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Reads what the client returned: text, `{text, finish, usage, response_id, model}`, or an API's whole reply.
     ///
     /// The outer error is the caller's mistake, and the inner one the provider's failure.
     fn read_returned(&mut self, returned: serde_json::Value) -> Result<Result<Reply, String>, Failure> {
@@ -151,6 +210,17 @@ impl HostModel<'_> {
         }
         serde_json::from_value(returned).map(Ok).map_err(|error| Failure::new("usage", error))
     }
+}
+
+fn unfit_answer() -> Failure {
+    Failure::new("internal", "the answer does not fit the step")
+}
+
+fn reply_without_secrets(mut reply: Reply, secrets: &[String]) -> Reply {
+    for text in reply.model.iter_mut().chain(&mut reply.response) {
+        *text = without_secrets(text, secrets);
+    }
+    reply
 }
 
 /// Hides the keys that a server may quote: each word of `secrets`, since a header may be `Bearer KEY`, and the keys in

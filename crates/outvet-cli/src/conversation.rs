@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use outvet::{Conversation, Message, Value};
+use outvet::Conversation;
 use same_file::Handle;
 
 use crate::input;
@@ -56,11 +56,7 @@ impl ConversationFile {
         if text.trim().is_empty() {
             return Ok(Conversation::default());
         }
-        let conversation = match input::json_of(&self.name, &text)? {
-            list @ Value::Array(_) => list.to_typed::<Vec<Message>>().map(Conversation::from),
-            object => object.to_typed(),
-        };
-        conversation.map_err(|error| {
+        Conversation::read(&text).map_err(|error| {
             Failure::usage(format!(
                 r#"{} is not a conversation: {error}; write {{"messages": [{{"role": "user", "content": "…"}}]}}"#,
                 self.name

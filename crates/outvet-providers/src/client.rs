@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use outvet::{Contract, Conversation, Profile, Request, Run, RunResult};
+use outvet::{Contract, Conversation, Message, Profile, Request, Role, Run, RunResult};
 
-use crate::api::{Api, Responses, part};
+use crate::api::{Api, Responses, part, turns};
 use crate::endpoint::Endpoint;
 use crate::http::Pool;
 use crate::providers::{Kind, Provider};
@@ -118,7 +118,7 @@ impl Client {
             }
             Some(_) if self.options.opening.is_some() => Ok(()),
             Some(api) => api.check_request(request),
-            None => request.messages.iter().try_for_each(|message| part::plain_text(message).map(drop)),
+            None => request.messages.iter().try_for_each(check_embedded_turn),
         }
     }
 
@@ -205,6 +205,15 @@ impl fmt::Debug for Client {
             .field("options", &self.options)
             .finish()
     }
+}
+
+/// The embedded model reads only text, and knows no tools.
+fn check_embedded_turn(message: &Message) -> Result<(), String> {
+    const NAME: &str = "the embedded model";
+    turns::check_portable(NAME, message)?;
+    let has_tools = message.role == Role::Tool || !message.tool_calls.is_empty();
+    let checked = if has_tools { Err(turns::refuse_tools(NAME)) } else { part::plain_text(message).map(drop) };
+    checked.map_err(|reason| format!("{}: {reason}", message.label()))
 }
 
 /// A server of the user's own may have only one model, and so need no name.

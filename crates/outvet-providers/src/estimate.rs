@@ -6,6 +6,8 @@ use serde_json::Value;
 use crate::Options;
 use crate::api::part::{Part, parts};
 
+pub(crate) const DROPPED_EARLY: &str = "the usage of a reply that was dropped early is an estimate";
+
 /// Typical of English and of JSON.
 const BYTES_PER_TOKEN: usize = 4;
 /// An image or a file counts as this much text.
@@ -19,6 +21,8 @@ pub(crate) fn input_tokens(request: &Request, options: &Options) -> u64 {
             Part::Media(_) => MEDIA_BYTES,
         };
     }
+    let calls = request.messages.iter().flat_map(|message| &message.tool_calls);
+    bytes += calls.map(|call| call.name.len() + call.arguments.len()).sum::<usize>();
     if !options.has_portable_turns() {
         bytes += options.opening.as_deref().unwrap_or_default().iter().map(text_bytes).sum::<usize>();
     }
@@ -28,7 +32,10 @@ pub(crate) fn input_tokens(request: &Request, options: &Options) -> u64 {
 /// The usage of a reply that was not read to its end, where most APIs report it.
 pub(crate) fn usage_so_far(reported: Usage, written_bytes: usize, request: &Request, options: &Options) -> Usage {
     let input = if reported.input_tokens == 0 { input_tokens(request, options) } else { reported.input_tokens };
-    Usage::new(input, reported.output_tokens.max(tokens(written_bytes)))
+    let mut usage = reported;
+    usage.input_tokens = input;
+    usage.output_tokens = reported.output_tokens.max(tokens(written_bytes));
+    usage
 }
 
 fn tokens(bytes: usize) -> u64 {

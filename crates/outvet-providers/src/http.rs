@@ -96,6 +96,7 @@ impl Exchange<'_> {
             partial.tool_turn = Some(body);
             return Err(Failure::permanent("the model called a tool"));
         }
+        partial.response.keep_body(&body, String::from_utf8_lossy(&bytes).into_owned());
         let answer =
             self.api.read_body(partial, &body).map_err(|failure| with_retry_advice(failure, response.headers()))?;
         if self.options.opening.is_some() {

@@ -52,6 +52,6 @@ pub use error::SetupError;
 pub use event::Event;
 pub use options::Options;
 #[doc(hidden)]
-pub use own_client::Encoder;
+pub use own_client::{Encoder, SdkStream};
 #[doc(hidden)]
 pub use session::Session;

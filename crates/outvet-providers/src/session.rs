@@ -8,7 +8,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use outvet::{Finish, Profile, Reply, Request, Run, Usage};
 
-use crate::api::{Answer, Asked, Call, Format, Partial};
+use crate::api::{Answer, Asked, Call, Format, Ollama, Partial, turns};
 use crate::budget::Budget;
 use crate::cap::Cap;
 use crate::chain::{Chain, Output};
@@ -64,6 +64,15 @@ impl Session {
             route = Some(chosen);
             unreported_warnings.clone_from(&endpoint.warnings);
             unreported_warnings.extend(warning.map(str::to_owned));
+        }
+        if let Some(request) = run.request() {
+            let is_sent_as_given = options.opening.is_some() && !route.is_some_and(|route| route.api.is(&Ollama));
+            let translated = if is_sent_as_given { &[][..] } else { &request.messages };
+            unreported_warnings.extend(turns::left_out(
+                route.and_then(|route| route.api.native()),
+                request,
+                translated,
+            ));
         }
         for warning in &unreported_warnings {
             run.warn(warning);
@@ -269,13 +278,20 @@ impl Session {
         let mut relay = Relay::new(observer, run, &self.client.options);
         let request = run.request().ok_or_else(|| Failure::permanent("the run is over"))?;
         let mut partial = Partial::default();
-        let answer = match &self.client.backend {
+        let mut answer = match &self.client.backend {
             #[cfg(feature = "local")]
             Backend::Local(local) => {
                 local.complete(request, self.cap_to_send(), &self.client.options, &mut relay).await
             }
             Backend::Http(pool, endpoint) => self.post(pool, endpoint, request, &mut partial, &mut relay).await,
         };
+        if let Ok(Answer { reply, .. }) = &mut answer {
+            partial.response.move_to(reply);
+            if let Some(endpoint) = self.client.backend.endpoint() {
+                reply.model = reply.model.take().map(|name| endpoint.for_display(&name));
+                reply.response = reply.response.take().map(|json| endpoint.without_secrets(&json));
+            }
+        }
         self.last_body = partial.body.filter(|_| answer.is_ok());
         match &answer {
             Ok(answer) if answer.reply.finish == Finish::Complete => relay.finish(),
@@ -329,7 +345,7 @@ impl Session {
             }
             Ok(mut answer) if answer.reply.finish == Finish::Aborted => {
                 answer.reply.usage = estimate::usage_so_far(partial.usage, partial.written_bytes(), request, options);
-                answer.warnings.push("the usage of a reply that was dropped early is an estimate".to_owned());
+                answer.warnings.push(estimate::DROPPED_EARLY.to_owned());
                 Ok(answer)
             }
             // A stream that broke was paid for as far as it got.

@@ -64,7 +64,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Gives the answer if this event is the last, or the last that is worth reading.
-    fn read(&mut self, data: &str) -> Result<Option<Answer>, Failure> {
+    pub fn read(&mut self, data: &str) -> Result<Option<Answer>, Failure> {
         let event = match data.trim() {
             "" => return Ok(None),
             "[DONE]" => Value::from("[DONE]"),
@@ -72,6 +72,7 @@ impl Reader<'_, '_, '_> {
             data => serde_json::from_str(data)
                 .map_err(|_| Failure::transient(format!("an event of the stream is not JSON: {data}")))?,
         };
+        self.partial.response.keep_event(&event, data.trim());
         let shown = self.partial.text.len();
         let ending = self.api.read_any_event(self.partial, &event)?;
         let flow = self.relay.push(&self.partial.text[shown..]);
@@ -80,6 +81,6 @@ impl Reader<'_, '_, '_> {
     }
 }
 
-fn ended_early() -> Failure {
+pub(crate) fn ended_early() -> Failure {
     Failure::transient("the stream ended before the reply did")
 }

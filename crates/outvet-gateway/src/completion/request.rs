@@ -3,7 +3,7 @@
 use axum::http::HeaderMap;
 use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation};
 use outvet_providers::Client;
-use outvet_providers::forward::{BadRequest, Responses, ServedApi, Turns};
+use outvet_providers::forward::{BadRequest, Responses, ServedApi};
 
 use crate::Gateway;
 use crate::cache::{self, Chosen, FROM_REQUEST};
@@ -133,14 +133,15 @@ impl Request {
         }
         let OtherFields { mut extra, ignored } = self.other_fields::<A>(client)?;
         let store = body["store"].as_bool().or((!A::STORES_BY_DEFAULT).then_some(false));
-        let Turns { mut system, native: turns } = A::read_turns(body)?;
-        if let Some(description) = A::read_format(body)?.and_then(|format| format["description"].as_str()) {
-            system.push(description.to_owned());
-        }
-        let mut messages: Vec<_> = system.into_iter().map(|text| Message::new(Role::System, text)).collect();
+        let turns = A::read_turns(body)?;
+        let system = |text: &str| Message::new(Role::System, text);
+        let mut messages = Vec::from_iter(turns.instructions.as_deref().map(system));
+        messages.extend(turns.messages(turns.system_turns)?);
+        messages.extend(A::read_format(body)?.and_then(|format| format["description"].as_str()).map(system));
         // To an upstream of the same API the turns go as they are, with their tool calls and whatever else they hold.
-        let opening = is_same_api.then(|| turns.iter().map(to_serde).collect::<Result<_, _>>()).transpose()?;
-        let translated = match turns.iter().map(A::read_turn).collect::<Result<Vec<_>, _>>() {
+        let native = turns.all.iter().skip(turns.system_turns);
+        let opening = is_same_api.then(|| native.map(to_serde).collect::<Result<_, _>>()).transpose()?;
+        let translated = match turns.messages(turns.all.len()).map(|mut all| all.split_off(turns.system_turns)) {
             translated if is_same_api => translated.ok().filter(|turns| self.is_fully_translated_as(turns)),
             translated => Some(translated?),
         };
@@ -204,7 +205,7 @@ impl Request {
     /// Whether a model of another API, such as a fallback, may be sent these turns in place of the request's own.
     fn is_fully_translated_as(&self, turns: &[Message]) -> bool {
         turns.last().is_some_and(|last| last.role == Role::User)
-            && turns.iter().all(|turn| turn.role != Role::System)
+            && turns.iter().all(|turn| matches!(turn.role, Role::User | Role::Assistant) && turn.tool_calls.is_empty())
             && !ESSENTIAL.iter().any(|name| is_set(&self.body[*name]))
     }
 

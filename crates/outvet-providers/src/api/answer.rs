@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use outvet::{Finish, Reply, Usage};
 use serde_json::Value;
 
+use super::response::Response;
 use super::unfinished;
 use crate::Ending;
 use crate::error::Failure;
@@ -83,6 +84,7 @@ pub(crate) struct Partial {
     /// It only grows.
     pub text: String,
     pub usage: Usage,
+    pub response: Response,
     /// The whole body of a turn that calls tools, which is no answer.
     pub tool_turn: Option<Value>,
     /// The whole body of an answer, where the gateway needs it.

@@ -1,11 +1,12 @@
 //! Anthropic's Messages.
 
-use outvet::{Finish, Message};
+use outvet::internal::NativeApi;
+use outvet::{Finish, Message, Request};
 use serde_json::{Value, json};
 
 use super::body::without_nulls;
 use super::part::{Part, Source, parts};
-use super::{Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, text_of, text_piece, tokens};
+use super::{Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, text_of, text_piece, tokens, turns};
 use crate::error::Failure;
 
 /// The API demands a cap, and thinking counts against it.
@@ -39,8 +40,8 @@ impl Api for Anthropic {
         let has_schema = matches!(call.format, Format::Schema(_));
         Ok(without_nulls(json!({
             "model": call.model,
-            "system": call.request.system,
-            "messages": call.messages.iter().map(|message| self.encode_turn(message)).collect::<Result<Value, _>>()?,
+            "system": system(call.request)?,
+            "messages": call.turns(self)?,
             "output_config": has_schema.then(|| json!({"format": {"type": "json_schema", "schema": null}})),
             // At the top, it marks all up to the last turn, which is where a retry begins to differ.
             "cache_control": call.dialect.caches_prompt.then(|| json!({"type": "ephemeral"})),
@@ -71,6 +72,33 @@ impl Api for Anthropic {
             Ok(json!({"type": kind, "source": source}))
         });
         Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
+    }
+
+    fn native(&self) -> Option<NativeApi> {
+        Some(NativeApi::Anthropic)
+    }
+
+    fn encode_calls(&self, message: &Message) -> Result<Vec<Value>, String> {
+        let mut blocks = Vec::from_iter(text_block(&message.content));
+        for call in &message.tool_calls {
+            let input = turns::arguments_object(call)?;
+            blocks.push(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input}));
+        }
+        Ok(vec![json!({"role": "assistant", "content": blocks})])
+    }
+
+    fn encode_result(&self, message: &Message, _: Option<&str>) -> Result<Value, String> {
+        let block = without_nulls(json!({
+            "type": "tool_result",
+            "tool_use_id": message.tool_call_id,
+            "content": self.encode_turn(message)?["content"].take(),
+            "is_error": message.is_error.then_some(true),
+        }));
+        Ok(json!({"role": "user", "content": [block]}))
+    }
+
+    fn results_field(&self) -> Option<&'static str> {
+        Some("content")
     }
 
     fn decode(&self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
@@ -121,6 +149,29 @@ impl Api for Anthropic {
     }
 }
 
+/// The system prompt: text, or blocks if the caller gave some, since those may have cache marks.
+fn system(request: &Request) -> Result<Value, String> {
+    if request.system_turns.iter().all(|turn| turns::native(&Anthropic, turn).is_none()) {
+        return Ok(request.system.as_str().into());
+    }
+    let mut blocks = Vec::new();
+    let mut prompt = request.system.as_str();
+    for turn in &request.system_turns {
+        prompt = prompt.strip_prefix(&format!("{}\n\n", turn.content)).unwrap_or(prompt);
+        let native = turns::native(&Anthropic, turn).map(|native| turns::expand(&native.turn)).transpose()?;
+        match native.as_ref().and_then(|native| native["content"].as_array()) {
+            Some(own) => blocks.extend_from_slice(own),
+            None => blocks.extend(text_block(&turn.content)),
+        }
+    }
+    Ok(blocks.into_iter().chain(text_block(prompt)).collect())
+}
+
+/// The API refuses a blank one.
+fn text_block(text: &str) -> Option<Value> {
+    (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
+}
+
 fn block_text(block: &Value) -> Result<&str, Failure> {
     if block["type"] == "text" { text_piece(&block["text"]) } else { Ok("") }
 }
@@ -130,6 +181,9 @@ fn absorb_usage(partial: &mut Partial, usage: &Value) {
     let input = tokens(usage, &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
     partial.usage.input_tokens = partial.usage.input_tokens.max(input);
     partial.usage.output_tokens = partial.usage.output_tokens.max(tokens(usage, &["output_tokens"]));
+    partial.usage.cached_tokens = partial.usage.cached_tokens.max(tokens(usage, &["cache_read_input_tokens"]));
+    let thinking = tokens(&usage["output_tokens_details"], &["thinking_tokens"]);
+    partial.usage.reasoning_tokens = partial.usage.reasoning_tokens.max(thinking);
 }
 
 fn absorb_stop(partial: &mut Partial, holder: &Value) {

@@ -1,7 +1,17 @@
 //! Assembles a request's JSON from outvet's fields, the caller's options and the schema.
 
+use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+/// The one key of an object that stands for JSON text.
+const VERBATIM: &str = "\0verbatim";
+
+/// A stand-in that [`write`] replaces with this very text, since a `Value` would round numbers and lose repeated keys.
+pub fn verbatim(json: &RawValue) -> Value {
+    json!({VERBATIM: json.get()})
+}
 
 /// `object` without its null members, which stand for settings that were not given.
 pub fn without_nulls(mut object: Value) -> Value {
@@ -63,11 +73,19 @@ impl Serialize for Spliced<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match (self.schema, self.value) {
             (Some(([], schema)), _) => schema.serialize(out),
-            (Some(([next, rest @ ..], schema)), Value::Object(members)) => out.collect_map(
-                members
-                    .iter()
-                    .map(|(name, value)| (name, Spliced { value, schema: (name == next).then_some((rest, schema)) })),
-            ),
+            (_, Value::Object(members)) => {
+                if let (1, Some(Value::String(json))) = (members.len(), members.get(VERBATIM)) {
+                    return serde_json::from_str::<&RawValue>(json).map_err(S::Error::custom)?.serialize(out);
+                }
+                out.collect_map(members.iter().map(|(name, value)| {
+                    let schema = match self.schema {
+                        Some(([next, rest @ ..], schema)) if name == next => Some((rest, schema)),
+                        _ => None,
+                    };
+                    (name, Spliced { value, schema })
+                }))
+            }
+            (_, Value::Array(items)) => out.collect_seq(items.iter().map(|value| Spliced { value, schema: None })),
             (_, value) => value.serialize(out),
         }
     }

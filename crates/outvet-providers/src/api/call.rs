@@ -4,6 +4,7 @@ use outvet::{Message, Request};
 use serde_json::{Map, Value};
 
 use super::Api;
+use super::turns::encode_turns;
 use crate::Options;
 use crate::chain::Output;
 
@@ -78,7 +79,7 @@ pub(crate) struct Call<'c> {
     pub request: &'c Request,
     /// Those of the request that follow `previous_id`.
     pub messages: &'c [Message],
-    /// How many of the request's messages `Options::opening` stands for.
+    /// How many of the request's messages are the caller's, which `Options::opening` may stand for.
     pub opening_turns: usize,
     /// The Responses API's own form of this run's replies.
     pub outputs: &'c [Output],
@@ -107,8 +108,12 @@ impl Call<'_> {
         let is_whole = self.messages.len() == self.request.messages.len();
         let opening = self.options.opening.as_deref().filter(|_| is_whole);
         let first = self.request.messages.len() - self.messages.len();
-        let mut turns = opening.unwrap_or_default().to_vec();
-        for (place, message) in (first..).zip(self.messages).skip(opening.map_or(0, |_| self.opening_turns)) {
+        let callers = &self.messages[..self.opening_turns.saturating_sub(first).min(self.messages.len())];
+        let mut turns = match opening {
+            Some(opening) => opening.to_vec(),
+            None => encode_turns(api, callers)?,
+        };
+        for (place, message) in (first..).zip(self.messages).skip(callers.len()) {
             match self.outputs.iter().find(|output| output.place == place && output.text == message.content) {
                 Some(output) => turns.extend(output.items.iter().cloned()),
                 None => turns.push(api.encode_turn(message)?),

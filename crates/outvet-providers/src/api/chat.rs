@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, which most other servers copy.
 
+use outvet::internal::NativeApi;
 use outvet::{Finish, Message, Usage};
 use serde_json::{Value, json};
 
@@ -9,7 +10,7 @@ use super::part::{Part, Source, parts};
 use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, unix_time, with_members};
 use super::{
     Answer, Api, Asked, Call, Dialect, Format, Partial, Target, first_choice, has_any, items, rejection, text_of,
-    text_piece, usage_in,
+    text_piece, turns, usage_in,
 };
 use crate::error::Failure;
 use crate::{Client, Ending};
@@ -81,6 +82,24 @@ impl Api for Chat {
             })
         });
         Ok(json!({"role": message.role, "content": content.collect::<Result<Value, _>>()?}))
+    }
+
+    fn native(&self) -> Option<NativeApi> {
+        Some(NativeApi::Chat)
+    }
+
+    fn encode_calls(&self, message: &Message) -> Result<Vec<Value>, String> {
+        let calls = message.tool_calls.iter().map(|call| {
+            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}})
+        });
+        let content = Some(&message.content).filter(|text| !text.is_empty());
+        Ok(vec![json!({"role": "assistant", "content": content, "tool_calls": calls.collect::<Value>()})])
+    }
+
+    fn encode_result(&self, message: &Message, _: Option<&str>) -> Result<Value, String> {
+        let text = super::part::plain_text(&turns::with_error_in_words(message));
+        let text = text.map_err(|_| turns::refuse_result_attachments(self.name()))?;
+        Ok(json!({"role": "tool", "tool_call_id": message.tool_call_id, "content": text}))
     }
 
     fn decode(&self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
@@ -201,12 +220,8 @@ impl ServedApi for Chat {
         client.speaks(&Self)
     }
 
-    fn read_turn(turn: &outvet::Value) -> Result<Message, BadRequest> {
-        openai_request::read_turn(turn)
-    }
-
     fn write_answer(answer: &CheckedAnswer<'_>, _: &outvet::Value) -> Value {
-        let Usage { input_tokens, output_tokens, .. } = answer.usage;
+        let Usage { input_tokens, output_tokens, cached_tokens, reasoning_tokens, .. } = answer.usage;
         let message = json!({"role": "assistant", "content": answer.text, "refusal": null});
         json!({
             "id": new_id("chatcmpl-"),
@@ -214,11 +229,13 @@ impl ServedApi for Chat {
             "created": unix_time(),
             "model": answer.model,
             "choices": [{"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"}],
-            "usage": {
+            "usage": without_nulls(json!({
                 "prompt_tokens": input_tokens,
                 "completion_tokens": output_tokens,
                 "total_tokens": input_tokens.saturating_add(output_tokens),
-            },
+                "prompt_tokens_details": (cached_tokens > 0).then(|| json!({"cached_tokens": cached_tokens})),
+                "completion_tokens_details": (reasoning_tokens > 0).then(|| json!({"reasoning_tokens": reasoning_tokens})),
+            })),
         })
     }
 

@@ -1,14 +1,19 @@
 //! Gemini's generateContent.
 
+use outvet::internal::NativeApi;
 use outvet::{Finish, Message, Role, Usage};
 use serde_json::{Value, json};
 
 use super::body::without_nulls;
 use super::part::{Part, Source, parts};
 use super::{
-    Answer, Api, Call, Dialect, Format, Partial, Target, first_choice, has_any, items, text_piece, tokens, unfinished,
+    Answer, Api, Call, Dialect, Format, Partial, Target, first_choice, has_any, items, text_piece, tokens, turns,
+    unfinished,
 };
 use crate::error::Failure;
+
+/// Gemini 3 refuses a call without a signature, and takes this one for a call that another model made.
+const FOREIGN_CALL: &str = "skip_thought_signature_validator";
 
 pub(crate) struct Gemini;
 
@@ -60,7 +65,7 @@ impl Api for Gemini {
         }));
         Ok(json!({
             "systemInstruction": {"parts": [{"text": call.request.system}]},
-            "contents": call.messages.iter().map(|message| self.encode_turn(message)).collect::<Result<Value, _>>()?,
+            "contents": call.turns(self)?,
             "generationConfig": config,
         }))
     }
@@ -77,6 +82,33 @@ impl Api for Gemini {
         Ok(json!({"role": role, "parts": parts.collect::<Value>()}))
     }
 
+    fn native(&self) -> Option<NativeApi> {
+        Some(NativeApi::Gemini)
+    }
+
+    fn encode_calls(&self, message: &Message) -> Result<Vec<Value>, String> {
+        let mut parts = Vec::from_iter((!message.content.is_empty()).then(|| json!({"text": message.content})));
+        for (number, call) in message.tool_calls.iter().enumerate() {
+            parts.push(without_nulls(json!({
+                "functionCall": {"id": call.id, "name": call.name, "args": turns::arguments_object(call)?},
+                "thoughtSignature": (number == 0).then_some(FOREIGN_CALL),
+            })));
+        }
+        Ok(vec![json!({"role": "model", "parts": parts})])
+    }
+
+    fn encode_result(&self, message: &Message, tool_name: Option<&str>) -> Result<Value, String> {
+        let name = tool_name.ok_or("Gemini needs the call that a tool's result answers; add that turn before it")?;
+        let text = super::part::plain_text(message).map_err(|_| turns::refuse_result_attachments(self.name()))?;
+        let key = if message.is_error { "error" } else { "output" };
+        let result = json!({"id": message.tool_call_id, "name": name, "response": {key: text}});
+        Ok(json!({"role": "user", "parts": [{"functionResponse": result}]}))
+    }
+
+    fn results_field(&self) -> Option<&'static str> {
+        Some("parts")
+    }
+
     /// A whole body has the shape of a stream's last event.
     fn decode(&self, partial: &mut Partial, body: &Value) -> Result<Answer, Failure> {
         self.read_event(partial, body)?.ok_or_else(|| unfinished(None))
@@ -90,6 +122,8 @@ impl Api for Gemini {
                 tokens(usage, &["promptTokenCount", "toolUsePromptTokenCount"]),
                 tokens(usage, &["candidatesTokenCount", "thoughtsTokenCount"]),
             );
+            partial.usage.cached_tokens = tokens(usage, &["cachedContentTokenCount"]);
+            partial.usage.reasoning_tokens = tokens(usage, &["thoughtsTokenCount"]);
         }
         for part in items(&candidate["content"]["parts"]) {
             let target = if part["thought"] == true { &mut partial.reasoning } else { &mut partial.text };

@@ -12,9 +12,12 @@ pub(crate) mod ollama;
 mod openai_request;
 pub(crate) mod part;
 pub(crate) mod rejection;
+mod response;
 pub(crate) mod responses;
 pub(crate) mod served;
+pub(crate) mod turns;
 
+use outvet::internal::NativeApi;
 use outvet::{Message, Reply, Request, Usage};
 use serde_json::{Map, Value};
 
@@ -49,7 +52,7 @@ pub(crate) trait Api: Sync {
     /// stream, unless those are in the URL.
     fn encode(&self, call: &Call<'_>) -> Result<Value, String>;
 
-    /// One message. It fails for an attachment that the API cannot carry.
+    /// One message that neither calls a tool nor answers one. It fails for an attachment that the API cannot carry.
     fn encode_turn(&self, message: &Message) -> Result<Value, String>;
 
     /// Reads a finished body. [`Answer::ended`] knows the finish reasons in `ending.rs`, and fails for any other.
@@ -63,6 +66,26 @@ pub(crate) trait Api: Sync {
 
     /// Whether a body from a log or from the caller's own client has this API's shape.
     fn is_own_body(&self, body: &Value) -> bool;
+
+    /// Which of the forms that [`outvet::Conversation::read`] knows is this API's.
+    fn native(&self) -> Option<NativeApi> {
+        None
+    }
+
+    /// A turn of the assistant's that calls tools, as one or more turns.
+    fn encode_calls(&self, _message: &Message) -> Result<Vec<Value>, String> {
+        Err(turns::refuse_tools(self.name()))
+    }
+
+    /// A tool's result. The tool's name is known if its call is in the conversation.
+    fn encode_result(&self, _message: &Message, _tool_name: Option<&str>) -> Result<Value, String> {
+        Err(turns::refuse_tools(self.name()))
+    }
+
+    /// A turn's list of parts, if the results of parallel calls have to share one turn.
+    fn results_field(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Whether a body is an error in place of an answer.
     fn is_error_body(&self, body: &Value) -> bool {
@@ -163,10 +186,7 @@ impl dyn Api {
         if request.previous_response_id.is_some() && !self.is(&Responses) {
             return Err(NO_CHAINING.to_owned());
         }
-        for message in request.messages.iter().filter(|message| !message.attachments.is_empty()) {
-            self.encode_turn(message)?;
-        }
-        Ok(())
+        turns::encode_turns(self, &request.messages).map(drop)
     }
 }
 
@@ -188,7 +208,12 @@ pub fn read_reply(body: &Value) -> Result<Reply, String> {
         );
     };
     match answer {
-        Ok(answer) => Ok(answer.reply),
+        Ok(Answer { mut reply, .. }) => {
+            let mut response = response::Response::default();
+            response.keep_body(body, body.to_string());
+            response.move_to(&mut reply);
+            Ok(reply)
+        }
         Err(Failure { cause: Cause::Filter, message, .. }) => Ok(Answer::filtered(&message).reply),
         Err(failure) => Err(failure.message),
     }
@@ -232,8 +257,14 @@ fn skip_unknown(partial: &Partial, event: &Value) -> Result<(), Failure> {
 
 /// Some hosts leave reasoning out of the output's count, but not out of the total.
 fn usage_in(usage: &Value, input: &str, output: &str) -> Usage {
-    let input = tokens(usage, &[input]);
-    Usage::new(input, tokens(usage, &[output]).max(tokens(usage, &["total_tokens"]).saturating_sub(input)))
+    let details = |name: &str| &usage[format!("{name}_details")];
+    let input_tokens = tokens(usage, &[input]);
+    let rest = tokens(usage, &["total_tokens"]).saturating_sub(input_tokens);
+    let mut counted = Usage::new(input_tokens, tokens(usage, &[output]).max(rest));
+    // The second name is DeepSeek's.
+    counted.cached_tokens = tokens(details(input), &["cached_tokens"]).max(tokens(usage, &["prompt_cache_hit_tokens"]));
+    counted.reasoning_tokens = tokens(details(output), &["reasoning_tokens"]);
+    counted
 }
 
 /// The sum of those counts that are present.

@@ -44,9 +44,7 @@ impl Api for Ollama {
 
     fn encode(&self, call: &Call<'_>) -> Result<Value, String> {
         let mut messages = vec![json!({"role": "system", "content": call.request.system})];
-        for message in call.messages {
-            messages.push(self.encode_turn(message)?);
-        }
+        messages.extend(super::turns::encode_turns(self, call.messages)?);
         let format = match call.format {
             Format::Schema(_) => json!({}),
             Format::Json => json!("json"),

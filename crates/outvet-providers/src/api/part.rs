@@ -43,7 +43,7 @@ impl Media<'_> {
 
 /// Attachments come before the words, as the vendors advise.
 pub fn parts(message: &Message) -> Result<Vec<Part<'_>>, String> {
-    if message.role != Role::User && !message.attachments.is_empty() {
+    if !matches!(message.role, Role::User | Role::Tool) && !message.attachments.is_empty() {
         return Err("only a turn of the user's can have attachments".to_owned());
     }
     let has_words = !message.content.is_empty() || message.attachments.is_empty();

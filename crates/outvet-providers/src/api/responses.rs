@@ -1,5 +1,6 @@
 //! OpenAI's Responses.
 
+use outvet::internal::NativeApi;
 use outvet::{Finish, Message, Usage};
 use serde_json::{Value, json};
 
@@ -8,7 +9,8 @@ use super::openai_request::{self, FormatFields};
 use super::part::{Part, Source, parts};
 use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, unix_time, with_members};
 use super::{
-    Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, rejection, text_of, unfinished, usage_in,
+    Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, rejection, text_of, turns, unfinished,
+    usage_in,
 };
 use crate::error::{Cause, Failure};
 use crate::{Client, Ending};
@@ -66,19 +68,41 @@ impl Api for Responses {
         if message.attachments.is_empty() {
             return Ok(json!({"role": message.role, "content": message.content}));
         }
-        let content = parts(message)?.into_iter().map(|part| match part {
-            Part::Text(text) => json!({"type": "input_text", "text": text}),
-            Part::Media(media) => match media.source {
-                _ if media.attachment.is_image() => {
-                    json!({"type": "input_image", "image_url": media.url(), "detail": "auto"})
-                }
-                Source::Url(url) => json!({"type": "input_file", "file_url": url}),
-                Source::Base64(_) => {
-                    json!({"type": "input_file", "filename": media.file_name(), "file_data": media.url()})
-                }
-            },
+        let content = parts(message)?.into_iter().map(|part| {
+            Ok(match part {
+                Part::Text(text) => json!({"type": "input_text", "text": text}),
+                Part::Media(media) => match media.source {
+                    _ if media.attachment.is_image() => {
+                        json!({"type": "input_image", "image_url": media.url(), "detail": "auto"})
+                    }
+                    _ if media.attachment.media_type.starts_with("audio/") => {
+                        return Err(media.refused_by("Responses") + "; use Chat Completions, as `openai-chat:` does");
+                    }
+                    Source::Url(url) => json!({"type": "input_file", "file_url": url}),
+                    Source::Base64(_) => {
+                        json!({"type": "input_file", "filename": media.file_name(), "file_data": media.url()})
+                    }
+                },
+            })
         });
-        Ok(json!({"role": message.role, "content": content.collect::<Value>()}))
+        Ok(json!({"role": message.role, "content": content.collect::<Result<Value, String>>()?}))
+    }
+
+    fn native(&self) -> Option<NativeApi> {
+        Some(NativeApi::Responses)
+    }
+
+    fn encode_calls(&self, message: &Message) -> Result<Vec<Value>, String> {
+        let words = (!message.content.is_empty()).then(|| json!({"role": "assistant", "content": message.content}));
+        let calls = message.tool_calls.iter().map(
+            |call| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}),
+        );
+        Ok(words.into_iter().chain(calls).collect())
+    }
+
+    fn encode_result(&self, message: &Message, _: Option<&str>) -> Result<Value, String> {
+        let output = self.encode_turn(&turns::with_error_in_words(message))?["content"].take();
+        Ok(json!({"type": "function_call_output", "call_id": message.tool_call_id, "output": output}))
     }
 
     fn decode(&self, _: &mut Partial, body: &Value) -> Result<Answer, Failure> {
@@ -203,19 +227,16 @@ impl ServedApi for Responses {
             return openai_request::read_turns(request, "input");
         }
         let turn = [("role", "user".into()), ("content", input.clone())].into_iter().collect();
-        Ok(Turns { system: openai_request::instructions(request), native: vec![outvet::Value::Object(turn)].into() })
+        let instructions = openai_request::instructions(request);
+        Ok(Turns { instructions, all: vec![outvet::Value::Object(turn)].into(), system_turns: 0 })
     }
 
     fn is_spoken_by(client: &Client) -> bool {
         client.speaks(&Self)
     }
 
-    fn read_turn(turn: &outvet::Value) -> Result<Message, BadRequest> {
-        openai_request::read_turn(turn)
-    }
-
     fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value {
-        let Usage { input_tokens, output_tokens, .. } = answer.usage;
+        let Usage { input_tokens, output_tokens, cached_tokens, reasoning_tokens, .. } = answer.usage;
         let echo = |name: &str, default: Value| {
             request.get(name).and_then(|own| serde_json::to_value(own).ok()).unwrap_or(default)
         };
@@ -239,9 +260,9 @@ impl ServedApi for Responses {
             "top_p": echo("top_p", Value::Null),
             "usage": {
                 "input_tokens": input_tokens,
-                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "input_tokens_details": {"cached_tokens": cached_tokens, "cache_write_tokens": 0},
                 "output_tokens": output_tokens,
-                "output_tokens_details": {"reasoning_tokens": 0},
+                "output_tokens_details": {"reasoning_tokens": reasoning_tokens},
                 "total_tokens": input_tokens.saturating_add(output_tokens),
             },
         })

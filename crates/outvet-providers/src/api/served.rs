@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
 use std::time::SystemTime;
 
-use outvet::{Message, Usage};
+use outvet::{Conversation, Message, Usage};
 use serde_json::Value;
 
 use crate::Client;
@@ -25,9 +25,6 @@ pub trait ServedApi: 'static {
 
     fn read_turns(request: &outvet::Value) -> Result<Turns<'_>, BadRequest>;
 
-    /// One turn, as a message that any provider can be sent.
-    fn read_turn(turn: &outvet::Value) -> Result<Message, BadRequest>;
-
     fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value;
 
     /// The upstream's turn that calls tools, without its unchecked text and with the usage of earlier attempts.
@@ -38,10 +35,21 @@ pub trait ServedApi: 'static {
 }
 
 pub struct Turns<'r> {
-    /// The system text that opens the request.
-    pub system: Vec<String>,
-    /// The turns after it, in the API's own form.
-    pub native: Cow<'r, [outvet::Value]>,
+    /// The system text that the request has apart from its turns.
+    pub instructions: Option<String>,
+    /// In the API's own form.
+    pub all: Cow<'r, [outvet::Value]>,
+    /// How many system turns stand at the start of `all`.
+    pub system_turns: usize,
+}
+
+impl Turns<'_> {
+    /// The first `count` turns, as messages that any provider can be sent.
+    pub fn messages(&self, count: usize) -> Result<Vec<Message>, BadRequest> {
+        let turns: Vec<_> = self.all.iter().take(count).map(ToString::to_string).collect();
+        let conversation = Conversation::read(&format!("[{}]", turns.join(",")));
+        conversation.map(|read| read.messages).map_err(|error| BadRequest::new("messages", error.to_string()))
+    }
 }
 
 /// A value that passed, with what the APIs report beside it.

@@ -1,6 +1,6 @@
 //! `previous_response_id`, and the ways back to replayed history.
 
-use outvet::{Conversation, Outcome, Usage};
+use outvet::{Conversation, Outcome};
 use outvet_providers::SetupError;
 use outvet_testkit::{Received, Scripted, Step};
 use serde_json::json;
@@ -38,7 +38,7 @@ async fn feedback_follows_the_failed_response_with_instructions_and_format() {
     let last = &played.received[2].body;
     assert_eq!((&first["instructions"], &first["text"]), (&last["instructions"], &last["text"]));
     assert!(last["input"][0]["content"].as_str().unwrap().contains("sizes[1]"));
-    assert_eq!((played.result.response_id.as_deref(), played.result.usage), (Some("c"), Usage::new(300, 30)));
+    assert_eq!((played.result.response_id.as_deref(), crate::totals(played.result.usage)), (Some("c"), (300, 30)));
 }
 
 #[tokio::test]
@@ -68,7 +68,7 @@ async fn a_reply_from_a_server_that_ignored_the_id_is_dropped() {
         .map(|step| step.replacing(r#""tools":[]"#, r#""tools":[],"previous_response_id":null"#));
     let played = play("responses", steps, |_| {}).await.ends(Outcome::Completed, 3);
     assert_eq!(links(&played.received), [(None, 1), (Some("a"), 1), (None, 3)]);
-    assert_eq!((played.result.attempts.len(), played.result.usage), (2, Usage::new(300, 30)));
+    assert_eq!((played.result.attempts.len(), crate::totals(played.result.usage)), (2, (300, 30)));
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Where the servers of one API differ.
 
-use outvet::{Outcome, Usage};
+use outvet::Outcome;
 use outvet_testkit::Step;
 use serde_json::{Value, json};
 
@@ -71,7 +71,7 @@ async fn reasoning_is_the_answer_only_if_it_is_one_value_and_all_that_a_schema_b
 async fn reasoning_that_only_the_total_counts_is_output() {
     for (api, stream) in [("chat", false), ("chat", true), ("responses", false)] {
         let step = reply(api, stream, GOOD, "stop").replacing(r#""total_tokens":110"#, r#""total_tokens":515"#);
-        assert_eq!(play(api, [step], |options| options.stream = stream).await.result.usage, Usage::new(100, 415));
+        assert_eq!(crate::totals(play(api, [step], |options| options.stream = stream).await.result.usage), (100, 415));
     }
 }
 

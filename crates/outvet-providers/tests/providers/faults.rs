@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
-use outvet::{Outcome, Usage};
+use outvet::Outcome;
 use outvet_testkit::{Scripted, Step};
 use serde_json::json;
 
@@ -65,7 +65,7 @@ async fn a_refused_filtered_or_cut_off_reply_is_no_value_though_it_parses() {
                 options.stream = stream;
                 options.max_output_tokens = Some(50);
             });
-            assert_eq!(played.await.ends(outcome, 1).result.usage, Usage::new(100, 10));
+            assert_eq!(crate::totals(played.await.ends(outcome, 1).result.usage), (100, 10));
         }
         play(api, [reply(api, stream, GOOD, "novelty")], |options| options.stream = stream).await.fails(1, "novelty");
     }

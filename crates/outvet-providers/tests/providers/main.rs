@@ -10,6 +10,7 @@ mod environment;
 mod faults;
 mod gateway;
 mod llama;
+mod messages;
 mod ollama;
 mod requests;
 mod setup;
@@ -54,6 +55,11 @@ fn client(provider: &str, url: &str, change: impl FnOnce(&mut Options)) -> Clien
     options.api_key = Some(KEY.to_owned());
     change(&mut options);
     Client::with_options(&format!("{provider}:m"), options).unwrap()
+}
+
+/// The tokens in and out.
+fn totals(usage: outvet::Usage) -> (u64, u64) {
+    (usage.input_tokens, usage.output_tokens)
 }
 
 fn extra(options: serde_json::Value) -> serde_json::Map<String, serde_json::Value> {

@@ -1,6 +1,6 @@
 //! What is sent, and where.
 
-use outvet::{Attachment, Contract, Finish, Message, Outcome, Profile, Usage};
+use outvet::{Attachment, Contract, Finish, Message, Outcome, Profile};
 use outvet_providers::{Encoder, Options, SetupError, read_reply};
 use outvet_testkit::{Scripted, Step};
 use serde_json::{Value, json};
@@ -128,7 +128,7 @@ async fn a_client_of_ones_own_gets_the_same_bodies_and_replies() {
 
         let read = |step: Step| read_reply(&serde_json::from_str::<Value>(step.body()).unwrap());
         let reply = read(Step::reply(api, GOOD, "length")).unwrap();
-        assert_eq!((&*reply.text, reply.finish, reply.usage), (GOOD, Finish::Truncated, Usage::new(100, 10)));
+        assert_eq!((&*reply.text, reply.finish, crate::totals(reply.usage)), (GOOD, Finish::Truncated, (100, 10)));
         assert_eq!(reply.response_id.is_some(), api == "responses");
         assert!(read(Step::error(api, 500, "Oops.")).unwrap_err().contains("Oops."));
     }

@@ -1,6 +1,6 @@
 //! Weaker formats after a rejection, and larger caps after a cut.
 
-use outvet::{Outcome, Usage};
+use outvet::Outcome;
 use outvet_testkit::{Received, Step};
 use serde_json::json;
 
@@ -74,7 +74,7 @@ async fn the_cap_doubles_up_to_the_bound() {
             .await
             .ends(Outcome::Completed, 3);
         assert_eq!(caps(&played.received, pointer), [Some(100), Some(200), Some(300)]);
-        assert_eq!(played.result.usage, Usage::new(300, 30));
+        assert_eq!(crate::totals(played.result.usage), (300, 30));
         within(vec![cut.clone()], 200).await.ends(Outcome::Truncated, 2);
         within(vec![cut], 100_000).await.ends(Outcome::Truncated, 3);
     }

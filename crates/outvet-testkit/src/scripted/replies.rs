@@ -151,7 +151,8 @@ fn chat_reason(ending: &str) -> &str {
 }
 
 fn chat_usage() -> Value {
-    json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110})
+    json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110,
+        "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens_details": {"reasoning_tokens": 4}})
 }
 
 fn completion(object: &str, choices: Value) -> Value {
@@ -229,6 +230,7 @@ fn candidate(parts: Value, ending: Option<&str>) -> Value {
     };
     json!({
         "candidates": [with(candidate, "finishReason", reason.into())],
-        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 6, "thoughtsTokenCount": 4, "totalTokenCount": 110},
+        "modelVersion": "scripted",
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 6, "thoughtsTokenCount": 4, "cachedContentTokenCount": 40, "totalTokenCount": 110},
     })
 }

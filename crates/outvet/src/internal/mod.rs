@@ -4,6 +4,7 @@ mod view;
 
 pub use view::{Passed, View, check_into, parse, resume_into, view};
 
+pub use crate::chat::{NativeApi, NativeTurn};
 pub use crate::checks::{ForeignViolation, Site, Verdicts};
 pub use crate::engine::{Pending, Strategy};
 pub use crate::json::tape::Kind;

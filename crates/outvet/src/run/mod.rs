@@ -4,6 +4,7 @@ mod attempt;
 mod earlier;
 mod format;
 mod identity;
+mod opening;
 mod patch;
 mod result;
 mod retry;
@@ -16,7 +17,7 @@ use std::fmt::Display;
 use crate::chat::{Conversation, Finish, Message, Reply, Request, Role, Usage};
 use crate::checks::Verdicts;
 use crate::engine::{Decode, Engine};
-use crate::error::{Error, Problem};
+use crate::error::Error;
 use crate::json::Value;
 use crate::report::{Remedy, Report};
 use crate::stream::Watcher;
@@ -56,20 +57,15 @@ fn system_prompt(engine: &Engine, own: &[Message]) -> Result<String, Error> {
 
 impl<T> Run<T> {
     pub(crate) fn new(engine: Engine, decode: Decode<T>, conversation: Conversation) -> Result<Self, Error> {
-        let Conversation { messages, previous_response_id } = conversation;
+        let Conversation { mut messages, previous_response_id } = conversation;
+        let warnings = opening::prepare(&mut messages)?;
         let (own_system, messages): (Vec<_>, Vec<_>) =
             messages.into_iter().partition(|message| message.role == Role::System);
-        if messages.last().is_none_or(|last| last.role != Role::User) {
-            return Err(Error::usage(Problem::new("the conversation must end on a turn of the user's")));
-        }
-        let mut attachments = messages.iter().flat_map(|message| &message.attachments);
-        if attachments.any(|attachment| attachment.data.is_some() == attachment.url.is_some()) {
-            return Err(Error::usage(Problem::new("an attachment needs either `data` or `url`")));
-        }
         let name = engine.compiled.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
         let request = Request {
             name: name.take(LONGEST_NAME).collect(),
             system: system_prompt(&engine, &own_system)?,
+            system_turns: own_system.clone(),
             messages,
             schema: Some(engine.wire_schema().clone()),
             json_mode: false,
@@ -84,7 +80,7 @@ impl<T> Run<T> {
             usage: Usage::default(),
             attempts: Vec::new(),
             response_id: None,
-            warnings: Vec::new(),
+            warnings,
             conversation: Conversation { messages: own_system, previous_response_id },
         };
         Ok(Self {
@@ -206,9 +202,10 @@ impl<T> Run<T> {
     }
 
     fn record(&mut self, reply: Reply, parts: Option<String>, report: Report) {
-        self.result.usage += reply.usage;
-        self.result.response_id = reply.response_id;
-        self.result.attempts.push(Attempt { reply: reply.text, parts, report, usage: reply.usage });
+        let Reply { text, usage, response_id, model, response, .. } = reply;
+        self.result.usage += usage;
+        self.result.response_id = response_id;
+        self.result.attempts.push(Attempt { reply: text, parts, report, usage, model, response });
     }
 
     fn end(&mut self, outcome: Outcome) {

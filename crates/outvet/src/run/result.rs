@@ -38,6 +38,13 @@ pub struct Attempt {
     pub parts: Option<String>,
     pub report: Report,
     pub usage: Usage,
+    /// The model that served it, as the provider names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// What the provider sent, as JSON text with any key hidden: the body, or the list of a stream's events. A stream
+    /// that ends with a whole response gives that. It is left out when the attempt is serialised.
+    #[serde(skip)]
+    pub response: Option<String>,
 }
 
 /// Every attempt of a run, and the value if there is one.

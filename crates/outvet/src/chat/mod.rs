@@ -1,90 +1,23 @@
 //! What passes between the loop and a model.
 
+mod message;
+mod native;
+mod read;
+
+pub use message::{Attachment, Message, Role, ToolCall};
+pub use native::{NativeApi, NativeTurn};
+
 use std::ops::AddAssign;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Role {
-    System,
-    User,
-    Assistant,
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
-impl Role {
-    pub fn as_str(self) -> &'static str {
-        ["system", "user", "assistant"][self as usize]
-    }
-}
-
-/// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Message {
-    pub role: Role,
-    pub content: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub attachments: Vec<Attachment>,
-}
-
-/// An image or a file that goes with a message. It has either `data` or a `url`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Attachment {
-    /// Such as `image/png` or `application/pdf`.
-    pub media_type: String,
-    /// The content in base64.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub data: Option<String>,
-    /// An address that the provider fetches. outvet never does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-}
-
-impl Attachment {
-    pub fn from_bytes(media_type: impl Into<String>, bytes: &[u8]) -> Self {
-        Self { media_type: media_type.into(), data: Some(BASE64_STANDARD.encode(bytes)), url: None, name: None }
-    }
-
-    pub fn from_url(media_type: impl Into<String>, url: impl Into<String>) -> Self {
-        Self { media_type: media_type.into(), data: None, url: Some(url.into()), name: None }
-    }
-
-    pub fn is_image(&self) -> bool {
-        self.media_type.starts_with("image/")
-    }
-}
-
-impl Message {
-    pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), attachments: Vec::new() }
-    }
-
-    #[must_use]
-    pub fn with_attachment(mut self, attachment: Attachment) -> Self {
-        self.attachments.push(attachment);
-        self
-    }
-
-    pub fn user(content: impl Into<String>) -> Self {
-        Self::new(Role::User, content)
-    }
-
-    pub fn assistant(content: impl Into<String>) -> Self {
-        Self::new(Role::Assistant, content)
-    }
-}
-
-/// What a run starts from: a prompt, or a whole history that ends on the user's turn.
+/// What a run starts from: a prompt, or a whole history that ends on the user's turn or on a tool's result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Conversation {
@@ -128,6 +61,10 @@ pub struct Request {
     /// The contract's name, in the characters that providers accept.
     pub name: String,
     pub system: String,
+    /// The caller's own system turns. `system` begins with their texts, each followed by an empty line.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub system_turns: Vec<Message>,
     /// The history, with every failed attempt and its feedback.
     pub messages: Vec<Message>,
     /// The schema for the provider to enforce as far as it can.
@@ -165,11 +102,17 @@ pub struct Usage {
     pub input_tokens: u64,
     /// With those spent on reasoning.
     pub output_tokens: u64,
+    /// Those of the input that were read from a cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cached_tokens: u64,
+    /// Those of the output that were spent on reasoning, if the provider counts them apart.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning_tokens: u64,
 }
 
 impl Usage {
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens }
+        Self { input_tokens, output_tokens, ..Self::default() }
     }
 }
 
@@ -177,6 +120,8 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
     }
 }
 
@@ -190,11 +135,16 @@ pub struct Reply {
     pub usage: Usage,
     /// The id under which the Responses API stored it.
     pub response_id: Option<String>,
+    /// The model that served it, as the provider names it.
+    pub model: Option<String>,
+    /// What the provider sent, as JSON text.
+    #[serde(skip)]
+    pub response: Option<String>,
 }
 
 impl Reply {
     pub fn new(text: impl Into<String>, finish: Finish, usage: Usage) -> Self {
-        Self { text: text.into(), finish, usage, response_id: None }
+        Self { text: text.into(), finish, usage, ..Self::default() }
     }
 }
 
