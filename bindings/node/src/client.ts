@@ -18,10 +18,13 @@ interface Sdk {
   messages?: Endpoint;
 }
 
+/** The events of a streamed reply. */
+export type SdkStream = AsyncIterable<unknown> & { controller?: AbortController };
+
 export interface Question {
   request: ModelRequest;
   /** What an SDK is to send. */
-  sdk: { api: "responses" | "chat" | "anthropic"; body: object };
+  sdk: { api: "responses" | "chat" | "anthropic"; body: object; stream: boolean };
 }
 
 export interface OwnClient {
@@ -33,7 +36,7 @@ export interface OwnClient {
 }
 
 /** The options of the transport that an SDK can be given with each request. */
-const FOR_AN_SDK = ["temperature", "seed", "maxOutputTokens", "headers", "timeoutMs"];
+const FOR_AN_SDK = ["temperature", "seed", "maxOutputTokens", "headers", "timeoutMs", "earlyAbort"];
 
 export function ownClient(client: Client, options: RunOptions): OwnClient {
   if (typeof client !== "function") return sdkClient(client, options);

@@ -18,8 +18,8 @@ import type {
   ContractOptions,
   ItemOf,
   Json,
-  Message,
   Problem,
+  Prompt,
   Report,
   RunOptions,
   RunResult,
@@ -188,7 +188,7 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
-  async run(prompt: string | readonly Message[], options: RunOptions = {}): Promise<RunResult<T>> {
+  async run(prompt: Prompt, options: RunOptions = {}): Promise<RunResult<T>> {
     const events = follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options);
     for (;;) {
       const event = await events.next();
@@ -197,10 +197,7 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** As {@link run}, with the reply as it arrives. The last event is `done`; leaving the loop ends the run. */
-  async *stream(
-    prompt: string | readonly Message[],
-    options: RunOptions = {},
-  ): AsyncGenerator<StreamEvent<T, Input>, void> {
+  async *stream(prompt: Prompt, options: RunOptions = {}): AsyncGenerator<StreamEvent<T, Input>, void> {
     const checkItem = (path: string, item: Json) => this.#checkItem(path, item, options);
     const result = yield* follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, checkItem);
     yield { type: "done", result };

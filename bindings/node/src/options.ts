@@ -1,7 +1,7 @@
 // From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
 
 import { stringify } from "./json.js";
-import type { Attachment, CheckOptions, Message, RuleContext, RunOptions } from "./types.js";
+import type { Attachment, CheckOptions, Message, Prompt, RuleContext, RunOptions } from "./types.js";
 
 /** What `typeof` may say of each option, with `array` apart from `object`. */
 type Kinds<Options> = Record<keyof Options, string>;
@@ -105,16 +105,20 @@ export function transportOf(options: RunOptions): object {
   };
 }
 
-export function conversationOf(prompt: string | readonly Message[], { conversation, attachments }: RunOptions): object {
+/** The addon reads the messages. Only bytes need another form. */
+export function turnsOf(prompt: Prompt, { conversation, attachments }: RunOptions): object {
   if (!["string", "array"].includes(kindOf(prompt))) throw new TypeError("the prompt must be a string or messages");
   if (conversation) verify(conversation, { messages: "array", previous_response_id: "string" }, "conversation key");
-  const turns: readonly Message[] = typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt;
-  const messages = [...(conversation?.messages ?? []), ...turns].map((message, place, all) => {
-    verify(message, { role: "string", content: "string", attachments: "array" }, "message key");
-    const added = place === all.length - 1 ? attachments : undefined;
-    return { ...message, attachments: [...(message.attachments ?? []), ...(added ?? [])].map(inBase64) };
-  });
-  return { ...conversation, messages };
+  return {
+    conversation: conversation && { ...conversation, messages: conversation.messages?.map(withBase64) ?? [] },
+    prompt: typeof prompt === "string" ? prompt : prompt.map(withBase64),
+    attachments: attachments?.map(inBase64),
+  };
+}
+
+function withBase64(message: Partial<Message>): object {
+  if (kindOf(message) !== "object") throw new TypeError("a message must be an object");
+  return message.attachments ? { ...message, attachments: message.attachments.map(inBase64) } : message;
 }
 
 function inBase64(attachment: Attachment): Attachment {

@@ -32,6 +32,7 @@ class Valid<T> implements ValidReport<T> {
 }
 
 class Result {
+  declare attempts: Attempt[];
   readonly #json: Json;
   readonly #conversation: Conversation;
 
@@ -42,6 +43,10 @@ class Result {
 
   get json(): Json {
     return this.#json;
+  }
+
+  get model(): string | undefined {
+    return this.attempts.at(-1)?.model;
   }
 
   get conversation(): Conversation {
@@ -64,11 +69,13 @@ export function toReport<T>(reply: string, report: string | null, finish: Finish
   return new Valid(json, finish(json), [], []);
 }
 
-export function toAttempt(attempt: Attempt): Attempt {
-  return { ...attempt, report: complete(attempt.report, (json) => json) };
+/** `response` is JSON text, which few callers need parsed. */
+export function toAttempt(attempt: Attempt, response: string | null | undefined): Attempt {
+  const completed = { ...attempt, report: complete(attempt.report, (json) => json) };
+  return Object.defineProperty(completed, "response", { get: () => (response ? parse<Json>(response) : undefined) });
 }
 
 export function toResult<T>(result: RunResult, conversation: Conversation, finish: Finish<T>): RunResult<T> {
-  const fields = { ...result, value: finish(result.value), attempts: result.attempts.map(toAttempt) };
+  const fields = { ...result, value: finish(result.value) };
   return Object.assign(new Result(result.value, conversation), fields);
 }

@@ -1,24 +1,24 @@
 // Follows a run that the addon drives, and does the steps that need JavaScript.
 
-import { type OwnClient, type Question, ownClient, requireReply } from "./client.js";
+import { type OwnClient, type Question, type SdkStream, ownClient, requireReply } from "./client.js";
 import { type Ending, type Failure, ProviderError, RunError, fromFailure, guarded, reasonOf } from "./errors.js";
 import { parse, stringify } from "./json.js";
 import type { Compiled } from "./native.js";
-import { RUN, conversationOf, ruleContextOf, settingsOf, transportOf } from "./options.js";
+import { RUN, ruleContextOf, settingsOf, transportOf, turnsOf } from "./options.js";
 import { toAttempt, toResult } from "./results.js";
 import { type HostRule, Round, type Site } from "./rules.js";
 import { abortable } from "./signal.js";
-import type { Attempt, Conversation, ItemOf, Json, Message, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
+import type { Attempt, Conversation, ItemOf, Json, Prompt, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
 
 type Step =
-  | { type: "request" }
+  | { type: "request" | "read" | "close" }
   | { type: "judge"; sites: Site[] }
   | { type: "reset"; attempt: number }
   | { type: "partial"; value: Json }
   | { type: "item"; path: string; value: Json }
   | { type: "warning" }
-  | { type: "attempt"; attempt: Attempt }
-  | { type: "done"; result: RunResult | (Ending & { ok: false }); conversation: Conversation }
+  | { type: "attempt"; attempt: Attempt; response: string | null }
+  | { type: "done"; result: RunResult | (Ending & { ok: false }); conversation: Conversation; responses: (string | null)[] }
   | { type: "failure"; failure: Failure };
 
 /** Takes a path and the JSON there, and gives a list of its typed value if that passes. */
@@ -28,18 +28,18 @@ type CheckItem<T> = (path: string, item: Json) => Promise<[ItemOf<T>] | undefine
 export async function* follow<T, Input>(
   compiled: Compiled,
   rules: readonly HostRule[],
-  prompt: string | readonly Message[],
+  prompt: Prompt,
   options: RunOptions,
   checkItem?: CheckItem<T>,
 ): AsyncGenerator<StreamEvent<T, Input>, RunResult<T>> {
   const settings = settingsOf(options, RUN);
   const { signal, onAttempt } = options;
-  const stream = checkItem !== undefined;
   const context = ruleContextOf(options);
   const client = options.client && ownClient(options.client, options);
   const plan = stringify({
-    ...(client?.options ?? { ...transportOf(options), stream }),
-    conversation: conversationOf(prompt, options),
+    ...(client?.options ?? transportOf(options)),
+    ...turnsOf(prompt, options),
+    stream: checkItem !== undefined,
     report_attempts: onAttempt !== undefined,
   });
   signal?.throwIfAborted();
@@ -50,6 +50,8 @@ export async function* follow<T, Input>(
   let round = new Round<T>(rules, context);
   let thrown: ErrorOptions | undefined;
   let attempts = 0;
+  let stream: SdkStream | undefined;
+  let events: AsyncIterator<unknown, unknown> | undefined;
 
   async function ask(own: OwnClient, question: Question): Promise<object> {
     let reply;
@@ -57,12 +59,30 @@ export async function* follow<T, Input>(
     try {
       reply = await own.ask(question);
     } catch (cause) {
-      thrown = { cause };
-      const status = (cause as { status?: unknown } | undefined)?.status;
-      const isHttp = typeof status === "number" && Number.isInteger(status) && status >= 100 && status < 600;
-      return { error: { message: reasonOf(cause), status: isHttp ? status : undefined, secrets: own.secrets() } };
+      return failed(own, cause);
     }
-    return { returned: { value: requireReply(reply), secrets: own.secrets() } };
+    if (!question.sdk?.stream || !(Symbol.asyncIterator in Object(reply))) {
+      return { returned: { value: requireReply(reply), secrets: own.secrets() } };
+    }
+    stream = reply as SdkStream;
+    events = stream[Symbol.asyncIterator]();
+    return { opened: { secrets: own.secrets() } };
+  }
+
+  async function read(own: OwnClient): Promise<object | string> {
+    try {
+      const next = await events?.next();
+      return !next || next.done ? "end" : { event: next.value };
+    } catch (cause) {
+      return failed(own, cause);
+    }
+  }
+
+  function failed(own: OwnClient, cause: unknown): object {
+    thrown = { cause };
+    const status = (cause as { status?: unknown } | undefined)?.status;
+    const isHttp = typeof status === "number" && Number.isInteger(status) && status >= 100 && status < 600;
+    return { error: { message: reasonOf(cause), status: isHttp ? status : undefined, secrets: own.secrets() } };
   }
 
   try {
@@ -76,12 +96,18 @@ export async function* follow<T, Input>(
           // Parsed again without BigInt, which no SDK can send. The schema in it is only a hint.
           if (client) answer(stringify(await abortable(ask(client, JSON.parse(text) as Question), signal)));
           break;
+        case "read":
+          if (client) answer(stringify(await abortable(read(client), signal)));
+          break;
+        case "close":
+          stream?.controller?.abort();
+          break;
         case "judge":
           round = new Round(rules, context);
           answer(`{"verdicts":${await abortable(round.judgeAsync(step.sites), signal)}}`);
           break;
         case "attempt":
-          await abortable(onAttempt?.(toAttempt(step.attempt), ++attempts), signal);
+          await abortable(onAttempt?.(toAttempt(step.attempt, step.response), ++attempts), signal);
           break;
         case "partial":
           yield { type: "partial", provisional: step.value as Provisional<Input> };
@@ -101,7 +127,8 @@ export async function* follow<T, Input>(
         case "failure":
           throw fromFailure(step.failure);
         case "done": {
-          const { result, conversation } = step;
+          const { result, conversation, responses } = step;
+          result.attempts = result.attempts.map((attempt, place) => toAttempt(attempt, responses[place]));
           if (result.ok) return toResult(result, conversation, round.finish);
           if (result.outcome === "provider_error") throw new ProviderError(result, conversation, thrown);
           throw new RunError(result, conversation);
@@ -110,6 +137,7 @@ export async function* follow<T, Input>(
     }
   } finally {
     cancel();
+    stream?.controller?.abort();
     signal?.removeEventListener("abort", cancel);
   }
 }

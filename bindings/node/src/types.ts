@@ -171,11 +171,15 @@ export interface Attachment {
   name?: string;
 }
 
+/** In a conversation that you gave tool turns, `role` may be `tool` too. */
 export interface Message {
   role: "system" | "user" | "assistant";
   content: string;
   attachments?: readonly Attachment[];
 }
+
+/** Text, or messages as outvet or the SDKs of OpenAI, Anthropic and Gemini take them. */
+export type Prompt = string | readonly (Message | object)[];
 
 export interface Conversation {
   messages: readonly Message[];
@@ -186,6 +190,10 @@ export interface Conversation {
 export interface Usage {
   input_tokens: number;
   output_tokens: number;
+  /** Those of the input tokens that came from the provider's cache, if any did. */
+  cached_tokens?: number;
+  /** Those of the output tokens that went on reasoning, if any did. */
+  reasoning_tokens?: number;
 }
 
 export interface Attempt {
@@ -195,6 +203,10 @@ export interface Attempt {
   /** Its value is the checked JSON. */
   report: Report;
   usage: Usage;
+  /** The model that served it, as the provider names it. */
+  model?: string;
+  /** The JSON that the provider sent. No serialiser sees it. */
+  readonly response?: Json;
 }
 
 /** What a function that stands for the model is asked. */
@@ -216,6 +228,7 @@ export interface ModelReply {
   text: string;
   finish?: "complete" | "truncated" | "refused" | "filtered";
   usage?: Partial<Usage>;
+  model?: string;
   response_id?: string;
 }
 
@@ -275,6 +288,8 @@ export interface RunResult<T = Json> {
   /** The sum over all attempts. */
   usage: Usage;
   attempts: Attempt[];
+  /** That of the last attempt. */
+  readonly model?: string;
   response_id?: string;
   /** What had to be done otherwise than planned, such as sending a weaker schema. */
   warnings?: string[];

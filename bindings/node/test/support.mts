@@ -56,18 +56,31 @@ function event(data: { type: string; [key: string]: unknown }): string {
   return `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
 }
 
+function eventsOf(path: string, pieces: string[], whole: { usage: object }): string[] {
+  if (path.endsWith("/chat/completions")) {
+    const choices = [...pieces.map((content) => ({ delta: { content } })), { delta: {}, finish_reason: "stop" }];
+    return choices.map((choice) => `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`);
+  }
+  if (!path.endsWith("/messages")) return [...pieces.map(delta), event({ type: "response.completed", response: whole })];
+  return [
+    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+    ...pieces.map((text) => ({ type: "content_block_delta", index: 0, delta: { type: "text_delta", text } })),
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: whole.usage },
+    { type: "message_stop" },
+  ].map(event);
+}
+
 function reply({ path, body }: Received, text: string, response: ServerResponse): void {
   const usage = { input_tokens: 10, output_tokens: 5 };
   const output = [{ type: "message", role: "assistant", content: [{ type: "output_text", text }] }];
   const whole = { id: "resp_1", object: "response", status: "completed", store: false, output, usage };
-  if (path.endsWith("/chat/completions")) {
+  if (body.stream) {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(eventsOf(path, text.match(/.{1,16}/gs) ?? [], whole).join(""));
+  } else if (path.endsWith("/chat/completions")) {
     send(200, { choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", content: text } }] })(response);
   } else if (path.endsWith("/messages")) {
     send(200, { type: "message", stop_reason: "end_turn", content: [{ type: "text", text }], usage })(response);
-  } else if (body.stream) {
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const piece of text.match(/.{1,16}/gs) ?? []) response.write(delta(piece));
-    response.end(event({ type: "response.completed", response: whole }));
   } else {
     send(200, whole)(response);
   }

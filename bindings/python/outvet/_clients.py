@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ._errors import UsageError
@@ -11,8 +11,8 @@ from ._json import loads
 from ._records import Request
 
 _RESOURCES = {"responses": ("responses",), "chat": ("chat", "completions"), "anthropic": ("messages",)}
-# outvet writes the first into the request's body, and the SDK takes the others with each call.
-_IN_BODY = {"model", "profile", "temperature", "seed", "max_output_tokens", "extra"}
+# outvet applies the first itself, and the SDK takes the others with each call.
+_IN_BODY = {"model", "profile", "temperature", "seed", "max_output_tokens", "extra", "early_abort"}
 _WITH_CALL = {"headers": "extra_headers", "timeout": "timeout"}
 
 
@@ -64,6 +64,35 @@ class Sdk:
             if isinstance(headers, Mapping):
                 found += headers.values()
         return [secret for secret in found if isinstance(secret, str)]
+
+
+class Stream:
+    """An SDK's stream of events, sync or async. `next` gives `None` at its end."""
+
+    def __init__(self, stream: Any) -> None:
+        self.close: Callable[[], Any] = getattr(stream, "aclose", None) or getattr(stream, "close", lambda: None)
+        is_async = isinstance(stream, AsyncIterable)
+        self._events: Any = aiter(stream) if is_async else iter(stream)
+        self.next = self._next_async if is_async else functools.partial(next, self._events, None)
+
+    async def _next_async(self) -> Any:
+        return await anext(self._events, None)
+
+
+def is_stream(returned: Any) -> bool:
+    is_whole = isinstance(returned, (str, Mapping)) or hasattr(returned, "model_dump")
+    return not is_whole and isinstance(returned, (Iterable, AsyncIterable))
+
+
+def without_objects(messages: Any) -> Any:
+    """The SDKs take their own messages and content blocks among the dicts, and any iterable for a list."""
+    if hasattr(messages, "model_dump"):
+        return messages.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
+    if isinstance(messages, Mapping):
+        return {key: without_objects(member) for key, member in messages.items()}
+    if isinstance(messages, (Sequence, Iterator)) and not isinstance(messages, (str, bytes, bytearray)):
+        return [without_objects(item) for item in messages]
+    return messages
 
 
 def adapt(client: Any, options: dict[str, Any]) -> Function | Sdk:

@@ -213,15 +213,21 @@ class Contract(Generic[T]):
     def stream(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Generator[Event[T], None, None]:
         """As `run`, with events for display on the way. The last has the `result`. Closing it stops the request."""
         with Blocking() as waiter, self._start(prompt, options, waiter, stream=True) as run:
-            while (event := waiter.finish(run.event())).result is None:
-                yield event
+            try:
+                while (event := waiter.finish(run.event())).result is None:
+                    yield event
+            finally:
+                waiter.finish(run.close())
         yield event
 
     async def astream(self, prompt: Prompt, **options: Unpack[RunOptions]) -> AsyncGenerator[Event[T], None]:
         """As `stream`, for asyncio."""
         with self._start(prompt, options, Asynchronous(), stream=True) as run:
-            while (event := await run.event()).result is None:
-                yield event
+            try:
+                while (event := await run.event()).result is None:
+                    yield event
+            finally:
+                await run.close()
         yield event
 
     def __repr__(self) -> str:

@@ -10,7 +10,8 @@ from ._attachment import Attachment
 from ._records import Attempt
 
 Params = Mapping[str, Any] | object
-Prompt = str | Sequence[Mapping[str, Any]]
+# The messages are dicts, or objects of an SDK.
+Prompt = str | Sequence[Any]
 Vocabularies = Mapping[str, Iterable[Any]]
 
 

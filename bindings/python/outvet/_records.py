@@ -23,7 +23,7 @@ class Record:
         return type(self) is type(other) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
-        fields = [f"{name}={brief(value)}" for name, value in vars(self).items()]
+        fields = [f"{name}={brief(value)}" for name, value in vars(self).items() if not name.startswith("_")]
         return f"{type(self).__name__}({', '.join(fields)})"
 
 
@@ -52,8 +52,12 @@ class Repair(Record):
 
 
 class Usage(Record):
+    """Cached tokens are among the input tokens, and reasoning tokens among the output tokens."""
+
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
 
 
 class Attempt(Record):
@@ -63,6 +67,13 @@ class Attempt(Record):
     parts: str | None
     report: Report[Any]
     usage: Usage
+    model: str | None = None
+    _response: str | None = None
+
+    @property
+    def response(self) -> Any:
+        """The JSON that the provider sent, or `None` if there was none."""
+        return self._response and loads(self._response)
 
 
 class Request(Record):
@@ -88,6 +99,11 @@ class Result(Record, Generic[T]):
     response_id: str | None
     conversation: dict[str, Any]
     _text: str
+
+    @property
+    def model(self) -> str | None:
+        """The model that gave the value, as the provider names it."""
+        return self.attempts[-1].model
 
     def to_dict(self) -> dict[str, Any]:
         """What `outvet run --json` prints."""

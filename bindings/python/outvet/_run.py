@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from . import _clients
@@ -32,19 +32,19 @@ class Run:
         check_item: CheckItem | None,
     ) -> None:
         """The run is streamed if there is a `check_item`."""
-        stream = check_item is not None
         self._check_item = check_item
         self._judge = judge
         self._waiter = waiter
         self._cause: Exception | None = None
+        self._stream: _clients.Stream | None = None
         self._on_attempt = options.pop("on_attempt", None)
         _check_types(options, self._on_attempt)
-        conversation = _conversation(prompt, options)
+        turns = _turns(prompt, options)
         client = options.pop("client", None)
         self._client = None if client is None else _clients.adapt(client, options)
-        options = self._client.options if self._client else {**options, "stream": stream}
-        own = {"conversation": conversation, "report_attempts": self._on_attempt is not None}
-        self._job = handle.start(dumps(options | own))
+        options = self._client.options if self._client else options
+        own = {"stream": check_item is not None, "report_attempts": self._on_attempt is not None}
+        self._job = handle.start(dumps(options | turns | own))
 
     def __enter__(self) -> Run:
         return self
@@ -64,10 +64,14 @@ class Run:
             match step["type"]:
                 case "request":
                     self._job.answer(dumps(await self._ask(text)))
+                case "read":
+                    self._job.answer(dumps(await self._read()))
+                case "close":
+                    await self.close()
                 case "judge":
                     self._job.answer(f'{{"verdicts":{await self._judge.verdicts(sites_in(text))}}}')
                 case "attempt":
-                    await self._waiter.settle(self._on_attempt(self._attempt(step["attempt"])))
+                    await self._waiter.settle(self._on_attempt(self._attempt(step["attempt"], step["response"])))
                 case "item" if self._check_item:
                     items = await self._check_item(step["path"], step["value"])
                     return Event(**step, valid=True, item=items[0]) if items else Event(**step)
@@ -80,23 +84,45 @@ class Run:
                 case "failure":
                     raise from_failure(step["failure"])
 
+    async def close(self) -> None:
+        """Closes the stream of the user's client, if one is open."""
+        stream = self._stream
+        self._stream = None
+        if stream:
+            await self._waiter.settle(stream.close())
+
     async def _ask(self, step: str) -> dict[str, Any]:
         assert self._client
         self._cause = None
         call = self._client.call(step)
         try:
             returned = await self._waiter.call(call)
-        except CannotWait:
-            raise
         except Exception as error:
-            self._cause = error
-            status = getattr(error, "status_code", None)
-            message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
-            status = status if status in range(100, 600) else None
-            return {"error": {"message": message, "status": status, "secrets": self._client.secrets()}}
+            return self._failed(error)
+        if isinstance(self._client, _clients.Sdk) and _clients.is_stream(returned):
+            self._stream = _clients.Stream(returned)
+            return {"opened": {"secrets": self._client.secrets()}}
         return {"returned": {"value": _clients.as_json(returned), "secrets": self._client.secrets()}}
 
-    def _attempt(self, attempt: dict[str, Any]) -> Attempt:
+    async def _read(self) -> dict[str, Any] | str:
+        assert self._stream
+        try:
+            event = await self._waiter.call(self._stream.next)
+        except Exception as error:
+            return self._failed(error)
+        return "end" if event is None else {"event": _clients.as_json(event)}
+
+    def _failed(self, error: Exception) -> dict[str, Any]:
+        assert self._client
+        if isinstance(error, CannotWait):
+            raise error
+        self._cause = error
+        status = getattr(error, "status_code", None)
+        message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+        status = status if status in range(100, 600) else None
+        return {"error": {"message": message, "status": status, "secrets": self._client.secrets()}}
+
+    def _attempt(self, attempt: dict[str, Any], response: str | None) -> Attempt:
         fields = attempt["report"]
         valid = fields["valid"]
         json = fields.get("value")
@@ -104,12 +130,17 @@ class Run:
         text = dumps(fields | {"value": None} if valid else fields)
         report = Report._restore(valid, text, json, self._judge.value(json) if valid else None)
         return Attempt(
-            reply=attempt["reply"], parts=attempt.get("parts"), report=report, usage=Usage(**attempt["usage"])
+            reply=attempt["reply"],
+            parts=attempt.get("parts"),
+            report=report,
+            usage=Usage(**attempt["usage"]),
+            model=attempt.get("model"),
+            _response=response,
         )
 
     def _conclude(self, step: dict[str, Any], text: str) -> Result[Any]:
         result = step["result"]
-        attempts = [self._attempt(attempt) for attempt in result["attempts"]]
+        attempts = list(map(self._attempt, result["attempts"], step["responses"]))
         usage = Usage(**result["usage"])
         warnings = result.get("warnings", [])
         if not result["ok"]:
@@ -136,20 +167,20 @@ def _check_types(options: dict[str, Any], on_attempt: Any) -> None:
         raise TypeError(f"`on_attempt` must be a function, not a {type(on_attempt).__name__}")
 
 
-def _conversation(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
-    """Takes the options that it uses out of `options`."""
+def _turns(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that make up the conversation, which it takes out of `options`."""
     earlier = options.pop("conversation", {"messages": []})
     attachments = options.pop("attachments", ())
     if not isinstance(earlier, Mapping) or "messages" not in earlier:
         raise TypeError("`conversation` must be that of an earlier result")
     if isinstance(attachments, (str, bytes)):
         raise TypeError("`attachments` must be a list")
-    turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-    if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
-        raise TypeError("the prompt must be a string, or a list of dicts with `role` and `content`")
-    messages = [*earlier["messages"], *turns]
-    if attachments and messages:
-        added = [(given if isinstance(given, Attachment) else Attachment(given))._fields for given in attachments]
-        messages[-1] = {**messages[-1], "attachments": [*messages[-1].get("attachments", ()), *added]}
-    previous = options.pop("previous_response_id", earlier.get("previous_response_id"))
-    return {"messages": messages, "previous_response_id": previous}
+    turns = _clients.without_objects(prompt)
+    if not isinstance(turns, str) and not (isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+        raise TypeError("the prompt must be a string, or a list of messages as an SDK takes them")
+    return {
+        "conversation": _clients.without_objects(earlier),
+        "prompt": turns,
+        "attachments": [(each if isinstance(each, Attachment) else Attachment(each))._fields for each in attachments],
+        "previous_response_id": options.pop("previous_response_id", None),
+    }

@@ -75,6 +75,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script: list[str | Say | Fail | Hang] = [GOOD]
+        self.more_usage: dict[str, Any] = {}
         self.requests: list[dict[str, Any]] = []
         self.hanging, self.hung_up = threading.Event(), threading.Event()
 
@@ -97,10 +98,17 @@ class Handler(BaseHTTPRequestHandler):
         say = Say(step) if isinstance(step, str) else step
         text = wrap(request, say.text)
         body = reply(self.path, request, text, say.finish, f"resp_{len(requests)}")
+        body |= {"model": "served", "usage": body["usage"] | self.server.more_usage}
         if not request.get("stream"):
             return self.send(200, body)
         self.stream(text)
-        self.event({"type": "response.completed", "response": body})
+        if self.path.endswith("/messages"):
+            self.event({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": body["usage"]})
+            self.event({"type": "message_stop"})
+        elif self.path.endswith("/chat/completions"):
+            self.event(body | {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
+        else:
+            self.event({"type": "response.completed", "response": body})
 
     def send(self, status: int, body: Any) -> None:
         self.send_response(status)
@@ -112,12 +120,21 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for at in range(0, len(text), 16):
-            self.event({"type": "response.output_text.delta", "delta": text[at : at + 16]})
+        if self.path.endswith("/messages"):
+            self.event({"type": "message_start", "message": {"model": "served", "content": [], "usage": {}}})
+            self.event({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}})
+        for piece in (text[at : at + 16] for at in range(0, len(text), 16)):
+            if self.path.endswith("/messages"):
+                self.event({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": piece}})
+            elif self.path.endswith("/chat/completions"):
+                self.event({"choices": [{"index": 0, "delta": {"content": piece}}]})
+            else:
+                self.event({"type": "response.output_text.delta", "delta": piece})
 
     def event(self, event: Any) -> None:
         try:
-            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         except ConnectionError:
             pass  # The client drops a reply that can no longer become valid.
 
