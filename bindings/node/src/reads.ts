@@ -16,7 +16,8 @@ export function readsOf(rule: ExpressionRule | FunctionRule): Read[] {
   if (`$${steps.map(([text]) => text).join("")}` !== at) return [[]];
   const site = steps.map(([, name, quoted]) => name ?? quoted ?? "*");
   if ("check" in rule) return [site];
-  const named = Array.from(String(rule.assert).matchAll(FIELDS), ([, start, fields = ""]) => [
+  const code = [...Object.values(rule.let ?? {}), rule.when, rule.assert].join(";");
+  const named = Array.from(code.matchAll(FIELDS), ([, start, fields = ""]) => [
     ...(start === "self" ? site : []),
     ...(fields.match(/\w+/g) ?? []),
   ]);

@@ -100,6 +100,8 @@ export interface ExpressionRule {
   id: string;
   assert: string;
   at?: string;
+  let?: Readonly<Record<string, string>>;
+  when?: string;
   field?: string;
   hint?: string;
   message?: string;

@@ -374,3 +374,23 @@ test("another member of a union does not hide a vocabulary", async () => {
     await accepts(contract, '{"from": "New York"}', { from: "New York" });
   }
 });
+
+test("a tag with a default is required", () => {
+  const members = [z.object({ k: z.literal("a").default("a"), p: z.int() }), z.object({ k: z.literal("b"), q: z.int() })] as const;
+  const contract = Contract.fromZod(z.discriminatedUnion("k", members));
+  assert.equal(contract.check('{"p": 1, "q": 5}').errors[0]?.path, "$.k");
+  assert.deepEqual(contract.check('{"k": "a", "p": 1}').value, { k: "a", p: 1 });
+});
+
+test("a piped number is refused if its point may group thousands", () => {
+  const contract = Contract.fromZod(z.array(z.string().pipe(z.coerce.number())));
+  assert.equal(contract.check('["25.000"]').errors[0]?.path, "$[0]");
+  assert.deepEqual(contract.check('["25.0000", "0.125", "1234.567"]').value, [25, 0.125, 1234.567]);
+});
+
+test("a default after a transform is checked if only a rule's `let` or `when` reads it", () => {
+  const schema = z.object({ id: z.int(), fee: z.int().transform((fee) => fee).default(500) });
+  for (const rule of [{ let: { fee: "self.?fee.orValue(0)" }, assert: "fee < 100" }, { when: "has(self.fee)", assert: "false" }]) {
+    assert.equal(Contract.fromZod(schema, { rules: [{ id: "cap", ...rule }] }).check('{"id": 1}').errors[0]?.rule, "cap");
+  }
+});

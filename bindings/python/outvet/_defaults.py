@@ -6,6 +6,7 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Mapping, Set
+from datetime import date, time, timedelta
 from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from pathlib import PurePath
@@ -50,6 +51,8 @@ class Completed:
         self.shortened: list[Path] = []
         # The keys that are lost because the type picked a member of a union that does not read them.
         self.dropped: list[Path] = []
+        # The numbers that a union has read as a time or a boolean.
+        self.converted: list[Path] = []
         # The defaults that JSON cannot hold, so that no rule can check them.
         self.unchecked: list[Path] = []
         # Whether a default is a secret, which a message must not quote.
@@ -71,6 +74,8 @@ class Completed:
             return self._object(place.narrow(value), value, made, path)
         if isinstance(value, list):
             return self._list(place, value, made, path)
+        if isinstance(value, Digits) and place.converts_numbers and isinstance(made, (date, time, timedelta, bool)):
+            self.converted.append(path)
         if type(value) is str and made != value:
             read = _as_read(place, value, made)
             self._is_changed |= isinstance(read, Digits) or read != value

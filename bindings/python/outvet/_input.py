@@ -36,6 +36,8 @@ class Input:
         self.needs_check = False
         # A member of a union that the type may pick does not list all of an object's keys.
         self.is_contested = False
+        # A member of a union may read a number as something else.
+        self.may_convert_numbers = False
         self._dicts: list[tuple[Place, list[str], Path]] = []
         self._sets: list[tuple[Place, list[Any], Path]] = []
         self._has_raw_validators, self._quotes_decimals = has_raw_validators, quotes_decimals
@@ -58,6 +60,7 @@ class Input:
 
     def _value(self, place: Place, value: Any, path: Path) -> Any:
         if isinstance(value, Digits):
+            self.may_convert_numbers |= place.converts_numbers
             exact = self._number(place, value, path)
             self._is_changed |= exact is not value
             return exact
@@ -121,6 +124,9 @@ class Input:
                         if is_shadowed or not _is_default(lookup(value, stray), field):
                             key = dumps(stray[0])
                             self._refuse((*path, stray[0]), f"The field {key} is not allowed.", f"Remove {key}.")
+                elif (found or not field.is_required) and field.name in value and _is_ignored(place, field.name):
+                    message = f"The key {dumps(field.name)} would be ignored."
+                    self._refuse((*path, field.name), message, f"Give that field once, as {_spell(field.path)}.")
                 elif not strays and found[:1] in ([], [field.path]):
                     continue
                 elif strays == found and _can_rename(place, field, found) and found[0][0] not in renamed:
@@ -166,6 +172,15 @@ def _repeated_keys(text: str) -> list[str]:
 
     json.loads(text, object_pairs_hook=note, parse_int=str, parse_float=str)
     return repeated
+
+
+def _is_ignored(place: Place, key: str) -> bool:
+    fields = (field for record in place.records for field in record.fields)
+    return (
+        not place.is_open
+        and key not in place.listed
+        and all(path[0] != key for field in fields for path in field.paths)
+    )
 
 
 def _can_rename(place: Place, field: Field, found: list[Path]) -> bool:

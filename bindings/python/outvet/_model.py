@@ -74,10 +74,12 @@ class Model:
         if given.errors:
             return None, given.errors
         instance, faults = self._build(given.text, context)
-        if (self.has_rules or given.is_contested or self._may_omit_items) and recheck and not faults:
+        may_differ = given.is_contested or given.may_convert_numbers or self._may_omit_items
+        if (self.has_rules or may_differ) and recheck and not faults:
             completed = Completed(self._root, text, instance)
             faults = [_dropped(path) for path in completed.dropped if given.is_contested]
             faults += map(_shortened, completed.shortened)
+            faults += map(_converted, completed.converted)
             if self.has_rules and not faults:
                 faults = await _check_completed(completed, recheck, self.is_beside_schema)
         return instance, faults + first.warnings
@@ -146,6 +148,10 @@ def _unofficial(name: Repair, advice: list[str]) -> Verdict:
 
 def _shortened(path: Path) -> Verdict:
     return {"message": "An item here would be lost: it is not valid, or its key repeats another.", "path": list(path)}
+
+
+def _converted(path: Path) -> Verdict:
+    return {"message": "This number would be read as a date, a time or a boolean.", "path": list(path)}
 
 
 def _dropped(path: Path) -> Verdict:

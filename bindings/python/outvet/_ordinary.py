@@ -30,6 +30,8 @@ class OrdinaryReplies:
         may_lose_items = any(map(omits_faulty_items, place.readers))
         if place.kinds & {"decimal", "json"} or place.key_parsers or place.item_parsers or may_lose_items:
             return {"type": "null"}
+        if place.converts_numbers:
+            return {"type": ["null", "boolean"]}
         if self._has_rules and place.rewrites_strings:
             return {"type": ["null", "boolean", "number"]}
         if reads_times(place):
@@ -83,7 +85,8 @@ class OrdinaryReplies:
         properties = {key: self._refer(place.member(key)) for key in place.listed}
         # Pydantic ignores a key that leads to no field, and a required field shows that not every key is such a one.
         ignores_keys = may_ignore_keys and needed and not any(reader.takes_any_key for reader in place.readers)
-        unlisted = {path[0]: False for field in fields for path in field.paths if path[0] not in properties}
+        names = [path[0] for field in fields for path in (*field.paths, (field.name,))]
+        unlisted = {name: False for name in names if name not in properties}
         return {
             "properties": properties | unlisted,
             "required": list(dict.fromkeys(field.key for field in needed)),

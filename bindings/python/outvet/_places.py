@@ -18,6 +18,9 @@ ABSENT: Any = object()
 # The formats of UUIDs, paths and IP addresses, whose types read several spellings as one value.
 _RESPELT_FORMAT = re.compile(r"uuid|(\w+-)?path|ipv\w+")
 
+_NUMBERS = {"int", "float", "decimal", "literal", "enum"}
+_READ_FROM_NUMBERS = {"date", "datetime", "time", "timedelta", "bool"}
+
 
 def lookup(value: Any, path: Path) -> Any:
     """What is at `path`, or `ABSENT`."""
@@ -54,6 +57,8 @@ class Place:
         self.reads_urls = "url" in self.kinds
         # A union that goes from left to right may read a string as a number.
         self.converts_strings = "str" in self.kinds and bool(self.kinds & {"int", "float", "bool"})
+        # It may read a number as a time or a boolean too.
+        self.converts_numbers = bool(self.kinds & _READ_FROM_NUMBERS) and bool(self.kinds & _NUMBERS)
         self.respells = any(_RESPELT_FORMAT.fullmatch(str(schema.get("format"))) for schema in schemas)
         self.rewrites_strings = bool(self.changes_case) or self.reads_urls or self.converts_strings or self.respells
         self.item_parsers = [reader for reader in readers if reader.parses_items]

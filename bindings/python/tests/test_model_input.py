@@ -498,3 +498,25 @@ def test_a_vocabulary_that_a_validated_string_would_hide_is_refused_at_load():
         contract = Contract.from_model(city | other, vocabularies=CITIES)
         assert contract.check('"NYC"').value == "New York"
         assert not contract.check('"Atlantis"').valid
+
+
+@pytest.mark.parametrize("first", [datetime.date, datetime.timedelta, bool])
+@pytest.mark.parametrize("number", [int, Decimal])
+def test_a_number_is_not_read_as_another_member_of_its_union(first: Any, number: Any) -> None:
+    def contract(union: Any) -> Contract[Any]:
+        return Contract.from_model(list[Annotated[union, Field(union_mode="left_to_right")]])
+
+    assert [issue.path for issue in contract(first | number).check("[0]").errors] == ["$[0]"]
+    assert type(contract(number | first).check("[0]").value[0]) is number
+    assert type(Contract.from_model(list[first | number]).check("[0]").value[0]) is number
+
+
+@pytest.mark.parametrize(
+    "reply", ['{"max_fee": 50}', '{"id": 1, "max_fee": 50}', '{"id": 1, "maxFee": 2, "max_fee": 50}']
+)
+def test_a_fields_own_name_is_not_dropped_where_only_its_alias_is_read(reply: str) -> None:
+    class Fee(BaseModel):
+        id: int
+        max_fee: int = Field(1, alias="maxFee")
+
+    assert "$.max_fee" in [issue.path for issue in Contract.from_model(Fee).check(reply).errors]

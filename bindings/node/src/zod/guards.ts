@@ -14,6 +14,7 @@ type Guard = (parse: Parse, def: Def) => Parse;
 type Input = "checked" | "union" | "converted";
 
 const ISO_DATE = /^\d{4}-\d{2}-\d{2}(T[\d:.]+(Z|[+-]\d{2}:\d{2}))?$/i;
+const GROUPED_OR_FRACTION = /^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$/;
 const LONG_INTEGER = /^\s*[+-]?\d{16,}\s*$/;
 
 export function withGuards(root: ZodNode, input: Input = "checked"): ZodNode {
@@ -110,6 +111,9 @@ function withoutMisreading(parse: Parse, { type }: Def): Parse {
       return refuse(payload, 'Write "true" for true, or an empty string for false.');
     }
     if (type !== "boolean" && value.trim() === "") return refuse(payload, "Write a number here.");
+    if (type === "number" && GROUPED_OR_FRACTION.test(value)) {
+      return refuse(payload, "This point may group thousands. Leave it out if it does, or else add a 0 at the end.");
+    }
     return parse(payload, context);
   };
 }

@@ -123,10 +123,9 @@ function correctUnion({ _zod: { def } }: ZodNode, json: JsonSchema): void {
   if (json.anyOf) json.anyOf = withVocabulariesFirst(json.anyOf, options);
   if (!json.oneOf) return;
   if (discriminator !== undefined && !def.unionFallback) {
-    // Without a tag, Zod can choose a member only if exactly one claims that case.
+    // Without a tag, Zod would choose the member that has a default for it, and drop the keys of the one that was meant.
     const looksOptional = options.some((member) => member._zod.def.shape?.[discriminator]?._zod.optin);
-    const claims = options.filter((member) => member._zod.propValues?.[discriminator]?.has(undefined)).length;
-    if (claims === 1 || (claims === 0 && !looksOptional)) return;
+    if (!looksOptional && !options.some((member) => member._zod.propValues?.[discriminator]?.has(undefined))) return;
     json.required = [discriminator];
   }
   // Members that only Zod tells apart may both pass their JSON Schemas.
