@@ -202,6 +202,8 @@ def test_an_item_is_typed_only_if_it_passes(server, kind, at, reply):
     [
         {"at": "$[*]", "assert": "key == 0"},
         {"at": "$[*]", "assert": "size(root) == 1"},
+        {"at": "$[*]", "let": {"all": "size(root)"}, "assert": "all == 1"},
+        {"at": "$[*]", "when": "key > 0", "assert": "false"},
         {"at": "$[1]", "assert": "false"},
     ],
 )
