@@ -30,6 +30,11 @@ const TABLE: &[(&str, &str)] = &[
     ("self.who in params.staff", r#""who" is "Zed", should be one of "Ann", "Bo"."#),
     ("!(self.a in [1, 2])", r#""a" is 1, should be none of 1, 2."#),
     ("'z' in self.tags", r#""tags" is ["x","y","x"], should contain "z"."#),
+    ("self.who in self.tags", r#""who" is "Zed", should be one of "x", "y"."#),
+    (
+        "timestamp(self.to) >= timestamp('2031-06-01T09:00:00+09:00')",
+        r#""to" is "2031-05-01", should be no earlier than "2031-06-01T09:00:00+09:00"."#,
+    ),
     ("self.ok", r#""ok" is false, should be true."#),
     ("has(self.note)", r#""note" is missing, should be given."#),
     ("!has(self.who)", r#""who" is present, should be left out."#),
@@ -110,6 +115,10 @@ fn the_field_is_the_operand_to_blame_and_a_name_stands_for_its_value() {
     assert_eq!(
         said(json!({"let": {"due": "self.a * 9", "fits": "due == self.b"}, "assert": "fits"})),
         r#""b" is 3, should be 9 (the calculated "due")."#
+    );
+    assert_eq!(
+        said(json!({"let": {"ids": "self.lines.map(l, l.id)"}, "assert": "unique(ids) == ids"})),
+        r#""A" appears more than once in "lines[*].id"."#
     );
     assert_eq!(said(json!({"at": "$.a", "assert": "root.b == self"})), "The value is 1, should be 3 ($.b).");
 }

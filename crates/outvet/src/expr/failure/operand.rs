@@ -72,7 +72,13 @@ impl<'a> Describer<'_, 'a> {
             return Ok(Some(self.name_of_path(&path)));
         }
         let name = match &expr.op {
-            Op::Let(name) => Some(self.say("operand_let", &[("name", &quoted(&name.name))])),
+            Op::Let(name) => {
+                // The fields that a list is collected from say more than the author's name for it.
+                let is_list = matches!(name.value.op, Op::Loop(_));
+                let fields =
+                    if is_list { self.with_variables(0, |describer| describer.name(&name.value))? } else { None };
+                fields.or_else(|| Some(self.say("operand_let", &[("name", &quoted(&name.name))])))
+            }
             Op::Variable(Variable::Key) => Some(self.say("operand_key", &[])),
             Op::Variable(Variable::Local(slot)) => match self.origins.get(*slot) {
                 Some(Origin::Bound(each)) => Some(self.say("operand_let", &[("name", &quoted(&each.variable))])),
@@ -142,6 +148,17 @@ impl<'a> Describer<'_, 'a> {
         }
         let value = self.env.eval(expr)?;
         Ok(Some(self.show(&value)))
+    }
+
+    /// Shows `value`, which is that of `expr`. A time keeps the offset that it was written with.
+    pub(super) fn show_as_written(&mut self, expr: &'a Expr, value: &Val<'a>) -> Outcome<String> {
+        if let Op::Call(function, arguments) = &expr.op
+            && let ("timestamp", [written]) = (function.name, &arguments[..])
+        {
+            let written = self.env.eval(written)?;
+            return Ok(self.show(&written));
+        }
+        Ok(self.show(value))
     }
 
     pub(super) fn show(&mut self, value: &Val<'a>) -> String {

@@ -1,5 +1,7 @@
 //! The words for each test of single values: comparisons, `in`, `has`, and the functions that give true or false.
 
+use indexmap::IndexSet;
+
 use super::{Change, Describer};
 use crate::expr::eval::Outcome;
 use crate::expr::{Comparison, Expr, Op, Val};
@@ -72,7 +74,7 @@ impl<'a> Describer<'_, 'a> {
             (Comparison::Greater, true) => "should_be_after",
             (Comparison::GreaterOrEqual, true) => "should_be_no_earlier",
         };
-        let mut value = self.show(&limit);
+        let mut value = self.show_as_written(other, &limit)?;
         if let Some(source) = source {
             value = format!("{value} ({source})");
         }
@@ -145,7 +147,8 @@ impl<'a> Describer<'_, 'a> {
             Val::List(items) => items.clone(),
             other => self.env.elements(other)?,
         };
-        let mut shown = Vec::new();
+        let mut shown = IndexSet::new();
+        let mut read = 0;
         let mut length = 0;
         for member in members.iter().take(MOST_MEMBERS) {
             if length > LONGEST_LIST {
@@ -153,12 +156,13 @@ impl<'a> Describer<'_, 'a> {
             }
             let text = self.show(member);
             length += text.len();
-            shown.push(text);
+            read += 1;
+            shown.insert(text);
         }
-        if shown.len() < members.len() {
-            shown.push(format!("… (+{})", members.len() - shown.len()));
+        if read < members.len() {
+            shown.insert(format!("… (+{})", members.len() - read));
         }
-        Ok((!shown.is_empty()).then(|| shown.join(", ")))
+        Ok((!shown.is_empty()).then(|| Vec::from_iter(shown).join(", ")))
     }
 }
 

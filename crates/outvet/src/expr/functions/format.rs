@@ -55,7 +55,7 @@ fn format<'a>(env: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
             text.push('%');
             continue;
         }
-        let Some(value) = values.next() else { return error("`format` has fewer values than places for them") };
+        let Some(value) = values.next() else { return error("a text has more places to fill than there are values") };
         text.push_str(&fill(env, &clause, value)?);
     }
     Ok((text + end).into())

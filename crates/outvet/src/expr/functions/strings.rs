@@ -34,7 +34,7 @@ fn matches<'a>(env: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
     let text = env.text(&arguments[0])?;
     let pattern = env.text(&arguments[1])?;
     env.spend(20_000 + 1000 * pattern.len())?;
-    env.matches(text, &Pattern::new(pattern).or_else(error)?)
+    env.matches(text, &Pattern::new(pattern).or_else(|_| error("a pattern is not a valid regular expression"))?)
 }
 
 fn split<'a>(env: &mut Env<'a>, arguments: &[Val<'a>]) -> Outcome<Val<'a>> {
