@@ -177,3 +177,20 @@ fn ordinary_rules_cost_no_more_for_each_item_of_a_long_list() {
         assert_eq!(errors(&contract.with_limits(limits).verdict(&reply)), [""; 0], "{assertion}");
     }
 }
+
+#[test]
+fn a_let_that_ignores_the_item_is_computed_once() {
+    let contract = contract(
+        "outvet: 1
+schema: {type: array}
+rules:
+  - id: paired
+    at: $[*]
+    let: {negated: 'root.map(x, -x)', own: -self}
+    assert: own in negated && negated.exists_one(x, x == own) && sum(negated) <= own",
+    );
+    let mut limits = Limits::default();
+    limits.cost = 200 * 3000;
+    let reply = json!((0..3000).chain([7]).collect::<Vec<_>>()).to_string();
+    assert_eq!(errors(&contract.with_limits(limits).check(&reply)), ["$[7] paired", "$[3000] paired"]);
+}
