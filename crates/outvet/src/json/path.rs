@@ -60,8 +60,10 @@ pub(crate) fn render(steps: &[Step]) -> String {
     path
 }
 
-/// The steps of a path, each with its offset in `text`. `None` is a wildcard.
-pub(crate) fn parse(text: &str) -> Result<Vec<(usize, Option<Step>)>, (usize, Problem)> {
+/// A step of a path, and its offset in the path's text. `None` is a wildcard.
+pub(crate) type WrittenStep = (usize, Option<Step>);
+
+pub(crate) fn parse(text: &str) -> Result<Vec<WrittenStep>, (usize, Problem)> {
     let Some(mut rest) = text.trim().strip_prefix('$') else {
         let dot = if text.starts_with(['.', '[']) { "" } else { "." };
         return Err((0, Problem::new("a path starts with `$`").did_you_mean(&format!("${dot}{text}"))));

@@ -97,7 +97,7 @@ impl Earlier {
         for (index, place) in wanted.into_iter().zip(places) {
             let item_path = path_of(index);
             let latitude = if self.broken_rules.is_empty() {
-                Latitude::NamedFields
+                Latitude::OnlyFaults
             } else if self.broken_rules.contains(&item_path) {
                 Latitude::AllFields
             } else {

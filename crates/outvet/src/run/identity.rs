@@ -24,7 +24,7 @@ const ID_ENDINGS: [&str; 15] =
 #[derive(Clone, Copy)]
 pub(super) enum Latitude {
     /// Only the schema or a vocabulary failed, so only the fields with errors.
-    NamedFields,
+    OnlyFaults,
     /// A rule failed, and there may be other ways to meet it.
     OtherFields,
     /// A rule failed at the item as a whole.
@@ -104,19 +104,19 @@ impl<'a> Items<'a> {
         let (kept, lost): (Vec<&Field>, Vec<&Field>) = self.names(item).partition(|name| new.contains(name));
         let (kept, is_nameless) = (kept.len(), kept.is_empty() && lost.is_empty());
         let is_named = match latitude {
-            Latitude::NamedFields if !self.has_fields(item) => (self.is_faulty)(item, ""),
+            Latitude::OnlyFaults if !self.has_fields(item) => (self.is_faulty)(item, ""),
             Latitude::AllFields => kept > 0 || lost.len() <= 1,
-            Latitude::NamedFields if is_nameless => {
+            Latitude::OnlyFaults if is_nameless => {
                 self.sound_fields(item).all(|field| !field.is_text() || new.contains(field))
             }
-            Latitude::NamedFields => lost.is_empty(),
+            Latitude::OnlyFaults => lost.is_empty(),
             // A rule about an end may be met by moving the start.
             Latitude::OtherFields => is_nameless || (kept > 0 && lost.iter().all(|name| name.is_date_or_time())),
         };
         if !is_named || self.takes_a_name(item, place, &new) || self.corrects_another(item, place) {
             return false;
         }
-        if matches!(latitude, Latitude::NamedFields) && self.takes_a_value(item, place) {
+        if matches!(latitude, Latitude::OnlyFaults) && self.takes_a_value(item, place) {
             return false;
         }
         kept > 0 || !self.has_fields(item) || !self.is_closer_to_another(item, place)
