@@ -61,10 +61,12 @@ mod chat;
 
 mod definition;
 
-// 4. Finding the value, and master data.
+// 4. Finding the value, master data, and the texts that the model saw.
 mod reply;
 
 mod vocabulary;
+
+mod sources;
 
 // 5. The two languages of a contract.
 mod schema;
@@ -103,6 +105,7 @@ pub use limits::Limits;
 pub use repair::Repairs;
 pub use report::{Issue, Repair, Report, Stage};
 pub use run::{Attempt, NoValue, Outcome, Run, RunResult};
+pub use sources::Sources;
 pub use stream::{Provisional, Watcher};
 pub use vocabulary::Vocabulary;
 pub use wire::Profile;

@@ -6,6 +6,7 @@ use super::Currency;
 use super::cues;
 use super::text::head;
 use crate::json::rational::Rational;
+use crate::sources::numerals::{digit, unit};
 
 pub(super) struct Money {
     pub span: Range<usize>,
@@ -90,18 +91,6 @@ fn money(text: &str, mut span: Range<usize>, before: &str, value: Rational, prec
     span.start -= sign.map_or(0, |(_, length)| before.len() - lead.len() + length);
     span.end += word.map_or(0, |(_, length)| after.len() - follows.len() + length);
     Some(Money { span, value, currency: word.or(sign).map(|(currency, _)| currency), precision, is_plain })
-}
-
-fn digit(c: char) -> Option<i64> {
-    ["〇一二三四五六七八九", "영일이삼사오육칠팔구"]
-        .iter()
-        .find_map(|digits| digits.chars().position(|own| own == c))
-        .map(|value| value as i64)
-}
-
-fn unit(c: char) -> Option<i64> {
-    let place = ["十百千万億兆", "십백천만억조"].iter().find_map(|units| units.chars().position(|own| own == c))?;
-    Some([10, 100, 1000, 10_000, 100_000_000, 1_000_000_000_000][place])
 }
 
 /// Digits in any script: their value, the worth of the last, and their length.

@@ -1,0 +1,418 @@
+//! The amounts that a text holds: whole numerals, with their signs, that are no part of a code or a phone number.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::folded::GROUP_SPACE;
+use super::numerals::{self, digit, unit};
+use super::scan::{Scan, is_hangul, is_kanji, is_letter};
+use crate::json::decimal::Decimal;
+use crate::json::rational::{PRECISION, Rational};
+
+const CURRENCIES: &[&str] = &[
+    "$", "€", "£", "¥", "₩", "₹", "₫", "円", "원", "aed", "aud", "brl", "cad", "chf", "cny", "dkk", "eur", "gbp",
+    "hkd", "idr", "inr", "jpy", "kr", "krw", "mxn", "myr", "nok", "ntd", "nzd", "php", "pln", "rm", "rmb", "rp", "rs",
+    "sek", "sgd", "thb", "twd", "usd", "vnd", "zar",
+];
+
+/// Currencies whose users write a point between thousands.
+const POINT_GROUPED: &[&str] = &["€", "₫", "brl", "dkk", "eur", "euro", "euros", "idr", "kr", "rp", "vnd"];
+
+/// Letters that may follow a whole number without making it a code.
+const UNITS: &[&str] = &[
+    "cc", "cl", "cm", "ct", "d", "day", "days", "ea", "ft", "g", "gb", "ghz", "gm", "h", "hr", "hrs", "hz", "in", "kb",
+    "kcal", "kg", "kgs", "km", "kw", "kwh", "l", "lb", "lbs", "m", "mah", "mb", "mcg", "mg", "mhz", "mi", "min",
+    "mins", "ml", "mm", "mph", "ms", "nd", "oz", "pax", "pc", "pcs", "pk", "pt", "pts", "px", "rd", "s", "sec", "sqft",
+    "sqm", "st", "t", "tb", "th", "v", "w", "x", "yen", "yr", "yrs",
+];
+
+/// What shows that kanji before it are a number and not part of a word, as they are in 一般 and 千葉.
+const JAPANESE_COUNTERS: &str = "円人名個件回台枚本冊歳才年月日週泊階点倍匹頭社箱部杯席室割度つかヶカ";
+
+const KOREAN_COUNTERS: &[&str] = &[
+    "원", "명", "개", "건", "번", "살", "장", "권", "마리", "잔", "병", "대", "분", "사람", "시간", "달", "박", "년",
+    "층", "곳", "가지",
+];
+
+static PHONE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let labelled = r"(?:(?-u:\b)(?:tel|telephone|phone|fax|mobile)|電話(?:番号)?|전화(?:번호)?|연락처)(?: no)?[ .:]*[+(]?[0-9](?:[ ()-]{0,2}[0-9]){6,14}";
+    let international = r"\+[1-9](?:[ ()-]{0,2}[0-9]){8,14}";
+    let national = r"(?:\([0-9]{2,4}\) ?|(?-u:\b)0[0-9]{1,4}[ (-])[0-9]{3,4}[ )-][0-9]{3,4}";
+    Regex::new(&format!(r"(?:{labelled}|{international}|{national})(?-u:\b)")).ok()
+});
+
+pub(super) fn is_currency(token: &str) -> bool {
+    CURRENCIES.contains(&token)
+}
+
+/// The one spelling of a JSON number's value: `1200` for `1.20e3`. `None` if that would be absurdly long.
+pub(super) fn plain(number: &str) -> Option<String> {
+    let decimal = Decimal::parse(number);
+    let places = usize::try_from(decimal.exponent.unsigned_abs()).ok().filter(|places| *places <= PRECISION)?;
+    decimal.integer_text().or_else(|| {
+        let mantissa = number.split(['e', 'E']).next()?.replace(['-', '.'], "");
+        let digits = format!("{:0>width$}", mantissa.trim_matches('0'), width = places + 1);
+        let (whole, fraction) = digits.split_at(digits.len() - places);
+        Some(format!("{}{whole}.{fraction}", if decimal.negative { "-" } else { "" }))
+    })
+}
+
+/// Every amount with its place, in order. `taken` are the dates and times, whose parts are no amounts.
+pub(super) fn find_all(text: &str, mut taken: Vec<Range<usize>>) -> Vec<(String, Range<usize>)> {
+    let phones = PHONE.iter().flat_map(|phone| phone.find_iter(text));
+    taken.extend(phones.filter(|phone| !Scan { text, at: phone.end() }.goes_on(&['.'])).map(|phone| phone.range()));
+    taken.sort_by_key(|range| range.start);
+    let mut reader = Reader { has_decimal_comma: has_decimal_comma(text, &taken), last_end: None, found: Vec::new() };
+    walk(text, &taken, |scan| reader.read(scan));
+    reader.found
+}
+
+/// Calls `read` at each word, run of digits or other character that is not taken and that it has not passed itself.
+fn walk<'t>(text: &'t str, taken: &[Range<usize>], mut read: impl FnMut(&mut Scan<'t>)) {
+    let mut scan = Scan::new(text);
+    let mut taken = taken.iter().peekable();
+    while scan.at < text.len() {
+        let start = scan.at;
+        if let Some(range) = taken.next_if(|range| range.start <= start) {
+            scan.at = start.max(range.end);
+            continue;
+        }
+        read(&mut scan);
+        if scan.at == start {
+            scan.skip();
+        }
+    }
+}
+
+/// Whether the numerals that can be read in only one way mostly have a decimal comma. `None` if they do not settle it.
+fn has_decimal_comma(text: &str, taken: &[Range<usize>]) -> Option<bool> {
+    let mut balance = 0_i64;
+    walk(text, taken, |scan| {
+        let run = run_of(scan, &['.', ',']);
+        if run.contains(['.', ',']) {
+            // "pages 3,4" says nothing about decimals.
+            let is_telling = run.rfind(',').is_some_and(|comma| run.len() - comma > 2);
+            match (ungroup(run, '.'), ungroup(run, ',')) {
+                (Some(_), None) => balance -= 1,
+                (None, Some(_)) if is_telling => balance += 1,
+                _ => {}
+            }
+        }
+    });
+    (balance != 0).then_some(balance > 0)
+}
+
+/// Passes digits, and each of the marks that stands between two of them.
+fn run_of<'t>(scan: &mut Scan<'t>, marks: &[char]) -> &'t str {
+    let start = scan.at;
+    while scan.at_digit() || (scan.at > start && scan.goes_on(marks)) {
+        scan.skip();
+    }
+    &scan.text[start..scan.at]
+}
+
+/// A run as a JSON number, if it is well formed with that decimal mark.
+fn ungroup(run: &str, decimal_mark: char) -> Option<String> {
+    let (whole, fraction) = run.split_once(decimal_mark).unwrap_or((run, "0"));
+    let groups: Vec<&str> = whole.split(|c: char| !c.is_ascii_digit()).collect();
+    let is_well_formed = match groups[..] {
+        // More leading zeros make an identifier.
+        [only] => only.len() <= 3 || !only.starts_with('0'),
+        [first, ref middle @ .., last] => {
+            let all = |length: usize| middle.iter().all(|group| group.len() == length) && first.len() <= length;
+            let is_indian = all(2) && whole.contains(',');
+            !first.starts_with('0') && last.len() == 3 && (all(3) || is_indian)
+        }
+        [] => false,
+    };
+    (is_well_formed && fraction.bytes().all(|byte| byte.is_ascii_digit()))
+        .then(|| format!("{}.{fraction}", groups.concat()))
+}
+
+struct Reader {
+    has_decimal_comma: Option<bool>,
+    /// Where the last numeral ended.
+    last_end: Option<usize>,
+    found: Vec<(String, Range<usize>)>,
+}
+
+impl Reader {
+    fn read(&mut self, scan: &mut Scan<'_>) {
+        let start = *scan;
+        if scan.at_digit() {
+            if scan.attempt(code).is_none() {
+                self.in_digits(scan);
+            }
+        } else if let Some(value) = scan.attempt(in_words) {
+            self.add(&value.to_string(), start, *scan);
+        } else if scan.at_letter() {
+            let word = scan.peek_word();
+            scan.skip();
+            let is_code = scan.at_digit() || scan.goes_on(&['_']);
+            if is_code && !is_currency(word) && word != "x" && !(word.len() > 2 && scan.sees(price)) {
+                skip_code(scan);
+            }
+        }
+    }
+
+    fn in_digits(&mut self, scan: &mut Scan<'_>) {
+        let mut start = *scan;
+        let run = self.numeral(scan);
+        let mut values = self.readings(run, start, *scan);
+        let is_list = start.before().ends_with('[') && scan.rest().starts_with(']');
+        if run.contains(',') && (is_list || values.is_empty()) {
+            for item in run.split(',') {
+                let end = Scan { at: start.at + item.len(), ..start };
+                // The 234 of a mistyped 1,234,50 is no amount.
+                if let Some(value) = ungroup(item, '.')
+                    .filter(|_| is_list || !run.split(',').skip(1).take(1).any(|second| second.len() == 3))
+                {
+                    self.add(&value, start, end);
+                }
+                start.at = end.at + 1;
+            }
+            return;
+        }
+        let before_point = start.before().strip_suffix('.');
+        if before_point
+            .is_some_and(|text| text.is_empty() || text.ends_with([' ', '\n', '\0', '$', '€', '£', '-', '(', ':', '=']))
+            && !run.contains(['.', ','])
+        {
+            start.at -= 1;
+            values = vec![format!("0.{run}")];
+        }
+        let after_digits = *scan;
+        for value in values {
+            *scan = after_digits;
+            match scan.attempt(|scan| scaled(scan, &value, start)) {
+                Some(value) => self.add(&value, start, *scan),
+                None => skip_code(scan),
+            }
+        }
+    }
+
+    /// Passes one numeral in digits. A plain space parts two numerals, as in `2 100.00`, unless the groups show otherwise.
+    fn numeral<'t>(&self, scan: &mut Scan<'t>) -> &'t str {
+        let start = *scan;
+        let spaced = scan.attempt(|scan| {
+            scan.digits(1..=3)?;
+            let mut is_one = self.has_decimal_comma == Some(true);
+            let mut groups = 0;
+            while let Some((mark, group)) =
+                scan.attempt(|scan| Some((scan.one_of(&[" ", "'", "\u{a0}"])?, scan.digits(3..=3)?)))
+            {
+                is_one |= mark != " " || group < 100;
+                groups += 1;
+                if groups > 5 {
+                    return None;
+                }
+            }
+            let has_comma = scan.goes_on(&[',']);
+            if has_comma || scan.goes_on(&['.']) {
+                scan.skip();
+                let places = run_of(scan, &['.', ',']).len();
+                is_one |= has_comma && places <= 2;
+            }
+            is_one |= scan.sees(|scan| scan.then(POINT_GROUPED)) && !start.text[start.at..scan.at].contains('.');
+            (groups > 0 && is_one).then_some(())
+        });
+        if spaced.is_none() {
+            run_of(scan, &['.', ',']);
+        }
+        &start.text[start.at..scan.at]
+    }
+
+    fn readings(&self, run: &str, start: Scan<'_>, end: Scan<'_>) -> Vec<String> {
+        match (ungroup(run, '.'), ungroup(run, ',')) {
+            (Some(point), Some(comma)) if point != comma => match self.has_decimal_comma {
+                _ if run.contains([' ', '\'', GROUP_SPACE]) => vec![if run.contains(',') { comma } else { point }],
+                Some(true) => vec![comma],
+                None if run.contains('.')
+                    && (end.sees(|scan| scan.then(POINT_GROUPED))
+                        || POINT_GROUPED.contains(&split_currency(start.before()).1)) =>
+                {
+                    vec![comma, point]
+                }
+                _ => vec![point],
+            },
+            (point, comma) => point.or(comma).into_iter().collect(),
+        }
+    }
+
+    /// Records an amount with the sign that stands around it.
+    fn add(&mut self, magnitude: &str, start: Scan<'_>, end: Scan<'_>) {
+        let (lead, currency) = split_currency(start.before());
+        let written = &start.text[start.at..end.at];
+        let has_cents = written.rfind(['.', ',']).is_some_and(|mark| written.len() - mark == 3);
+        let mut span = start.at..end.at;
+        let mut signs: &[&str] = &[""];
+        if let Some(before) = lead.strip_suffix('-') {
+            // The dash of 10-20 or 10kg-20kg, or the end of a ruled line.
+            let follows_number = self.last_end.and_then(|end| before.get(end..)).is_some_and(|between| {
+                between.len() <= 6 && !between.contains([' ', '\n', '\0', ',', ':', '(', '=', '~', '|', '、', ';', '/'])
+            });
+            if !follows_number && !before.ends_with(|c: char| c == '-' || c.is_ascii_digit()) {
+                // INV-2024 is a code, and of DISCOUNT-5.00 the sign is unknown.
+                let follows_word = before.ends_with(is_letter) && split_currency(before).1.is_empty();
+                signs = if follows_word { &[] } else { &["-"] };
+                span.start = before.len();
+            }
+        } else if let Some(before) = negation(lead) {
+            signs = &["-"];
+            span.start = before.len();
+        } else if has_cents
+            && end.rest().strip_prefix('-').is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '\0']))
+        {
+            signs = &["-"];
+            span.end += 1;
+        } else if lead.ends_with('(')
+            && end.rest().starts_with(')')
+            && (written.contains(['.', ',']) || !currency.is_empty())
+        {
+            // Accounts write a loss so, and prose an aside.
+            signs = &["", "-"];
+        }
+        self.last_end = Some(end.at);
+        let values = signs.iter().filter_map(|sign| plain(&format!("{sign}{magnitude}")));
+        self.found.extend(values.map(|value| (value, span.clone())));
+    }
+}
+
+/// The text before a minus sign that is a word, a triangle, or a dash that cannot be a bullet.
+fn negation(lead: &str) -> Option<&str> {
+    let tight = lead.strip_suffix(' ').unwrap_or(lead);
+    let words = ["minus", "negative", "マイナス", "마이너스", "영하", "▲", "△"];
+    let spelt = words.iter().find_map(|word| tight.strip_suffix(word)).filter(|before| {
+        // "10 minus 3" subtracts.
+        !before.ends_with(is_letter)
+            && !(tight.ends_with("minus") && before.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit()))
+    });
+    spelt.or_else(|| {
+        let before = tight.strip_suffix('-')?;
+        let (label, currency) = split_currency(before);
+        let is_range = label.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit());
+        (before.ends_with(": ") || (!currency.is_empty() && !is_range)).then_some(before)
+    })
+}
+
+/// Splits off the currency that ends a text, which is empty if there is none.
+fn split_currency(text: &str) -> (&str, &str) {
+    let tight = text.strip_suffix(' ').unwrap_or(text);
+    let sign_length = tight.chars().next_back().filter(|c| "$€£¥₩₹".contains(*c)).map_or(0, char::len_utf8);
+    let unsigned = &tight[..tight.len() - sign_length];
+    let letters = unsigned.bytes().rev().take(4).take_while(u8::is_ascii_alphabetic).count();
+    match sign_length {
+        0 if is_currency(&tight[tight.len() - letters..]) => tight.split_at(tight.len() - letters),
+        0 => (text, ""),
+        // US$ and S$.
+        _ => (&unsigned[..unsigned.len() - if letters <= 2 { letters } else { 0 }], &tight[unsigned.len()..]),
+    }
+}
+
+/// Applies what follows the digits. `None` if that makes them part of a code.
+fn scaled(scan: &mut Scan<'_>, value: &str, start: Scan<'_>) -> Option<String> {
+    let has_fraction = start.text[start.at..scan.at].contains('.');
+    if scan.rest().trim_start_matches(' ').starts_with(|c| unit(c).is_some()) {
+        return Some(numerals::east_asian(scan, Some(Rational::from_json(&plain(value)?)?))?.to_string());
+    }
+    let exponent = scan.attempt(|scan| {
+        scan.rest().starts_with('e').then(|| scan.at += 1)?;
+        let sign = scan.one_of(&["-", "+"]);
+        let power = scan.digits(1..=2).filter(|_| (has_fraction || sign.is_some()) && !scan.at_letter())?;
+        Some(format!("{value}e{}{power}", sign.unwrap_or("")))
+    });
+    if exponent.is_some() {
+        return exponent;
+    }
+    let mut factor = 1_i64;
+    while let Some(scale) = numerals::english_scale(scan) {
+        factor = factor.checked_mul(scale)?;
+    }
+    let is_money = || !split_currency(start.before()).1.is_empty();
+    if factor == 1 {
+        let abbreviated = scan.word(|word| match word {
+            "k" => Some(1000),
+            "mn" => Some(1_000_000),
+            "bn" => Some(1_000_000_000),
+            "m" | "mm" if is_money() => Some(1_000_000),
+            "b" if is_money() => Some(1_000_000_000),
+            _ => None,
+        });
+        factor = abbreviated.unwrap_or(1);
+    }
+    let suffix = scan.peek_word();
+    let is_unit = suffix.is_empty() || has_fraction || UNITS.contains(&suffix) || is_currency(suffix);
+    let after = Scan { at: scan.at + suffix.len(), ..*scan };
+    let is_code = (after.at_digit() && suffix != "x") || after.goes_on(&['_']);
+    if !is_unit || is_code || scan.rest().starts_with(['½', '¼', '¾', '⅓', '⅔']) {
+        return None;
+    }
+    if factor == 1 {
+        return Some(value.to_owned());
+    }
+    Some(Rational::from_json(&plain(value)?)?.multiply(&factor.into())?.to_string())
+}
+
+/// Passes whole numbers that are joined into something that is no amount: `3/4`, `16:9`, `555-0123`, `12-34-56`.
+fn code(scan: &mut Scan<'_>) -> Option<()> {
+    let run = run_of(scan, &['-', '/', ':']);
+    let (left, right) = run.split_once(['-', '/', ':'])?;
+    let is_pair = right.bytes().all(|byte| byte.is_ascii_digit());
+    let is_padded = |side: &str| side.len() > 1 && side.starts_with('0');
+    let is_round = left.ends_with('0') && right.ends_with("00");
+    let rises = left.len() == right.len() && left < right;
+    let is_range = run.contains('-') && !is_padded(left) && !is_padded(right) && (run.len() <= 7 || is_round || rises);
+    (!(is_pair && (is_range || scan.goes_on(&['.', ','])))).then(|| skip_code(scan))
+}
+
+fn skip_code(scan: &mut Scan<'_>) {
+    while scan.at_digit() || scan.at_letter() || scan.goes_on(&['-', '/', '.', '_']) {
+        scan.skip();
+    }
+}
+
+/// Digits with two decimals, which are an amount even where a scan has lost the space before them.
+fn price(scan: &mut Scan<'_>) -> Option<i32> {
+    scan.digits(1..=9)?;
+    scan.eat(".")?;
+    scan.digits(2..=2).filter(|_| !scan.goes_on(&['.']))
+}
+
+fn in_words(scan: &mut Scan<'_>) -> Option<Rational> {
+    let start = *scan;
+    let first = scan.rest().chars().next()?;
+    if first.is_ascii() {
+        return scan
+            .at_letter()
+            .then(|| numerals::english(scan))?
+            .filter(|_| !start.before().ends_with("no ") || start.peek_word() != "one");
+    }
+    let is_numeral = |c: char| digit(c).or(unit(c)).is_some();
+    if is_hangul(first) {
+        let native = scan.attempt(|scan| {
+            let value = numerals::native_korean(scan)?;
+            // Without the space, 한번 and 세대 are other words.
+            let is_clear = scan.at - start.at > 3 || scan.rest().starts_with([' ', '명']);
+            (is_clear && scan.sees(|scan| scan.then(KOREAN_COUNTERS))).then_some(i64::from(value).into())
+        });
+        if native.is_some() || !is_numeral(first) || matches!(first, '억' | '조') || start.before().ends_with(is_hangul)
+        {
+            return native;
+        }
+        let value = numerals::east_asian(scan, None).filter(|value| *value >= 10.into())?;
+        let is_clear = scan.at - start.at > 3 || scan.rest().starts_with([' ', '원']);
+        return (is_clear && scan.sees(|scan| scan.then(KOREAN_COUNTERS))).then_some(value);
+    }
+    let continues_word = |c: char| is_numeral(c) || c.is_ascii_digit() || "統唯同均単択画数何".contains(c);
+    if !is_numeral(first) || unit(first) >= Some(10_000) || start.before().ends_with(continues_word) {
+        return None;
+    }
+    let value = numerals::east_asian(scan, None)?;
+    let is_counted = scan.rest().starts_with(|c| JAPANESE_COUNTERS.contains(c))
+        || scan.sees(|scan| scan.one_of(&["時間", "分間", "ドル"]));
+    let is_long = scan.at - start.at > 3;
+    let is_amount = is_long && start.text[start.at..scan.at].contains(['万', '億']) && !scan.rest().starts_with('川');
+    (is_counted || is_amount || (is_long && !scan.rest().starts_with(is_kanji))).then_some(value)
+}
