@@ -88,3 +88,11 @@ pub(crate) fn generalise(path: &str) -> String {
     });
     pieces.collect::<Vec<_>>().join("[")
 }
+
+/// Whether a turn is feedback of outvet's. The words tell, since a saved or forwarded conversation keeps nothing else.
+pub(crate) fn is_feedback(turn: &str) -> bool {
+    let mut openings =
+        Language::codes().filter_map(Language::from_code).map(|language| language.say("feedback_opening", &[]));
+    // A note on a recurring error or on lost parts may come first.
+    openings.any(|opening| turn.lines().take(4).any(|line| line == opening))
+}

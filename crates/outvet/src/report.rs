@@ -39,6 +39,9 @@ pub struct Report<T = Value> {
     pub errors: Vec<Issue>,
     pub warnings: Vec<Issue>,
     pub repairs: Vec<Repair>,
+    /// Where the values that need evidence stand. An invalid reply has it too, for those that were found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
     /// What to tell the model. Present only when the reply is not valid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feedback: Option<String>,
@@ -46,8 +49,8 @@ pub struct Report<T = Value> {
 
 impl<T> Report<T> {
     pub(crate) fn with_value<U>(self, value: Option<U>) -> Report<U> {
-        let Self { valid, stage, errors, warnings, repairs, feedback, .. } = self;
-        Report { valid, stage, value, errors, warnings, repairs, feedback }
+        let Self { valid, stage, errors, warnings, repairs, evidence, feedback, .. } = self;
+        Report { valid, stage, value, errors, warnings, repairs, evidence, feedback }
     }
 }
 
@@ -156,6 +159,21 @@ pub(crate) fn locate(issues: &mut [Issue], reply: &str) {
         issue.column = place.column;
         issue.position = place.position;
     }
+}
+
+/// Where a value stands in a source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    pub path: String,
+    /// The source's name.
+    pub source: String,
+    /// Counts code points of the source from 0.
+    pub start: usize,
+    /// The first code point after it.
+    pub end: usize,
+    /// What the source has there.
+    pub text: String,
 }
 
 /// A change that was made to a reply on the way to its value.

@@ -1,5 +1,7 @@
 //! One turn of a conversation, in the form that all APIs share.
 
+use std::borrow::Cow;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +111,15 @@ impl Attachment {
     pub fn is_image(&self) -> bool {
         self.media_type.starts_with("image/")
     }
+
+    /// The content, if it is at hand and is text.
+    pub(crate) fn text(&self) -> Option<String> {
+        let media_type = self.media_type.split(';').next()?.trim().to_ascii_lowercase();
+        let is_data = media_type.starts_with("application/")
+            && ["json", "xml", "yaml"].iter().any(|end| media_type.ends_with(end));
+        let data = self.data.as_ref().filter(|_| is_data || media_type.starts_with("text/"))?;
+        String::from_utf8(BASE64_STANDARD.decode(data).ok()?).ok()
+    }
 }
 
 impl Message {
@@ -142,6 +153,12 @@ impl Message {
     /// What a tool returned for the call with this id.
     pub fn tool(call_id: impl Into<String>, content: impl Into<String>) -> Self {
         Self { tool_call_id: Some(call_id.into()), ..Self::new(Role::Tool, content) }
+    }
+
+    /// Its own text, and then that of each attachment that is text.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let attached = self.attachments.iter().filter_map(Attachment::text).map(Cow::Owned);
+        [Cow::Borrowed(self.content.as_str())].into_iter().chain(attached)
     }
 
     /// What errors and warnings call it.

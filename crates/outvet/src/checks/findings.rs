@@ -3,7 +3,7 @@
 use super::Unjudged;
 use crate::feedback;
 use crate::messages::Language;
-use crate::report::{self, Issue, Repair, Report, Stage};
+use crate::report::{self, Evidence, Issue, Repair, Report, Stage};
 
 /// A report lists this many errors, and as many warnings, and counts the rest.
 const MOST_ISSUES: usize = 10_000;
@@ -20,6 +20,7 @@ pub(crate) struct Findings {
     pub errors: Vec<Issue>,
     pub warnings: Vec<Issue>,
     pub repairs: Vec<Repair>,
+    pub evidence: Vec<Evidence>,
     /// The values that a rule in Python or JavaScript has yet to judge.
     pub unjudged: Vec<Unjudged>,
     omitted_errors: usize,
@@ -63,10 +64,11 @@ impl Findings {
         language: Language,
         as_written: Option<&Rewrite<'_>>,
     ) -> Report<T> {
-        let Self { mut errors, mut warnings, repairs, omitted_errors, .. } = self;
+        let Self { mut errors, mut warnings, repairs, evidence, omitted_errors, .. } = self;
         report::locate(&mut warnings, reply);
         let Some(stage) = errors.iter().map(|issue| issue.stage).min() else {
-            return Report { valid: true, stage: Stage::Completed, value, errors, warnings, repairs, feedback: None };
+            let stage = Stage::Completed;
+            return Report { valid: true, stage, value, errors, warnings, repairs, evidence, feedback: None };
         };
         errors.sort_by_key(|issue| (issue.stage, issue.span.start));
         report::locate(&mut errors, reply);
@@ -77,6 +79,6 @@ impl Findings {
         if omitted_errors > 0 {
             errors.push(language.issue(stage, "limit_exceeded", "too_many_errors", &[("count", &omitted_errors)]));
         }
-        Report { valid: false, stage, value: None, errors, warnings, repairs, feedback }
+        Report { valid: false, stage, value: None, errors, warnings, repairs, evidence, feedback }
     }
 }

@@ -1,5 +1,6 @@
 //! The semantic stage. Each kind of check is a [`Check`] that reads a [`Subject`] and adds to the [`Findings`].
 
+mod evidence;
 mod findings;
 mod foreign;
 mod function;
@@ -8,6 +9,7 @@ mod rules;
 mod subject;
 mod type_guard;
 
+pub(crate) use evidence::{Candidates, INPUT, Occasion};
 pub(crate) use findings::{Findings, Level};
 pub(crate) use foreign::{ForeignRule, Unjudged, report_verdicts};
 pub use foreign::{ForeignViolation, Site, Verdicts};
@@ -26,6 +28,7 @@ use crate::error::Error;
 use crate::expr::{Scope, Selector, Shape, Template};
 use crate::json::Value;
 use crate::messages::Language;
+use crate::schema::Schema;
 use crate::vocabulary::NamedVocabulary;
 
 /// The keys of a contract that hold checks, in the order that they run. Each key has a list, and its function compiles
@@ -33,6 +36,7 @@ use crate::vocabulary::NamedVocabulary;
 pub(crate) const KINDS: &[(&str, CompileChecks)] = &[
     ("rules", rules::compile), //
     ("prose", prose::compile),
+    ("evidence", evidence::compile),
 ];
 
 type CompileChecks = fn(&[Value], &mut Compiler<'_, '_>) -> Vec<Arc<dyn Check>>;
@@ -61,10 +65,23 @@ pub(crate) trait Check: Send + Sync {
     fn rules(&self) -> &[Rule] {
         &[]
     }
+
+    /// The names of the sources that it reads. No reply is checked while one is missing.
+    fn source_names(&self) -> &[String] {
+        &[]
+    }
+
+    /// The values that the sources leave the model to choose from.
+    fn candidates(&self, _occasion: &Occasion<'_>) -> Result<Vec<Candidates>, Error> {
+        Ok(Vec::new())
+    }
 }
 
 /// What a check is compiled with.
 pub(crate) struct Compiler<'c, 's> {
+    pub schema: &'s Schema,
+    /// The values of `x-evidence` as written, where they have lines.
+    pub evidence_marks: &'c [&'c Value],
     /// What the schema says of the whole reply.
     pub root: Shape<'s>,
     /// `params`, `vocab` and each `let`.
@@ -79,14 +96,20 @@ impl<'s> Compiler<'_, 's> {
     /// Compiles the path that is written under `key`, and gives what the schema says of the values that it leads to.
     pub fn path(&mut self, written: &Value, key: &str) -> (Selector, Shape<'s>) {
         let (selector, shape) = Selector::compile(written, key, &self.root, self.diagnostics);
-        TypeGuard::collect(&selector, self.root.clone(), &mut self.type_guards);
+        self.guard(&selector);
         (selector, shape)
+    }
+
+    /// Refuses the values that would let a reply get past `path`, where the schema leaves their type open.
+    pub fn guard(&mut self, path: &Selector) {
+        TypeGuard::collect(path, self.root.clone(), &mut self.type_guards);
     }
 }
 
 /// What a hint is written with.
 pub(crate) struct Prompt<'p> {
     pub language: Language,
+    pub mentions_evidence: bool,
     /// Fills in a template from the request's parameters. The text names the template in an error.
     pub render: &'p dyn Fn(&Template, &str) -> Result<String, Error>,
 }

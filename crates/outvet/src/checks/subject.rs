@@ -6,7 +6,8 @@ use crate::json::tape::{NodeId, Tape};
 use crate::limits::Limits;
 use crate::messages::{Arguments, Language};
 use crate::report::{Issue, Stage};
-use crate::schema::FailedNodes;
+use crate::schema::{FailedNodes, Schema};
+use crate::sources::Sources;
 
 /// Everything is borrowed, so making one allocates nothing.
 pub(crate) struct Subject<'t> {
@@ -15,6 +16,8 @@ pub(crate) struct Subject<'t> {
     pub paths: Paths<'t>,
     /// What failed the schema or a vocabulary, if anything did.
     pub failed_nodes: Option<&'t FailedNodes>,
+    pub schema: &'t Schema,
+    pub sources: &'t Sources,
     pub bindings: &'t [Val<'static>],
     pub language: Language,
     pub limits: &'t Limits,

@@ -1,14 +1,17 @@
 //! A contract's own test cases.
 
-use crate::definition::{Diagnostics, Fields};
-use crate::error::Error;
+use crate::checks::INPUT;
+use crate::definition::{Diagnostics, Fields, Location};
+use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::report::{Issue, Report};
+use crate::sources::Sources;
 use crate::text::listed;
 
 pub(crate) struct Example {
     pub name: String,
     pub params: Option<Value>,
+    pub sources: Sources,
     pub reply: String,
     pub valid: bool,
     /// Error types or rule ids.
@@ -25,7 +28,7 @@ pub struct ExampleResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     pub reply: String,
-    /// Absent if the example's parameters were refused.
+    /// Absent if the example's parameters or sources were refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub report: Option<Report<()>>,
 }
@@ -34,7 +37,7 @@ pub(super) fn compile(index: usize, value: &Value, diagnostics: &mut Diagnostics
     let fields = Fields::new(
         value,
         "example",
-        &["name", "params", "reply", "valid", "errors"],
+        &["name", "params", "sources", "reply", "valid", "errors"],
         &["reply", "valid"],
         diagnostics,
     );
@@ -49,13 +52,34 @@ pub(super) fn compile(index: usize, value: &Value, diagnostics: &mut Diagnostics
         Some(value) => value.to_string(),
         None => String::new(),
     };
+    let mut sources = Sources::new();
+    if let Some(written) = fields.get("sources") {
+        match read_sources(written) {
+            Ok(given) => sources = given,
+            Err(error) => diagnostics.error(Location::value(written), Problem::new(error.to_string())),
+        }
+    }
     Example {
+        sources,
         name: fields.text("name", diagnostics).unwrap_or_else(|| format!("example {}", index + 1)),
         params: fields.get("params").cloned(),
         reply,
         valid: fields.read("valid", "true or false", diagnostics, Value::as_bool).unwrap_or_default(),
         errors: Some(errors).filter(|errors| !errors.is_empty()),
     }
+}
+
+/// An object of names and texts, or the text of `input` alone.
+pub(crate) fn read_sources(written: &Value) -> Result<Sources, Error> {
+    let mistake = || Error::usage(Problem::new("`sources` must be a text, or an object of names and texts"));
+    if let Some(text) = written.as_str() {
+        return Sources::new().with(INPUT, text);
+    }
+    let mut sources = Sources::new();
+    for (name, text) in written.as_object().ok_or_else(mistake)?.iter() {
+        sources = sources.with(name, text.as_str().ok_or_else(mistake)?)?;
+    }
+    Ok(sources)
 }
 
 impl Example {

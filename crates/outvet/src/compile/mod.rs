@@ -8,6 +8,7 @@ mod unchecked;
 mod vocabularies;
 
 pub use example::ExampleResult;
+pub(crate) use example::read_sources;
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -40,6 +41,8 @@ pub(crate) struct Compiled {
     pub schema: Schema,
     pub vocabularies: Vec<NamedVocabulary>,
     pub checks: Vec<Arc<dyn Check>>,
+    /// The sources that the checks read.
+    pub source_names: Vec<String>,
     /// The schema as written, with `x-keys` spelt out.
     pub document: Value,
     /// The contract as written, with its schema in place of the schema's file.
@@ -109,7 +112,8 @@ pub(crate) fn compile(definition: &Definition, context: &LoadContext) -> Result<
             diagnostics.errors = again.errors;
         }
     }
-    let mut compiled = assemble(fields, schema, expanded, vocabularies, context, &mut diagnostics);
+    let marks = unchecked::evidence_marks(schema_document, &mut diagnostics);
+    let mut compiled = assemble(fields, schema, expanded, &marks, vocabularies, context, &mut diagnostics);
     vocabularies::explain_text_columns(&compiled.vocabularies, document, &mut diagnostics);
     if compiled.checks.is_empty() {
         unchecked::warn_if_vacuous(&compiled.schema, schema_document, &mut diagnostics);
@@ -159,6 +163,7 @@ fn assemble(
     fields: Fields<'_>,
     schema: Schema,
     document: Value,
+    evidence_marks: &[&Value],
     vocabularies: Vec<NamedVocabulary>,
     context: &LoadContext,
     diagnostics: &mut Diagnostics,
@@ -173,7 +178,15 @@ fn assemble(
     let instructions =
         fields.get("instructions").and_then(|text| Binder::new(&scope, text, diagnostics).template("instructions"));
     let root = Shape::Schema(&schema, vec![0]);
-    let compiler = Compiler { root, scope: &scope, vocabularies: &vocabularies, diagnostics, type_guards: Vec::new() };
+    let compiler = Compiler {
+        schema: &schema,
+        evidence_marks,
+        root,
+        scope: &scope,
+        vocabularies: &vocabularies,
+        diagnostics,
+        type_guards: Vec::new(),
+    };
     let checks = compile_checks(fields, compiler);
     drop(scope);
     let attempts =
@@ -195,6 +208,7 @@ fn assemble(
         instructions: instructions.unwrap_or_default(),
         document,
         vocabularies,
+        source_names: checks.iter().flat_map(|check| check.source_names()).cloned().collect(),
         checks,
         warnings: Vec::new(),
         written: Value::Null,

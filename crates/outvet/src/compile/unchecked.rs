@@ -38,12 +38,12 @@ pub(super) fn bare_schema<'d>(document: &'d Value, diagnostics: &mut Diagnostics
     &Value::Bool(true)
 }
 
-/// Refuses rules and prose checks that stand among a schema's keywords.
+/// Refuses rules, prose checks and evidence that stand among a schema's keywords.
 pub(super) fn refuse_misplaced_checks(schema: &Value, is_contract: bool, diagnostics: &mut Diagnostics) {
     for (key, value) in schema.as_object().into_iter().flat_map(|members| members.iter()) {
         let is_rules = is_contract && key == "rules" && value.as_array().is_some_and(|rules| !rules.is_empty());
         if (is_rules || holds_checks(key, value)) && !diagnostics.has_error_at(value) {
-            let list = if key == "prose" { "prose" } else { "rules" };
+            let list = if matches!(key, "prose" | "evidence") { key } else { "rules" };
             let advice = format!("list it under `{list}` at the top of the contract, beside `outvet` and `schema`");
             diagnostics.error(Location::key(value), never_runs(key).suggest(advice));
         }
@@ -68,6 +68,25 @@ pub(super) fn refuse_vocabulary_in_content(schema: &Value, root: &Value, diagnos
     }
 }
 
+/// The value of each `x-evidence`. One under `contentSchema` is refused, since that keyword checks nothing.
+pub(super) fn evidence_marks<'d>(schema: &'d Value, diagnostics: &mut Diagnostics) -> Vec<&'d Value> {
+    let mut marks: Vec<&Value> = schema.get("x-evidence").into_iter().collect();
+    for key in schema.as_object().into_iter().flat_map(|members| members.keys()) {
+        for part in subschemas(key, schema) {
+            let below = evidence_marks(part, diagnostics);
+            if key == "contentSchema"
+                && let Some(mark) = below.first()
+            {
+                let problem = Problem::new("`x-evidence` under `contentSchema` would never be checked")
+                    .suggest("make this an object or a list, in place of a string that holds JSON");
+                diagnostics.error(Location::key(mark), problem);
+            }
+            marks.extend(below);
+        }
+    }
+    marks
+}
+
 fn has_vocabulary(schema: &Value) -> bool {
     let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
     keywords
@@ -78,14 +97,17 @@ fn never_runs(key: &str) -> Problem {
     Problem::new(format!("`{}` is inside a JSON Schema here, where it would never be checked", shorten(key, 80)))
 }
 
-/// Whether a key that JSON Schema ignores has a rule or a prose check, alone, in a list or under names.
+/// Whether a key that JSON Schema ignores has a rule, a prose check or evidence, alone, in a list or under names.
 fn holds_checks(key: &str, value: &Value) -> bool {
     let is_keyword = schema::constrains(key) || HOLDS_SCHEMAS.contains(&key) || HOLDS_NAMED_SCHEMAS.contains(&key);
     if is_keyword || key.starts_with("x-") || matches!(key, "default" | "example" | "examples") {
         return false;
     }
-    let is_check =
-        |check: &Value| check["assert"].as_str().is_some() || (key == "prose" && check.get("amounts").is_some());
+    let is_check = |check: &Value| {
+        check["assert"].as_str().is_some()
+            || (key == "prose" && check.get("amounts").is_some())
+            || (key == "evidence" && check["at"].as_str().is_some())
+    };
     match value {
         Value::String(_) => key == "assert",
         Value::Array(listed) => key == "assert" || listed.iter().any(is_check),

@@ -23,6 +23,7 @@ use crate::repair::Repairs;
 use crate::reply::Unreadable;
 use crate::report::Report;
 use crate::run::{Run, RunResult};
+use crate::sources::Sources;
 use crate::wire::Profile;
 
 /// Everything that a reply has to satisfy. `T` is the type of the value that comes out.
@@ -90,6 +91,16 @@ impl<T> Contract<T> {
         self.engine.bindings().map(drop)
     }
 
+    /// The sources that the contract looks for evidence in.
+    pub fn source_names(&self) -> impl Iterator<Item = &str> {
+        self.engine.compiled.source_names.iter().map(String::as_str)
+    }
+
+    /// Fails if one of those sources has not been given, or one was given under a name that the contract does not know.
+    pub fn require_sources(&self) -> Result<(), Error> {
+        self.engine.require_sources()
+    }
+
     pub fn limits(&self) -> Limits {
         self.engine.limits
     }
@@ -117,6 +128,17 @@ impl<T> Contract<T> {
     /// It may hold other keys too, such as a previous step's whole value, unless one is a near miss of a declared name.
     pub fn with_params(&self, params: impl Into<Value>) -> Result<Self, Error> {
         Ok(self.with_engine(self.engine.with_params(&params.into())?))
+    }
+
+    /// The contract with the texts that its evidence is looked for in. Earlier sources of other names stay.
+    pub fn with_sources(&self, sources: Sources) -> Self {
+        self.with_engine(self.engine.with_sources(sources))
+    }
+
+    /// The contract with a conversation's sources, unless it has them already: the user's turns as `input` and `user`,
+    /// and the tools' results as `tool`. A run does this by itself.
+    pub fn with_conversation(&self, conversation: &Conversation) -> Result<Self, Error> {
+        Ok(self.with_engine(self.engine.with_conversation(&conversation.messages)?))
     }
 
     pub fn with_repairs(&self, repairs: Repairs) -> Self {
@@ -164,7 +186,8 @@ impl<T> Contract<T> {
 impl<T> Contract<T> {
     /// Checks a reply's syntax, schema and meaning. The report has a value only if all three pass.
     ///
-    /// If the contract needs parameters that were not given, every reply fails, with the type `params`.
+    /// If the contract needs parameters that were not given, every reply fails, with the type `params`. If it lacks a
+    /// source, the type is `sources`.
     pub fn check(&self, reply: &str) -> Report<T> {
         self.engine.check(reply, |subject, findings| decode_value(self.decode, subject, findings))
     }
@@ -189,18 +212,20 @@ impl<T> Contract<T> {
         self.engine.refuse_unfinished(reply, finish)
     }
 
-    /// Runs the contract's `examples`. One without `params` of its own uses this contract's.
+    /// Runs the contract's `examples`. One without `params` or `sources` of its own uses this contract's.
     pub fn test_examples(&self) -> Vec<ExampleResult> {
-        let check = |params: &Option<Value>, reply: &str| {
+        let check = |params: &Option<Value>, sources: &Sources, reply: &str| {
             let bound = params.clone().map_or_else(|| Ok(self.clone()), |params| self.with_params(params))?;
+            let bound = bound.with_sources(sources.clone());
             bound.require_params()?;
+            bound.require_sources()?;
             Ok(bound.check(reply).with_value(None))
         };
         let examples = self.engine.compiled.examples.iter();
-        examples.map(|example| example.result(check(&example.params, &example.reply))).collect()
+        examples.map(|example| example.result(check(&example.params, &example.sources, &example.reply))).collect()
     }
 
-    /// Starts a run that the caller drives. It fails if a parameter is missing, before any model is asked.
+    /// Starts a run that the caller drives. It fails if a parameter or a source is missing, before any model is asked.
     pub fn start(&self, conversation: impl Into<Conversation>) -> Result<Run<T>, Error> {
         Run::new(self.engine.clone(), self.decode, conversation.into())
     }

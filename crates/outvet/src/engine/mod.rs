@@ -2,6 +2,7 @@
 //!
 //! [`Contract`](crate::Contract) is an engine and the type of its values, so nothing here is compiled once for each type.
 
+mod evidence;
 mod names;
 mod pending;
 mod pipeline;
@@ -15,7 +16,7 @@ pub use strategy::Strategy;
 
 use std::sync::{Arc, OnceLock};
 
-use crate::checks::{Check, Compiler, ForeignRule};
+use crate::checks::{Candidates, Check, Compiler, ForeignRule};
 use crate::compile::{self, Compiled, LoadContext};
 use crate::definition::{Definition, Diagnostics};
 use crate::error::{Error, ErrorKind, Problem};
@@ -24,6 +25,7 @@ use crate::json::{Map, Value};
 use crate::limits::Limits;
 use crate::messages::Language;
 use crate::repair::Repairs;
+use crate::sources::Sources;
 use crate::wire::{Narrowed, Wire};
 
 /// A clone shares everything that is large.
@@ -32,6 +34,11 @@ pub(crate) struct Engine {
     pub compiled: Arc<Compiled>,
     /// An error for as long as a parameter is missing.
     bindings: Result<Bindings, Error>,
+    pub sources: Sources,
+    /// The sources came from another contract, so a name that this one does not read is no mistake.
+    pub borrows_sources: bool,
+    /// They follow from `sources` and `bindings`, and are found again when either changes.
+    candidates: OnceLock<Result<Arc<[Candidates]>, Error>>,
     pub repairs: Repairs,
     pub limits: Limits,
     pub attempts: usize,
@@ -42,7 +49,7 @@ pub(crate) struct Engine {
     rules_end: usize,
     foreign_rules: usize,
     pub wire: Option<Arc<Wire>>,
-    /// It follows from `wire` and `bindings`, and is made again when either changes.
+    /// It follows from `wire`, `bindings`, `sources` and `strategy`, and is made again when one changes.
     narrowed: OnceLock<Arc<Narrowed>>,
     pub strategy: Strategy,
 }
@@ -61,6 +68,9 @@ impl Engine {
         }
         Ok(Self {
             bindings,
+            sources: Sources::new(),
+            borrows_sources: false,
+            candidates: OnceLock::new(),
             repairs: compiled.repairs,
             limits,
             attempts: compiled.attempts,
@@ -86,13 +96,20 @@ impl Engine {
 
     pub fn with_params(&self, params: &Value) -> Result<Self, Error> {
         let bindings = Ok(self.compiled.bind(params, &self.limits)?);
-        Ok(Self { bindings, narrowed: OnceLock::new(), ..self.clone() })
+        Ok(Self { bindings, ..self.for_another_request() })
+    }
+
+    pub fn set_strategy(&mut self, strategy: Strategy) {
+        self.strategy = strategy;
+        self.narrowed = OnceLock::new();
     }
 
     /// Adds the rule that `make` gives for the path `at`.
     pub fn with_rule(&self, id: &str, at: &str, make: impl FnOnce(Selector) -> Arc<dyn Check>) -> Result<Self, Error> {
         let mut diagnostics = Diagnostics::default();
         let mut compiler = Compiler {
+            schema: &self.compiled.schema,
+            evidence_marks: &[],
             root: Shape::Schema(&self.compiled.schema, vec![0]),
             scope: &Scope::default(),
             vocabularies: &self.compiled.vocabularies,

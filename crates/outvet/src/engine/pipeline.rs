@@ -69,6 +69,9 @@ impl Engine {
         if let Err(error) = &self.bindings {
             return Err(Findings::of_error(Issue::new(Stage::Semantic, "params", error.to_string())));
         }
+        if let Err(error) = self.require_sources() {
+            return Err(Findings::of_error(Issue::new(Stage::Semantic, "sources", error.to_string())));
+        }
         let reading = reply::read(reply, self.root_types(), self.repairs, &self.limits)
             .map_err(|fault| Findings::of_error(reply::explain(reply, &fault, self.language())))?;
         let repairs = reading.repairs.iter().map(|kind| Repair::new(kind.name(), "$".to_owned())).collect();
@@ -215,7 +218,9 @@ impl Engine {
         let bindings = self.bindings.as_deref().unwrap_or_default();
         let language = self.language();
         let limits = &self.limits;
-        Subject { tape, paths: Paths::new(tape), failed_nodes, bindings, language, limits, arrived }
+        let schema = &self.compiled.schema;
+        let sources = &self.sources;
+        Subject { tape, paths: Paths::new(tape), failed_nodes, schema, sources, bindings, language, limits, arrived }
     }
 
     #[inline]

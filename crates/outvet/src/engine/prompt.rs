@@ -1,5 +1,7 @@
 //! The system prompt: the instructions, the schema, and the rules' hints with this request's limits.
 
+use indexmap::IndexMap;
+
 use super::Engine;
 use crate::checks::Prompt;
 use crate::error::{Error, ErrorKind, Problem};
@@ -11,6 +13,8 @@ use crate::vocabulary::NamedVocabulary;
 
 /// A vocabulary is listed in the prompt only if it takes no more bytes than this.
 const LONGEST_LIST: usize = 8000;
+/// A longer list of candidates tells the model no more than the source does.
+const MOST_CANDIDATES: usize = 12;
 
 impl Engine {
     pub fn prompt(&self) -> Result<String, Error> {
@@ -26,8 +30,13 @@ impl Engine {
         };
         let mut hints = Vec::new();
         for check in self.checks.iter() {
-            hints.extend(check.hints(&Prompt { language, render: &render })?);
+            hints.extend(check.hints(&Prompt {
+                language,
+                mentions_evidence: self.strategy.mentions_evidence,
+                render: &render,
+            })?);
         }
+        hints.extend(self.candidate_hints()?);
         hints.retain(|hint| !hint.is_empty());
         let used =
             compiled.vocabularies.iter().enumerate().filter(|(place, _)| compiled.schema.uses_vocabulary(*place));
@@ -45,6 +54,22 @@ impl Engine {
             },
         ];
         Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// The short lists of candidates that the wire schema does not hold.
+    fn candidate_hints(&self) -> Result<Vec<String>, Error> {
+        let mut paths_by_values = IndexMap::<String, Vec<String>>::new();
+        for (index, list) in self.candidates()?.iter().enumerate().filter(|_| self.strategy.lists_candidates) {
+            let is_in_schema = self.narrowed().is_some_and(|narrowed| narrowed.limited.contains(&index));
+            if !is_in_schema && (1..=MOST_CANDIDATES).contains(&list.values.len()) {
+                let values: Vec<String> = list.values.iter().map(Value::to_string).collect();
+                paths_by_values.entry(values.join(", ")).or_default().push(list.at.to_string());
+            }
+        }
+        let hint = |(values, paths): (String, Vec<String>)| {
+            self.language().say("prompt_candidates", &[("paths", &paths.join(", ")), ("values", &values)])
+        };
+        Ok(paths_by_values.into_iter().map(hint).collect())
     }
 
     /// Nothing that the provider shows to the model by itself is repeated.

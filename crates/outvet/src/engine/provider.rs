@@ -1,6 +1,6 @@
 //! The contract as one provider takes it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -30,17 +30,28 @@ impl Engine {
         self.wire.as_deref().filter(|wire| wire.reshapes)
     }
 
-    fn narrowed(&self) -> Option<&Narrowed> {
-        let wire = self.wire.as_ref().filter(|_| self.strategy.puts_rules_in_schema)?;
-        Some(self.narrowed.get_or_init(|| wire.narrowed(&self.compiled.wire_input(), self.bindings.as_deref().ok())))
+    pub(super) fn narrowed(&self) -> Option<&Narrowed> {
+        let wire = self.wire.as_ref()?;
+        Some(self.narrowed.get_or_init(|| self.narrow(wire)))
+    }
+
+    fn narrow(&self, wire: &Wire) -> Arc<Narrowed> {
+        let mut input = self.compiled.wire_input();
+        if !self.strategy.puts_rules_in_schema {
+            input.rules.clear();
+        }
+        let bindings = self.bindings.as_deref().ok();
+        if self.strategy.puts_candidates_in_schema
+            && let Ok(candidates) = self.candidates()
+            && let Some(limited) = wire.limited(&input, bindings, candidates)
+        {
+            return limited.into();
+        }
+        if self.strategy.puts_rules_in_schema { wire.narrowed(&input, bindings) } else { wire.plain().into() }
     }
 
     pub fn wire_schema(&self) -> &Value {
-        match (self.narrowed(), &self.wire) {
-            (Some(narrowed), _) => &narrowed.schema,
-            (None, Some(wire)) => &wire.schema,
-            (None, None) => &self.compiled.document,
-        }
+        self.narrowed().map_or(&self.compiled.document, |narrowed| &narrowed.schema)
     }
 
     pub fn to_wire(&self, value: &Value) -> Result<Value, Error> {

@@ -17,6 +17,7 @@ use crate::definition::Definition;
 use crate::error::{Error, ProblemKind};
 use crate::json::Value;
 use crate::report::Report;
+use crate::sources::Sources;
 use crate::vocabulary::{Table, Vocabulary};
 
 /// Adds a rule in Python or JavaScript. With `is_type` it is a Pydantic or Zod type, which is shown a value that has
@@ -97,8 +98,28 @@ pub fn first_example(contract: &Contract) -> Option<(String, String)> {
     Some((reply, example.get("params").map(Value::to_string).unwrap_or_default()))
 }
 
+/// The `sources` of the contract's first example.
+pub fn first_example_sources(contract: &Contract) -> Option<Value> {
+    contract.engine.compiled.written["examples"].as_array()?.first()?.get("sources").cloned()
+}
+
+/// Reads a `sources` field: an object of names and texts, or the text of `input` alone.
+pub fn sources_from(written: &Value) -> Result<Sources, Error> {
+    crate::compile::read_sources(written)
+}
+
+/// The sources that a contract has been given. Their indexes are shared.
+pub fn sources_of(contract: &Contract) -> Sources {
+    contract.engine.sources.clone()
+}
+
+/// As [`Contract::with_sources`], for a contract that is derived from another and may read only some of its sources.
+pub fn with_borrowed_sources(contract: &Contract, sources: Sources) -> Contract {
+    contract.with_sources(sources).changed(|engine| engine.borrows_sources = true)
+}
+
 pub fn with_strategy(contract: &Contract, strategy: Strategy) -> Contract {
-    contract.changed(|engine| engine.strategy = strategy)
+    contract.changed(|engine| engine.set_strategy(strategy))
 }
 
 /// Whether it was read as a bare schema for want of anything better, as `{"name": "order"}` is.

@@ -76,13 +76,13 @@ impl<'t> View<'t> {
 /// A reply that has passed, for a caller that builds its own value.
 pub struct Passed<'t> {
     pub value: View<'t>,
-    /// It needed no repair, and has no warning.
+    /// It needed no repair, and has no warning and no evidence.
     pub is_clean: bool,
 }
 
 impl<'t> Passed<'t> {
     fn new(subject: &Subject<'t>, findings: &Findings) -> Self {
-        let is_clean = findings.repairs.is_empty() && findings.warnings.is_empty();
+        let is_clean = findings.repairs.is_empty() && findings.warnings.is_empty() && findings.evidence.is_empty();
         Self { value: View { tape: subject.tape, node: 0 }, is_clean }
     }
 }

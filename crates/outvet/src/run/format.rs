@@ -56,7 +56,14 @@ impl<T> Run<T> {
 
     /// It reports whether that changes the request.
     fn take_rules_out(&mut self) -> bool {
-        self.engine.strategy.puts_rules_in_schema = false;
+        let mut strategy = self.engine.strategy;
+        strategy.puts_rules_in_schema = false;
+        strategy.puts_candidates_in_schema = false;
+        self.engine.set_strategy(strategy);
+        // The candidates move to the prompt.
+        if let Ok(system) = system_prompt(&self.engine, &self.result.conversation.messages) {
+            self.request.system = system;
+        }
         let plain = self.engine.wire_schema();
         match &mut self.request.schema {
             Some(sent) if sent != plain => {

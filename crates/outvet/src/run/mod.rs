@@ -58,7 +58,10 @@ fn system_prompt(engine: &Engine, own: &[Message]) -> Result<String, Error> {
 impl<T> Run<T> {
     pub(crate) fn new(engine: Engine, decode: Decode<T>, conversation: Conversation) -> Result<Self, Error> {
         let Conversation { mut messages, previous_response_id } = conversation;
-        let warnings = opening::prepare(&mut messages)?;
+        let mut warnings = opening::prepare(&mut messages)?;
+        warnings.extend(engine.unread_attachments(&messages));
+        let engine = engine.with_conversation(&messages)?;
+        engine.require_sources()?;
         let (own_system, messages): (Vec<_>, Vec<_>) =
             messages.into_iter().partition(|message| message.role == Role::System);
         let name = engine.compiled.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
@@ -76,6 +79,7 @@ impl<T> Run<T> {
             ok: false,
             outcome: Outcome::Exhausted,
             value: None,
+            evidence: Vec::new(),
             error: None,
             usage: Usage::default(),
             attempts: Vec::new(),
@@ -189,6 +193,9 @@ impl<T> Run<T> {
             } else {
                 written
             }));
+        }
+        if report.valid {
+            self.result.evidence.clone_from(&report.evidence);
         }
         match ending {
             Some(outcome) => self.end(outcome),

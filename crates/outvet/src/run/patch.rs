@@ -114,7 +114,7 @@ impl Patch {
             PatchScope::Items => true,
             _ if issue.kind == "extra_forbidden" => false,
             PatchScope::Scalars => {
-                issue.rule.is_none() || (issue.suggestions.len() == 1 && issue.remedy == Remedy::Here)
+                issue.remedy == Remedy::Here && (issue.rule.is_none() || issue.suggestions.len() == 1)
             }
             PatchScope::Values => true,
         };

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::chat::{Conversation, Usage};
 use crate::json::Value;
-use crate::report::Report;
+use crate::report::{Evidence, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,6 +57,9 @@ pub struct RunResult<T = Value> {
     /// Present only when the outcome is `completed`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<T>,
+    /// Where the value's parts stand in the sources.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
     /// What the provider said, when the outcome is `provider_error`; or the budget that made it `exhausted`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -81,8 +84,8 @@ impl<T> RunResult<T> {
     }
 
     pub(crate) fn with_value<U>(self, value: Option<U>) -> RunResult<U> {
-        let Self { ok, outcome, error, usage, attempts, response_id, warnings, conversation, .. } = self;
-        RunResult { ok, outcome, value, error, usage, attempts, response_id, warnings, conversation }
+        let Self { ok, outcome, evidence, error, usage, attempts, response_id, warnings, conversation, .. } = self;
+        RunResult { ok, outcome, value, evidence, error, usage, attempts, response_id, warnings, conversation }
     }
 }
 

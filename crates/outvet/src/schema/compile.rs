@@ -53,8 +53,9 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut 
     }
     let has_vocabulary = nodes.iter().any(SchemaNode::has_vocabulary);
     let mut schema = Schema { nodes, dynamic_anchors, has_vocabulary };
-    if let Err((id, problem)) =
-        loops::check_cycles_and_infer_types(&mut schema).and_then(|()| schema.refuse_hidden_vocabulary())
+    if let Err((id, problem)) = loops::check_cycles_and_infer_types(&mut schema)
+        .and_then(|()| schema.refuse_hidden_vocabulary())
+        .and_then(|()| schema.refuse_idle_marks())
     {
         let site = compiler.sites[id as usize].value;
         compiler.diagnostics.error(Location::value(site.get("$ref").unwrap_or(site)), problem);
@@ -172,7 +173,9 @@ impl<'d> Compiler<'_, 'd> {
 
     fn node(&mut self, site: Site<'d>) -> SchemaNode {
         let draft = self.resolver.draft(site);
-        let blank = SchemaNode { types: Types::ALL, resource: site.resource, ..SchemaNode::default() };
+        let mark = site.value.get("x-evidence").filter(|mark| **mark != Value::Bool(false));
+        let evidence = mark.cloned().map(Box::new);
+        let blank = SchemaNode { types: Types::ALL, evidence, resource: site.resource, ..SchemaNode::default() };
         match site.value {
             Value::Bool(true) => return blank,
             Value::Bool(false) => return SchemaNode { types: Types::NONE, ..blank },
@@ -210,6 +213,9 @@ impl<'d> Compiler<'_, 'd> {
                 .filter(|value| **value != Value::Null)
                 .map(|value| note("default", value)),
             absent_as_null: site.value["x-absent-as-null"] == Value::Bool(true),
+            reads_as: self.read(site, "x-reads-as", "date, time or date-time", |value| {
+                ["date", "time", "date-time"].into_iter().find(|name| value.as_str() == Some(name))
+            }),
             hints: self.hints(site),
             ..blank
         }

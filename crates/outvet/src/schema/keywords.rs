@@ -96,7 +96,8 @@ const ASSERTIONS: [&str; 26] = [
     "$recursiveRef",
 ];
 
-const ANNOTATIONS: [&str; 20] = [
+const ANNOTATIONS: [&str; 21] = [
+    "x-evidence",
     "$schema",
     "$id",
     "id",

@@ -1,6 +1,7 @@
 //! The schema stage. Every draft of JSON Schema compiles to one graph of nodes, which the validator, the
 //! contract's own checks and the feedback all read.
 
+mod applying;
 mod compile;
 mod context;
 mod convert;
@@ -26,7 +27,7 @@ pub(crate) use fault::{Fault, FaultKind};
 pub(crate) use keywords::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS, constrains};
 pub(crate) use pattern::Pattern;
 pub(crate) use query::Lookup;
-pub(crate) use validate::{Exhausted, Validated, VocabularyUse, validate};
+pub(crate) use validate::{Exhausted, Validated, VocabularyUse, passes, validate};
 
 use std::cmp::Ordering;
 use std::ops::Index;
@@ -76,6 +77,10 @@ pub(crate) struct SchemaNode {
     pub default: Option<String>,
     /// From `x-absent-as-null`: whoever reads the value takes this property left out as null.
     pub absent_as_null: bool,
+    /// The settings of `x-evidence`, which the contract's checks read.
+    pub evidence: Option<Box<Value>>,
+    /// From `x-reads-as`: how evidence reads a string that has no `format`, in the names of formats.
+    pub reads_as: Option<&'static str>,
     /// The keywords that no provider enforces, as notes for the model, each with the types that it is about.
     pub hints: Vec<(Types, String)>,
     /// The document, or the subschema with an `$id`, that this node belongs to.

@@ -80,6 +80,36 @@ impl Schema {
         Ok(())
     }
 
+    /// An `x-evidence` that could never ask for anything would pass every reply.
+    pub(super) fn refuse_idle_marks(&self) -> Result<(), (SchemaId, Problem)> {
+        if self.evidence_marks().next().is_none() {
+            return Ok(());
+        }
+        let is_boolean = |id: SchemaId| self[id].possible.without(Types::NULL) == Types::BOOLEAN;
+        if let Some((id, _)) = self.evidence_marks().find(|(id, _)| is_boolean(*id)) {
+            let problem = Problem::new("`x-evidence` is on a boolean, and only text and numbers can stand in a source");
+            return Err((id, problem.suggest("ask for a quote in a field beside it")));
+        }
+        let logic = self.nodes.iter().filter_map(|node| node.logic.as_ref());
+        let leftovers = logic.flat_map(|logic| logic.unevaluated_items.into_iter().chain(logic.unevaluated_properties));
+        let mut pending: Vec<SchemaId> = self.nodes.iter().flat_map(SchemaNode::tests).chain(leftovers).collect();
+        let mut seen = HashSet::default();
+        while let Some(id) = pending.pop() {
+            if self[id].evidence.is_some() {
+                let message =
+                    "`x-evidence` cannot be used under `not`, `if`, `contains`, `propertyNames` or `unevaluated…`";
+                return Err((id, Problem::new(message).suggest("list the path under `evidence`")));
+            }
+            pending.extend(self[id].children().filter(|child| seen.insert(*child)));
+        }
+        Ok(())
+    }
+
+    /// Each schema that has `x-evidence`, with its settings.
+    pub fn evidence_marks(&self) -> impl Iterator<Item = (SchemaId, &Value)> {
+        (0..).zip(&self.nodes).filter_map(|(id, node)| Some((id, node.evidence.as_deref()?)))
+    }
+
     pub fn has_unevaluated(&self) -> bool {
         self.nodes.iter().any(SchemaNode::has_unevaluated)
     }
@@ -89,7 +119,7 @@ impl Schema {
     }
 
     /// The schemas of `start` and all that `next` leads to from them, depth first and each once.
-    fn reach<'s, I: Iterator<Item = SchemaId>>(
+    pub(super) fn reach<'s, I: Iterator<Item = SchemaId>>(
         &'s self,
         start: &[SchemaId],
         next: impl Fn(&'s Logic) -> I,

@@ -42,20 +42,7 @@ pub(crate) fn validate<'s>(
     repairs: Repairs,
     limits: &Limits,
 ) -> Result<Validated<'s>, Exhausted> {
-    let mut validator = Validator {
-        schema,
-        tape,
-        repairs,
-        max_depth: limits.depth,
-        fuel: limits.fuel(tape.source.len()),
-        stopped_at: None,
-        logic_depth: 0,
-        faults: Vec::new(),
-        marks: Vec::new(),
-        evaluated: Vec::new(),
-        scope: Vec::new(),
-        verdicts: None,
-    };
+    let mut validator = Validator::new(schema, tape, repairs, limits.depth, limits.fuel(tape.source.len()));
     let valid = validator.check::<false>(root, 0, false);
     if !valid && !validator.fuel.is_spent() {
         validator.fuel = limits.fuel(tape.source.len());
@@ -66,6 +53,14 @@ pub(crate) fn validate<'s>(
         return Err(Exhausted(validator.stopped_at.unwrap_or(0)));
     }
     Ok(Validated { faults: validator.faults, marks: validator.marks })
+}
+
+/// Whether one value of a reply passes one schema. The answer means nothing once `fuel` is spent.
+pub(crate) fn passes(schema: &Schema, id: SchemaId, tape: &Tape<'_>, node: NodeId, fuel: &mut Fuel) -> bool {
+    let mut validator = Validator::new(schema, tape, Repairs::OFF, Limits::default().depth, *fuel);
+    let verdict = validator.apply::<false>(id, node, false);
+    *fuel = validator.fuel;
+    verdict
 }
 
 pub(super) struct Validator<'s, 't> {
@@ -84,6 +79,26 @@ pub(super) struct Validator<'s, 't> {
     pub scope: Vec<u32>,
     /// Verdicts on union branches, without which a recursive union takes exponential time.
     pub verdicts: Option<HashMap<(SchemaId, NodeId), bool>>,
+}
+
+impl<'s, 't> Validator<'s, 't> {
+    #[inline]
+    fn new(schema: &'s Schema, tape: &'t Tape<'t>, repairs: Repairs, max_depth: usize, fuel: Fuel) -> Self {
+        Self {
+            schema,
+            tape,
+            repairs,
+            max_depth,
+            fuel,
+            stopped_at: None,
+            logic_depth: 0,
+            faults: Vec::new(),
+            marks: Vec::new(),
+            evaluated: Vec::new(),
+            scope: Vec::new(),
+            verdicts: None,
+        }
+    }
 }
 
 /// Folds one result into `$ok`. A walk for a verdict alone stops at the first failure.

@@ -6,8 +6,9 @@
 //! 2. `lower` and `keywords` give each place a form that is within the provider's limits.
 //! 3. `render` writes the forms as a schema. `encode` and `lift` follow them to the wire shape and back.
 //! 4. `request_schema` writes simple rules into the forms for each request, with `narrow`, `partition` and
-//!    `rule_evaluation`.
+//!    `rule_evaluation`, and what the sources hold with `candidates`.
 
+mod candidates;
 mod cycles;
 mod days;
 mod encode;

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::form::{Form, FormId, Slot};
 use super::narrow::{MOST_BRANCHES, Narrower};
 use super::profile::Recursion;
-use super::{Input, Wire, render, size};
-use crate::checks::{Level, Rule};
+use super::{Input, Wire, candidates, render, size};
+use crate::checks::{Candidates, Level, Rule};
 use crate::expr::Val;
 use crate::json::path::Step;
 use crate::json::{Map, Value};
@@ -21,6 +21,8 @@ pub(crate) struct Narrowed {
     pub schema: Value,
     /// The ids of the rules that no reply that fits the schema can break.
     pub enforced: Vec<String>,
+    /// The indexes of the lists of candidates that it holds.
+    pub limited: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -56,18 +58,57 @@ impl Wire {
         own
     }
 
-    /// Tries all the rules, then the first half of them, and so on until the schema is small enough.
+    /// The schema with a source's candidates in it, and then the rules. It is new for each source, so a provider that
+    /// keeps schemas gets none.
+    pub fn limited(
+        &self,
+        input: &Input<'_>,
+        bindings: Option<&[Val<'static>]>,
+        lists: &[Candidates],
+    ) -> Option<Narrowed> {
+        let profile = &*self.profile.0;
+        if lists.is_empty() || profile.caches_schemas {
+            return None;
+        }
+        let mut forms = self.forms.clone();
+        let (form, limited) = candidates::limit_all(&mut forms, self.root.form, lists);
+        let root = Slot { form, ..self.root.clone() };
+        let schema = render::render(&mut forms, &root, self.is_wrapped, profile, input.language);
+        if limited.is_empty() || !size::fits(&schema, &self.schema, &profile.limits) {
+            return None;
+        }
+        Some(Narrowed { limited, ..self.narrow_from(&forms, form, &schema, input, bindings) })
+    }
+
+    /// The schema without rules or candidates.
+    pub fn plain(&self) -> Narrowed {
+        Narrowed { schema: self.schema.clone(), enforced: Vec::new(), limited: Vec::new() }
+    }
+
     fn narrow(&self, input: &Input<'_>, bindings: Option<&[Val<'static>]>) -> Narrowed {
+        self.narrow_from(&self.forms, self.root.form, &self.schema, input, bindings)
+    }
+
+    /// Tries all the rules, then the first half of them, and so on until the schema is small enough. `original` is what
+    /// the forms render as.
+    fn narrow_from(
+        &self,
+        forms: &[Form],
+        root: FormId,
+        original: &Value,
+        input: &Input<'_>,
+        bindings: Option<&[Val<'static>]>,
+    ) -> Narrowed {
         let profile = &*self.profile.0;
         let mut fuel = Limits::default().fuel(0);
         let mut rules: Vec<&Rule> = input.rules.iter().copied().filter(|rule| rule.level == Level::Error).collect();
         while !rules.is_empty() {
-            let forms = self.forms.clone();
+            let forms = forms.to_vec();
             let is_unenforced = vec![false; rules.len()];
             let mut narrower = Narrower { forms, profile, rules: &rules, bindings, fuel, is_unenforced };
             let must_stay_one_object = profile.object_root && !self.is_wrapped;
             let most_branches = if must_stay_one_object { 1 } else { MOST_BRANCHES };
-            let form = narrower.run(self.root.form, most_branches);
+            let form = narrower.run(root, most_branches);
             let is_inlined = profile.recursion == Recursion::None;
             let is_small =
                 !is_inlined || inlined_size(&mut narrower.forms, form, &mut HashMap::default()) <= size::MOST_PLACES;
@@ -75,17 +116,18 @@ impl Wire {
             let schema =
                 is_small.then(|| render::render(&mut narrower.forms, &root, self.is_wrapped, profile, input.language));
             let is_near_original_size =
-                |schema: &Value| schema.to_string().len() <= 8 * self.schema.to_string().len() + 4096;
+                |schema: &Value| schema.to_string().len() <= 8 * original.to_string().len() + 4096;
             if let Some(schema) = schema
                 .filter(|schema| is_near_original_size(schema) && size::fits(schema, &self.schema, &profile.limits))
             {
                 let sure = rules.iter().zip(narrower.is_unenforced).filter(|(_, is_unenforced)| !is_unenforced);
-                return Narrowed { schema, enforced: sure.map(|(rule, _)| rule.id.clone()).collect() };
+                let enforced = sure.map(|(rule, _)| rule.id.clone()).collect();
+                return Narrowed { schema, enforced, limited: Vec::new() };
             }
             fuel = narrower.fuel;
             rules.truncate(rules.len() / 2);
         }
-        Narrowed { schema: self.schema.clone(), enforced: Vec::new() }
+        Narrowed { schema: original.clone(), enforced: Vec::new(), limited: Vec::new() }
     }
 }
 

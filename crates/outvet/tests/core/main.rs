@@ -1,8 +1,10 @@
 //! The library, through its public interface. One binary, because linking is most of a test's build time.
 
 mod budget;
+mod candidates;
 mod conformance;
 mod csv;
+mod evidence;
 mod expressions;
 mod feedback;
 mod hostile;

@@ -6,8 +6,9 @@ pub(super) use compile::compile;
 
 use super::{Check, Constraint, Enforcement, Findings, Level, Prompt, Subject};
 use crate::error::Error;
-use crate::expr::{Describer, Env, Expr, Selector, Stop, Template};
+use crate::expr::{Describer, Env, Expr, Selector, Stop, Template, Val};
 use crate::json::path::Step;
+use crate::json::tape::Tape;
 use crate::limits::Fuel;
 use crate::report::{Issue, Remedy, Stage};
 
@@ -90,6 +91,14 @@ impl Rule {
     /// The expressions that its verdict depends on.
     pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
         self.when.iter().chain([&self.assert])
+    }
+
+    /// Whether it is sure to fail where `self` is this value. It must read nothing else of the reply.
+    pub fn refuses(&self, this: &Tape<'_>, bindings: &[Val<'static>], fuel: &mut Fuel) -> bool {
+        let mut env = Env::new(this, bindings, *fuel);
+        let verdict = self.holds(&mut env);
+        *fuel = env.fuel;
+        matches!(verdict, Ok(false))
     }
 
     #[inline]

@@ -1,0 +1,127 @@
+//! Compiles a contract's `evidence`, and the `x-evidence` marks of its schema.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use super::{Entry, EvidenceCheck, INPUT, Outline, Today};
+use crate::checks::{Check, Compiler, Level};
+use crate::definition::{Diagnostics, Fields, Location};
+use crate::error::Problem;
+use crate::expr::{Binder, Selector};
+use crate::json::{Types, Value};
+use crate::sources::{DateOrder, Kind, Labels};
+
+/// A mark takes all but the first.
+const KEYS: [&str; 7] = ["at", "in", "near", "as", "dates", "today", "level"];
+const KINDS: [(&str, Kind); 4] =
+    [("text", Kind::Text), ("number", Kind::Number), ("date", Kind::Date), ("time", Kind::Time)];
+const ORDERS: [(&str, DateOrder); 3] = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy), ("ymd", DateOrder::Ymd)];
+const LEVELS: [(&str, Level); 2] = [("error", Level::Error), ("warning", Level::Warning)];
+
+pub(in crate::checks) fn compile(written: &[Value], compiler: &mut Compiler<'_, '_>) -> Vec<Arc<dyn Check>> {
+    let mut entries = Vec::new();
+    let mut paths = Vec::new();
+    for value in written {
+        let fields = Fields::new(value, "evidence entry", &KEYS, &["at"], compiler.diagnostics);
+        paths.extend(fields.get("at").map(|at| (compile_path(at, compiler), entries.len())));
+        entries.push(compile_entry(fields, compiler));
+    }
+    let mut marks = HashMap::default();
+    let mut entry_of_mark = HashMap::default();
+    let schema = compiler.schema;
+    for (id, mark) in schema.evidence_marks() {
+        let entry = *entry_of_mark.entry(mark.to_string()).or_insert_with(|| {
+            entries.push(compile_mark(mark, compiler));
+            entries.len() - 1
+        });
+        marks.insert(id, entry);
+    }
+    if entries.is_empty() {
+        return Vec::new();
+    }
+    let source_names: IndexSet<String> = entries.iter().flat_map(|entry| entry.sources.clone()).collect();
+    let mut check = EvidenceCheck {
+        entries,
+        paths,
+        marks,
+        source_names: source_names.into_iter().collect(),
+        vocabularies: compiler.vocabularies.iter().map(|declared| declared.table.clone()).collect(),
+        outline: Outline::default(),
+    };
+    check.outline = Outline::new(&check, schema);
+    // Marked values can be reached only through objects and lists, which a schema without `type` does not insist on.
+    for (at, _) in &check.outline.marked {
+        compiler.guard(at);
+    }
+    vec![Arc::new(check)]
+}
+
+/// A path that leads nowhere would pass every reply, so what is only a doubt in a rule is an error here.
+fn compile_path(written: &Value, compiler: &mut Compiler<'_, '_>) -> Selector {
+    let earlier_warnings = std::mem::take(&mut compiler.diagnostics.warnings);
+    let (selector, shape) = compiler.path(written, "at");
+    for (location, problem) in std::mem::replace(&mut compiler.diagnostics.warnings, earlier_warnings) {
+        compiler.diagnostics.error(location, problem);
+    }
+    if shape.types().without(Types::BOOLEAN | Types::NULL) == Types::NONE {
+        let problem = Problem::new("only text and numbers can stand in a source, and this path leads to neither");
+        compiler.diagnostics.error(Location::value(written), problem.suggest("ask for a quote in a field beside it"));
+    }
+    selector
+}
+
+fn compile_mark(mark: &Value, compiler: &mut Compiler<'_, '_>) -> Entry {
+    // The schema holds a copy, and only the original has a line.
+    let mark = compiler.evidence_marks.iter().copied().find(|written| *written == mark).unwrap_or(mark);
+    let fields = match mark {
+        Value::Object(_) => Fields::new(mark, "x-evidence", &KEYS[1..], &[], compiler.diagnostics),
+        _ => {
+            compiler.diagnostics.expect(mark, "x-evidence", "true, or an object of settings", Value::as_bool);
+            Fields::NONE
+        }
+    };
+    compile_entry(fields, compiler)
+}
+
+fn compile_entry(fields: Fields<'_>, compiler: &mut Compiler<'_, '_>) -> Entry {
+    let diagnostics = &mut *compiler.diagnostics;
+    let today = fields.get("today").and_then(|written| match written.as_str().and_then(|text| text.parse().ok()) {
+        Some(date) => Some(Today::Fixed(date)),
+        None => {
+            let binder = Binder::new(compiler.scope, written, diagnostics);
+            Some(Today::Computed(binder.expression(Types::STRING | Types::NULL)?.0))
+        }
+    });
+    let near = texts(fields, "near", "a label or a list of labels", diagnostics).map(|labels| {
+        let searched = Labels::new(&labels);
+        (labels, searched)
+    });
+    let sources = texts(fields, "in", "a source's name or a list of names", diagnostics);
+    Entry {
+        sources: sources.unwrap_or_else(|| vec![INPUT.to_owned()]),
+        near,
+        kind: choice(fields, "as", &KINDS, diagnostics),
+        order: choice(fields, "dates", &ORDERS, diagnostics),
+        today,
+        level: choice(fields, "level", &LEVELS, diagnostics).unwrap_or(Level::Error),
+    }
+}
+
+/// One or more texts, none of them blank.
+fn texts(fields: Fields<'_>, key: &str, expected: &str, diagnostics: &mut Diagnostics) -> Option<Vec<String>> {
+    let text = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
+    let all = || fields.one_or_more(key).iter().map(text).collect::<Option<Vec<_>>>();
+    fields.read(key, expected, diagnostics, |_| all().filter(|all| !all.is_empty()))
+}
+
+fn choice<T: Copy>(fields: Fields<'_>, key: &str, choices: &[(&str, T)], diagnostics: &mut Diagnostics) -> Option<T> {
+    let name = fields.text(key, diagnostics)?;
+    let found = choices.iter().find(|(known, _)| *known == name).map(|(_, chosen)| *chosen);
+    if found.is_none() {
+        let problem = Problem::unknown(&format!("`{key}` value"), &name, choices.iter().map(|(known, _)| *known));
+        diagnostics.error(Location::value(fields.get(key)?), problem);
+    }
+    found
+}
