@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use outvet::{Issue, Problem, Report};
+use outvet::{Evidence, Issue, Problem, Report};
 
 use crate::output::{inert, note};
 
@@ -74,6 +74,19 @@ pub fn show_report<T>(report: &Report<T>, name: &str, reply: &str) {
     if report.repairs.len() > MOST_SHOWN {
         note(format!("… and {} more repairs", report.repairs.len() - MOST_SHOWN));
     }
+    for evidence in report.evidence.iter().take(MOST_SHOWN) {
+        note(describe_evidence(evidence));
+    }
+    if report.evidence.len() > MOST_SHOWN {
+        note(format!("… and evidence for {} more values; --json lists it", report.evidence.len() - MOST_SHOWN));
+    }
+}
+
+/// The text is quoted as JSON, which keeps it on one line.
+fn describe_evidence(Evidence { path, source, start, end, text, .. }: &Evidence) -> String {
+    let shown = &text[..text.floor_char_boundary(LONGEST_SPAN)];
+    let ellipsis = if shown.len() < text.len() { "…" } else { "" };
+    format!("evidence: {path} at {source}[{start}:{end}]: {}{ellipsis}", outvet::Value::from(shown))
 }
 
 /// The verdict in a few words, such as "invalid: 2 errors, from the schema stage".

@@ -9,6 +9,7 @@ mod input;
 mod model;
 mod output;
 mod page;
+mod sources;
 
 use std::ffi::OsString;
 

@@ -32,6 +32,7 @@ struct Entry {
     reply: String,
     unfinished: Option<Unfinished>,
     overrides: LineOverrides,
+    sources: Option<Value>,
     is_from_provider: bool,
 }
 
@@ -150,6 +151,9 @@ impl Auditor {
             self.last_overrides = self.entry.overrides.clone();
         }
         let contract = self.last_contract.as_ref().map_err(Unreadable::clone)?;
+        let with_own_sources = with_sources(contract, self.entry.sources.as_ref())?;
+        let contract = with_own_sources.as_ref().unwrap_or(contract);
+        contract.require_sources().map_err(|error| Unreadable::new("sources", error))?;
         let reply = &self.entry.reply;
         let Some(Unfinished { finish, reason }) = &self.entry.unfinished else {
             return Ok(match self.reports {
@@ -210,6 +214,7 @@ impl Entry {
             Some(Value::Object(params)) => params,
             Some(_) => return Err(Unreadable::new("params", "`params` must be an object of names and values")),
         };
+        self.sources = present("sources").map(View::to_value);
         self.unfinished = None;
         let place = match field {
             Some([.., last]) if last == "content" || last == "text" => ReplyPlace::MessageText,
@@ -255,6 +260,13 @@ impl Entry {
         self.is_from_provider = true;
         Ok(())
     }
+}
+
+/// The contract with a line's own sources. Other logs use that key too, so it counts only for a contract with evidence.
+fn with_sources(contract: &Contract, written: Option<&Value>) -> Result<Option<Contract>, Unreadable> {
+    let Some(written) = written.filter(|_| contract.source_names().next().is_some()) else { return Ok(None) };
+    let sources = internal::sources_from(written).map_err(|error| Unreadable::new("sources", error))?;
+    Ok(Some(contract.with_sources(sources)))
 }
 
 fn has_batch_id(line: &serde_json::Value) -> bool {

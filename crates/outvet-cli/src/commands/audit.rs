@@ -4,11 +4,14 @@ use std::fmt::Write as _;
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use outvet::Sources;
+
 use super::Checking;
 use crate::audit::{self, Auditor, Batches, Group, Reports, Summary};
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
 use crate::page::{PageFile, percent};
+use crate::sources::SourceFiles;
 
 /// The terminal shows this many rows of each ranking. `--json` and `--html` have them all.
 const ROWS: usize = 12;
@@ -39,6 +42,8 @@ pub struct Arguments {
     #[arg(long)]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
+    sources: SourceFiles,
+    #[command(flatten)]
     checking: Checking,
 }
 
@@ -53,15 +58,19 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&input::load(&arguments.contract)?);
+    contract = arguments.sources.apply(&contract)?;
     if let Some(provider) = &arguments.from {
         contract = contract.for_provider(&outvet_providers::profile::resolve(provider)?)?;
     }
     let reports = if arguments.out.is_some() { Reports::ForEachLine } else { Reports::None };
     let auditor = Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), reports)?;
-    // Escapes can double a reply's size, and a line holds more than the reply.
-    let longest_line = contract.limits().reply_bytes.saturating_mul(2).saturating_add(1 << 20);
+    // Escapes can double a text's size, and a line holds more than the reply and its sources.
+    let source_bytes = contract.source_names().count() * Sources::MAX_BYTES;
+    let longest_line =
+        contract.limits().reply_bytes.saturating_add(source_bytes).saturating_mul(2).saturating_add(1 << 20);
     let batches = Batches::open(&arguments.files, longest_line)?;
-    let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file);
+    let source_files = arguments.sources.files();
+    let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file).chain(&source_files);
     let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
     let mut out =
         arguments.out.as_ref().map(|path| input::create(path, inputs().chain(&arguments.html))).transpose()?;

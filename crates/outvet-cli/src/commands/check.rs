@@ -6,6 +6,7 @@ use super::Checking;
 use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
+use crate::sources::SourceFiles;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,11 +18,15 @@ pub struct Arguments {
     #[arg(long, value_name = "PROVIDER")]
     from: Option<String>,
     #[command(flatten)]
+    sources: SourceFiles,
+    #[command(flatten)]
     checking: Checking,
 }
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
+    contract = arguments.sources.apply(&contract)?;
+    contract.require_sources()?;
     if let Some(provider) = &arguments.from {
         contract = contract.for_provider(&outvet_providers::profile::resolve(provider)?)?;
     }

@@ -13,6 +13,7 @@ use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, note};
 use crate::page::PageFile;
+use crate::sources::SourceFiles;
 
 /// How far apart the seeds of runs are, since each attempt of a run takes the next seed.
 const SEED_STEP: u64 = 1000;
@@ -22,9 +23,10 @@ const SEED_STEP: u64 = 1000;
 pub struct Arguments {
     /// A contract or a JSON Schema
     contract: PathBuf,
-    /// JSONL of {"prompt", "params"?, "expected"?, "id"?}, or a prompt on each line
+    /// JSONL of {"prompt", "params"?, "sources"?, "expected"?, "id"?}, or a prompt on each line
     prompts: PathBuf,
-    /// full, no-rules, no-parts, no-stuck, feedback or resend
+    /// full, no-rules, no-parts, no-stuck, feedback, resend, no-candidate-schema, no-candidate-lists or
+    /// no-evidence-hint. Join names with + to combine them
     #[arg(long, value_delimiter = ',', default_value = "full")]
     strategy: Vec<Strategy>,
     /// How often each prompt is run, each time with another seed
@@ -43,6 +45,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
+    sources: SourceFiles,
+    #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
     checking: Checking,
@@ -60,8 +64,10 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     if let Some(attempts) = arguments.attempts {
         contract = contract.with_attempts(attempts.get().into());
     }
+    contract = arguments.sources.apply(&contract)?;
     let prompts = eval::read_prompts(&arguments.prompts, &contract, &params.read(&contract)?)?;
-    let inputs = || [&arguments.contract, &arguments.prompts].into_iter().chain(&params.file);
+    let source_files = arguments.sources.files();
+    let inputs = || [&arguments.contract, &arguments.prompts].into_iter().chain(&params.file).chain(&source_files);
     if let Some(out) = &arguments.out {
         input::refuse_in_use(out, inputs().chain(&arguments.html))?;
     }
@@ -76,12 +82,14 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
     let attempts = contract.attempts();
     let sampling = arguments.model.sampling()?;
+    // The first release knew no evidence, so none of its runs was checked for any.
+    let has_evidence = contract.source_names().next().is_some();
     let plan = Plan {
         arms: &arms,
         prompts: &prompts,
         seeds: seeds(arguments.model.seed(), arguments.seeds.get()),
         keys: Keys::new(&contract, &arguments.checking, &sampling),
-        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling),
+        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling).filter(|_| !has_evidence),
     };
     let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
     let results: Vec<_> =

@@ -14,6 +14,7 @@ use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::model::{ModelArguments, block_on};
 use crate::output::{Exit, Failure, Output, inert, note};
+use crate::sources::SourceFiles;
 
 const LARGEST_ATTACHMENT: usize = 50 << 20;
 
@@ -35,6 +36,8 @@ pub struct Arguments {
     /// Send an image or a file with the prompt
     #[arg(long, value_name = "FILE_OR_URL")]
     attach: Vec<String>,
+    #[command(flatten)]
+    sources: SourceFiles,
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
@@ -77,6 +80,7 @@ fn read_attachment(place: &str) -> Result<Attachment, Failure> {
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&params.bind(&arguments.contract)?);
+    contract = arguments.sources.apply(&contract)?;
     if let Some(attempts) = arguments.attempts {
         contract = contract.with_attempts(attempts.get());
     }

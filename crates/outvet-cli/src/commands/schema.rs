@@ -7,6 +7,7 @@ use outvet::{Constraint, Contract, Enforcement};
 use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
+use crate::sources::SourceFiles;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,11 +22,13 @@ pub struct Arguments {
     /// Print the value in this file as the model would write it
     #[arg(long, value_name = "FILE")]
     example: Option<PathBuf>,
+    #[command(flatten)]
+    sources: SourceFiles,
 }
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let path = &arguments.contract;
-    let contract = params.bind_if_given(path)?;
+    let contract = arguments.sources.apply(&params.bind_if_given(path)?)?;
     let lowered = contract.for_provider(&outvet_providers::profile::resolve(&arguments.provider)?)?;
     match &arguments.example {
         Some(file) => return example(&lowered, file, output),

@@ -8,12 +8,15 @@ use serde::Serialize;
 use crate::diagnostics;
 use crate::input::Params;
 use crate::output::{Exit, Failure, Output, note};
+use crate::sources::SourceFiles;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Contracts with `examples`
     #[arg(required = true)]
     contracts: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: SourceFiles,
 }
 
 #[derive(Serialize)]
@@ -33,7 +36,7 @@ struct Summary {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut examples = Vec::new();
     for path in &arguments.contracts {
-        let results = params.bind_if_given(path)?.test_examples();
+        let results = arguments.sources.apply(&params.bind_if_given(path)?)?.test_examples();
         if results.is_empty() {
             note(format!("{} loads, and has no examples", path.display()));
         }

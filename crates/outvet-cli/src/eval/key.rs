@@ -1,5 +1,7 @@
 //! The key under which the journal keeps a run: a hash of all that the run depends on.
 
+use std::collections::BTreeMap;
+
 use outvet::{Contract, internal};
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher13;
@@ -28,7 +30,7 @@ impl Keys {
 
     /// A prompt is known by its content and not by its id, which may be the number of its line.
     pub fn of_run(&self, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> String {
-        digest(json!({
+        let mut run = json!({
             "setting": self.0,
             "model": arm.model,
             "servers": arm.client.addresses(),
@@ -37,8 +39,19 @@ impl Keys {
             "params": prompt.params,
             "repeat": prompt.repeat,
             "seed": seed,
-        }))
+        });
+        if let Some(sources) = &prompt.sources {
+            run["sources"] = sources.as_str().into();
+        }
+        digest(run)
     }
+}
+
+/// A hash of the sources that a contract has been given, or `None` if it has none.
+pub fn of_sources(contract: &Contract) -> Option<String> {
+    let sources = internal::sources_of(contract);
+    let texts: BTreeMap<&str, Option<&str>> = sources.names().map(|name| (name, sources.get(name))).collect();
+    (!texts.is_empty()).then(|| digest(json!(texts)))
 }
 
 /// A flag that is added to outvet must not change the key of a run that does not use it.

@@ -4,21 +4,23 @@ use std::collections::{HashMap, HashSet};
 use std::iter::Sum;
 use std::path::Path;
 
-use outvet::{Contract, Map, Value};
+use outvet::{Contract, Map, Value, internal};
 
 use crate::input;
 use crate::output::Failure;
 
-const KEYS: [&str; 4] = ["prompt", "params", "expected", "id"];
+const KEYS: [&str; 5] = ["prompt", "params", "sources", "expected", "id"];
 
 pub struct Prompt {
     pub id: String,
     pub line: usize,
-    /// How many prompts before it have the same text and parameters.
+    /// How many prompts before it have the same text, parameters and sources.
     pub repeat: usize,
     pub text: String,
     /// The parameters as JSON, for the journal's key. `contract` has them bound already.
     pub params: String,
+    /// A hash of the sources that were given, if any were, for the same key.
+    pub sources: Option<String>,
     pub contract: Contract,
     pub expected: Option<Value>,
 }
@@ -45,7 +47,7 @@ pub fn read(path: &Path, contract: &Contract, params: &Map) -> Result<Vec<Prompt
         if !ids.insert(prompt.id.clone()) {
             return Err(refuse(number, &format!("the id `{}` is used twice", prompt.id)));
         }
-        let earlier = repeats.entry((prompt.text.clone(), prompt.params.clone())).or_insert(0);
+        let earlier = repeats.entry((prompt.text.clone(), prompt.params.clone(), prompt.sources.clone())).or_insert(0);
         prompt.repeat = *earlier;
         *earlier += 1;
         prompts.push(prompt);
@@ -117,11 +119,16 @@ impl Prompt {
             Value::String(id) => id.clone(),
             id => id.to_string(),
         };
-        let contract = contract.with_params(params.clone()).map_err(|error| error.to_string())?;
-        // Parameters with which the system prompt cannot be written are refused here, and not during a run.
-        contract.prompt().map_err(|error| error.to_string())?;
+        let mut contract = contract.with_params(params.clone()).map_err(|error| error.to_string())?;
+        if given["sources"] != Value::Null {
+            contract =
+                contract.with_sources(internal::sources_from(&given["sources"]).map_err(|error| error.to_string())?);
+        }
+        // A missing source, or parameters with which the system prompt cannot be written, are refused before any run.
+        contract.start(text.as_str()).map_err(|error| error.to_string())?;
+        let sources = super::key::of_sources(&contract);
         let expected = given.get("expected").cloned();
-        Ok(Self { id, line, repeat: 0, text, params: Value::Object(params).to_string(), contract, expected })
+        Ok(Self { id, line, repeat: 0, text, params: Value::Object(params).to_string(), sources, contract, expected })
     }
 }
 

@@ -5,6 +5,7 @@ mod chain;
 mod check;
 mod conversation;
 mod eval;
+mod evidence;
 mod journal;
 mod real_models;
 mod run;

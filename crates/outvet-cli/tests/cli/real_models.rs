@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{Scratch, outvet};
 
 const MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
-const EXAMPLE: &str = "examples/findings/findings.yaml";
+const EXAMPLE: &str = "examples/findings/findings-quoted.yaml";
 
 /// A model takes every core.
 fn turn() -> MutexGuard<'static, ()> {
