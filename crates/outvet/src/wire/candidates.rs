@@ -3,7 +3,7 @@
 use super::form::{Body, Branch, Form, FormId, Slot};
 use crate::checks::Candidates;
 use crate::json::path::Step;
-use crate::json::{Map, Types, Value};
+use crate::json::{Map, Number, Types, Value};
 
 /// Longer lists slow a grammar down, and narrow little.
 const MOST_MEMBERS: usize = 200;
@@ -96,10 +96,19 @@ fn keep_candidates(branch: &mut Branch, list: &Candidates) -> bool {
     let sent = &mut branch.keywords.sent;
     let listed = sent.get("enum").and_then(Value::as_array);
     let fits = |value: &&Value| types.overlaps(Types::of_value(value)) && listed.is_none_or(|all| all.contains(value));
-    let members: Vec<Value> = list.values.iter().filter(fits).cloned().collect();
+    let mut members: Vec<Value> = list.values.iter().filter(fits).cloned().collect();
+    members.extend(with_point(&members));
     let has_members = !members.is_empty();
     // Some grammars would follow a format or a bound, and pass over the list.
     *sent = Map(sent.remove("type").map(|name| ("type".to_owned(), name)).into_iter().collect());
     sent.insert("enum", members);
     has_members
+}
+
+/// `9.0` for a `9` that stands beside `9.5`. A model that copies "9.00" writes `9.`, and would be forced on to `9.5`.
+fn with_point(members: &[Value]) -> Vec<Value> {
+    let numbers = || members.iter().filter_map(Value::as_number).map(Number::as_str);
+    let has_fraction =
+        |whole: &&str| numbers().any(|other| other.split_once('.').is_some_and(|(own, _)| own == *whole));
+    numbers().filter(has_fraction).map(|whole| Value::Number(Number::from_checked(format!("{whole}.0")))).collect()
 }

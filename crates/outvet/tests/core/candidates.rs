@@ -115,3 +115,25 @@ fn a_server_that_rejects_the_list_gets_it_in_the_prompt() {
     let request = run.request().unwrap();
     assert!(request.system.contains("12.6") && !request.schema.as_ref().unwrap().to_string().contains("12.6"));
 }
+
+#[test]
+fn a_whole_amount_can_be_written_with_its_point() {
+    assert_eq!(
+        sent(&field("{type: number}", "{at: $.v}"), "Tea 9.00\nCake 9.50\nCash 20.00")["enum"].to_string(),
+        "[9,9.5,20,9.0]"
+    );
+}
+
+#[test]
+fn the_first_rank_of_labels_that_has_a_value_holds() {
+    let ranked = field("{type: number}", "{at: $.v, near: [[grand total, payable], total]}");
+    for (source, right, wrong) in [
+        ("Total 10\nTax 1\nGrand total 11", "11", "10"),
+        ("Total 10\nCash 11", "10", "11"),
+        ("Payable by card or cash\nTotal 10\nCash 11", "10", "11"),
+    ] {
+        assert_eq!(sent(&ranked, source)["enum"], json(&format!("[{right}]")), "{source}");
+        let passes = |total: &str| lowered(&ranked, source, "local").check(&format!("{{\"v\": {total}}}")).valid;
+        assert!(passes(right) && !passes(wrong), "{source}");
+    }
+}

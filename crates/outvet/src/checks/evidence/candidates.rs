@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::EvidenceCheck;
 use super::outline::Field;
+use super::{EvidenceCheck, Searches};
 use crate::checks::{Level, Rule};
 use crate::expr::{Selector, Val};
 use crate::json::path::Step;
@@ -12,7 +12,7 @@ use crate::json::tape::Tape;
 use crate::json::{Map, Types, Value};
 use crate::limits::{Fuel, Limits};
 use crate::schema::{Schema, passes};
-use crate::sources::{Kind, Search, Sources};
+use crate::sources::{Candidate, Kind, Search, Sources};
 
 /// More than this many would not narrow down to a list that helps.
 const MOST_CONSIDERED: usize = 2000;
@@ -38,14 +38,14 @@ pub(crate) struct Occasion<'o> {
     pub limits: &'o Limits,
 }
 
-pub(super) fn list(check: &EvidenceCheck, searches: &[Search<'_>], occasion: &Occasion<'_>) -> Vec<Candidates> {
+pub(super) fn list(check: &EvidenceCheck, mut searches: Searches<'_>, occasion: &Occasion<'_>) -> Vec<Candidates> {
     let mut held = HashMap::default();
     let mut fuel = occasion.limits.fuel(0);
     let mut lists = Vec::new();
     for field in &check.outline.fields {
         for &(entry, kind) in &field.entries {
             let sources = &check.entries[entry].sources;
-            held.entry((entry, kind)).or_insert_with(|| held_by(sources, kind, &searches[entry], occasion));
+            held.entry((entry, kind)).or_insert_with(|| held_by(sources, kind, &searches.get(entry, kind).0, occasion));
         }
         let each: Vec<&IndexSet<String>> = field.entries.iter().filter_map(|key| held.get(key)?.as_ref()).collect();
         let Some(first) = each.first() else { continue };
@@ -72,7 +72,7 @@ fn held_by(names: &[String], kind: Kind, search: &Search<'_>, occasion: &Occasio
     let mut values = IndexSet::new();
     for name in names {
         let candidates = occasion.sources.source(name)?.candidates(kind, search);
-        values.extend(candidates.into_iter().map(|candidate| candidate.value));
+        values.extend(candidates.into_iter().map(|Candidate { value, .. }| value));
     }
     (values.len() <= MOST_CONSIDERED).then_some(values)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::{Entry, EvidenceCheck, INPUT, Outline, Today};
+use super::{Entry, EvidenceCheck, INPUT, Outline, Rank, Today};
 use crate::checks::{Check, Compiler, Level};
 use crate::definition::{Diagnostics, Fields, Location};
 use crate::error::Problem;
@@ -94,14 +94,11 @@ fn compile_entry(fields: Fields<'_>, compiler: &mut Compiler<'_, '_>) -> Entry {
             Some(Today::Computed(binder.expression(Types::STRING | Types::NULL)?.0))
         }
     });
-    let near = texts(fields, "near", "a label or a list of labels", diagnostics).map(|labels| {
-        let searched = Labels::new(&labels);
-        (labels, searched)
-    });
-    let sources = texts(fields, "in", "a source's name or a list of names", diagnostics);
+    let near = fields.read("near", "a label, a list of labels, or a list of such lists", diagnostics, ranks);
+    let sources = fields.read("in", "a source's name or a list of names", diagnostics, texts);
     Entry {
         sources: sources.unwrap_or_else(|| vec![INPUT.to_owned()]),
-        near,
+        near: near.unwrap_or_default(),
         kind: choice(fields, "as", &KINDS, diagnostics),
         order: choice(fields, "dates", &ORDERS, diagnostics),
         today,
@@ -110,10 +107,17 @@ fn compile_entry(fields: Fields<'_>, compiler: &mut Compiler<'_, '_>) -> Entry {
 }
 
 /// One or more texts, none of them blank.
-fn texts(fields: Fields<'_>, key: &str, expected: &str, diagnostics: &mut Diagnostics) -> Option<Vec<String>> {
+fn texts(written: &Value) -> Option<Vec<String>> {
+    let all = written.as_array().unwrap_or(std::slice::from_ref(written));
     let text = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
-    let all = || fields.one_or_more(key).iter().map(text).collect::<Option<Vec<_>>>();
-    fields.read(key, expected, diagnostics, |_| all().filter(|all| !all.is_empty()))
+    all.iter().map(text).collect::<Option<Vec<_>>>().filter(|texts| !texts.is_empty())
+}
+
+/// A flat list is one rank. In a list that holds a list, each item is a rank.
+fn ranks(written: &Value) -> Option<Vec<Rank>> {
+    let ranked = written.as_array().filter(|items| items.iter().any(|item| item.as_array().is_some()));
+    let rank = |item: &Value| texts(item).map(|written| Rank { labels: Labels::new(&written), written });
+    ranked.unwrap_or(std::slice::from_ref(written)).iter().map(rank).collect()
 }
 
 fn choice<T: Copy>(fields: Fields<'_>, key: &str, choices: &[(&str, T)], diagnostics: &mut Diagnostics) -> Option<T> {

@@ -21,19 +21,19 @@ pub(super) fn miss(
     entry: &Entry,
     demand: &Demand<'_>,
     kind: Kind,
+    labels: &[String],
     search: Option<&Search<'_>>,
     subject: &Subject<'_>,
 ) -> Issue {
     let language = subject.language;
-    let labels = entry.near.iter().flat_map(|(labels, _)| labels).take(MOST_LABELS).map(|label| quoted(label));
     let nearest = search.map(|search| nearest(entry, demand, kind, search, subject)).unwrap_or_default();
     let arguments: Arguments<'_> = &[
         ("found", &subject.tape.excerpt(demand.node)),
         ("source", &describe_sources(&entry.sources, language)),
-        ("labels", &language.either(labels)),
+        ("labels", &language.either(labels.iter().take(MOST_LABELS).map(|label| quoted(label)))),
         ("values", &nearest),
     ];
-    let key = if entry.near.is_some() { "no_evidence_near" } else { "no_evidence" };
+    let key = if labels.is_empty() { "no_evidence" } else { "no_evidence_near" };
     let mut issue = Issue::new(Stage::Semantic, "no_evidence", language.say(key, arguments));
     let advice = if nearest.is_empty() { "evidence_copy" } else { "evidence_nearest" };
     issue.suggestions.push(language.say(advice, arguments));

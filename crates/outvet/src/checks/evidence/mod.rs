@@ -3,9 +3,10 @@
 mod candidates;
 mod compile;
 mod explain;
+mod finding;
 mod outline;
 mod placing;
-mod search;
+mod searches;
 mod walk;
 
 pub(crate) use candidates::{Candidates, Occasion};
@@ -18,18 +19,16 @@ use indexmap::IndexSet;
 use jiff::civil::Date;
 
 use super::{Check, Constraint, Enforcement, Findings, Level, Prompt, Subject};
-use crate::error::{Error, ErrorKind, Problem};
-use crate::expr::{Env, Expr, Selector, Val};
-use crate::json::Value;
-use crate::json::tape::Tape;
-use crate::limits::Limits;
+use crate::error::Error;
+use crate::expr::{Expr, Selector};
 use crate::messages::Language;
 use crate::report::{Issue, Stage};
 use crate::schema::{Schema, SchemaId};
-use crate::sources::{DateOrder, Kind, Labels, Search};
-use crate::text::{listed, shorten};
+use crate::sources::{DateOrder, Kind, Labels};
+use crate::text::listed;
 use crate::vocabulary::Table;
 use outline::Outline;
+use searches::Searches;
 
 /// The source that an entry reads unless it names others.
 pub(crate) const INPUT: &str = "input";
@@ -51,12 +50,18 @@ struct EvidenceCheck {
 /// Where and how a value is looked for.
 struct Entry {
     sources: Vec<String>,
-    /// As written, and as they are searched for.
-    near: Option<(Vec<String>, Labels)>,
+    /// The first rank that has a value of the wanted kind holds. Without any, a value may stand anywhere.
+    near: Vec<Rank>,
     kind: Option<Kind>,
     order: Option<DateOrder>,
     today: Option<Today>,
     level: Level,
+}
+
+/// Labels that count alike.
+struct Rank {
+    written: Vec<String>,
+    labels: Labels,
 }
 
 enum Today {
@@ -66,8 +71,8 @@ enum Today {
 
 impl Check for EvidenceCheck {
     fn run(&self, subject: &Subject<'_>, findings: &mut Findings) {
-        match self.searches(subject.bindings, subject.limits) {
-            Ok(searches) => search::run(self, &searches, subject, findings),
+        match Searches::new(&self.entries, subject.sources, subject.bindings, subject.limits) {
+            Ok(searches) => finding::run(self, searches, subject, findings),
             Err(error) => findings.error(|| Issue::new(Stage::Semantic, "params", error.to_string())),
         }
     }
@@ -98,7 +103,8 @@ impl Check for EvidenceCheck {
     }
 
     fn candidates(&self, occasion: &Occasion<'_>) -> Result<Vec<Candidates>, Error> {
-        Ok(candidates::list(self, &self.searches(occasion.bindings, occasion.limits)?, occasion))
+        let searches = Searches::new(&self.entries, occasion.sources, occasion.bindings, occasion.limits)?;
+        Ok(candidates::list(self, searches, occasion))
     }
 }
 
@@ -111,23 +117,6 @@ impl EvidenceCheck {
     /// The entries that mark one of these schemas.
     fn marks_of<'m>(&'m self, ids: &'m [SchemaId]) -> impl Iterator<Item = usize> + 'm {
         ids.iter().filter_map(|id| self.marks.get(id).copied())
-    }
-
-    /// How each entry searches, with this request's parameters.
-    fn searches(&self, bindings: &[Val<'static>], limits: &Limits) -> Result<Vec<Search<'_>>, Error> {
-        let mut searches = Vec::new();
-        for entry in &self.entries {
-            let today = match &entry.today {
-                None => None,
-                Some(Today::Fixed(date)) => Some(*date),
-                Some(Today::Computed(expr)) => compute_today(expr, bindings, limits).map_err(|reason| {
-                    let problem = Problem::new(format!("the evidence's `today` is no date: {reason}"));
-                    Error::new(ErrorKind::Params, vec![problem.suggest("give a date such as 2031-04-17")])
-                })?,
-            };
-            searches.push(Search { near: entry.near.as_ref().map(|(_, labels)| labels), order: entry.order, today });
-        }
-        Ok(searches)
     }
 }
 
@@ -145,21 +134,6 @@ impl Entry {
 
     fn kind_of_number(&self) -> Kind {
         if self.kind == Some(Kind::Text) { Kind::Text } else { Kind::Number }
-    }
-}
-
-/// Null and "" are how a parameter says "not given".
-fn compute_today(expr: &Expr, bindings: &[Val<'static>], limits: &Limits) -> Result<Option<Date>, String> {
-    let tape = Tape::from_value(&Value::Null);
-    let value = Env::new(&tape, bindings, limits.fuel(0)).eval(expr).map_err(|stop| stop.reason())?.into_owned();
-    match (&value, value.as_str()) {
-        (Val::Null | Val::Absent, _) | (_, Some("")) => Ok(None),
-        (Val::Time(time), _) => Ok(Some(time.date())),
-        (_, Some(text)) => {
-            let date = text.split(['T', 't', ' ']).next().and_then(|date| date.parse().ok());
-            date.map(Some).ok_or_else(|| format!("it is {:?}", shorten(text, 60)))
-        }
-        _ => Err("it is neither text nor a timestamp".to_owned()),
     }
 }
 

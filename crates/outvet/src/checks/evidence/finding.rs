@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::placing::{self, Found};
 use super::walk::{Demand, Walk};
-use super::{EvidenceCheck, explain};
+use super::{EvidenceCheck, Searches, explain};
 use crate::checks::{Findings, Subject};
 use crate::json::tape::Kind as NodeKind;
 use crate::limits::Fuel;
@@ -22,23 +22,23 @@ type Query<'q> = (usize, Kind, Vec<&'q str>);
 /// The first of the entry's sources that has a value, and the value's places there in order.
 type Answer<'a> = Option<(&'a str, Rc<[Place]>)>;
 
-pub(super) fn run(check: &EvidenceCheck, searches: &[Search<'_>], subject: &Subject<'_>, findings: &mut Findings) {
+pub(super) fn run(check: &EvidenceCheck, mut searches: Searches<'_>, subject: &Subject<'_>, findings: &mut Findings) {
     let mut answers: HashMap<Query<'_>, Answer<'_>> = HashMap::default();
     let mut found = Vec::new();
     let mut misses = 0;
     let visit = |demand: &Demand<'_>, fuel: &mut Fuel| {
         let entry = &check.entries[demand.entry];
-        let search = &searches[demand.entry];
         let (kind, spellings) = read(check, demand, subject);
+        let (search, labels) = searches.get(demand.entry, kind);
         let answer = answers
             .entry((demand.entry, kind, spellings))
-            .or_insert_with_key(|(_, _, spellings)| find(&entry.sources, kind, spellings, search, subject, fuel));
+            .or_insert_with_key(|(_, _, spellings)| find(&entry.sources, kind, spellings, &search, subject, fuel));
         match answer.clone() {
             Some((source, places)) => found.push(Found { node: demand.node, source, places }),
             None => {
                 misses += 1;
-                let search = (misses <= MOST_EXPLAINED).then_some(search);
-                findings.add(entry.level, || explain::miss(entry, demand, kind, search, subject));
+                let search = (misses <= MOST_EXPLAINED).then_some(&search);
+                findings.add(entry.level, || explain::miss(entry, demand, kind, labels, search, subject));
             }
         }
     };
