@@ -395,7 +395,7 @@ fn counted(scan: &mut Scan<'_>) -> Option<WrittenDate> {
     let (months, days) = scan.spaced(|scan| scan.look_up(PERIODS)).filter(|_| count < 10_000)?;
     let from =
         scan.attempt(|scan| scan.then(&["from", "after"]).and_then(|_| scan.spaced(|scan| scan.look_up(NEARBY_DAYS))));
-    let count = if scan.then(&["ago", "前", "전"]).is_some() {
+    let count = if scan.earlier().is_some() {
         -count
     } else {
         (scan.then(&["from now", "後", "후", "뒤"]).is_some() || is_ahead || from.is_some()).then_some(count)?

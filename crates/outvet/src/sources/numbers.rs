@@ -163,15 +163,9 @@ impl Reader {
         let mut values = self.readings(run, start, *scan);
         let is_list = start.before().ends_with('[') && scan.rest().starts_with(']');
         if run.contains(',') && (is_list || values.is_empty()) {
-            for item in run.split(',') {
-                let end = Scan { at: start.at + item.len(), ..start };
-                // The 234 of a mistyped 1,234,50 is no amount.
-                if let Some(value) = ungroup(item, '.')
-                    .filter(|_| is_list || !run.split(',').skip(1).take(1).any(|second| second.len() == 3))
-                {
-                    self.add(&value, start, end);
-                }
-                start.at = end.at + 1;
+            // 1,234,50 is a mistyped amount, and 1,2,3 a list.
+            if is_list || run.split(',').nth(1).is_some_and(|second| second.len() != 3) {
+                self.add_items(run, start);
             }
             return;
         }
@@ -190,6 +184,16 @@ impl Reader {
                 Some(value) => self.add(&value, start, *scan),
                 None => skip_code(scan),
             }
+        }
+    }
+
+    fn add_items(&mut self, list: &str, mut start: Scan<'_>) {
+        for item in list.split(',') {
+            let end = Scan { at: start.at + item.len(), ..start };
+            if let Some(value) = ungroup(item, '.') {
+                self.add(&value, start, end);
+            }
+            start.at = end.at + 1;
         }
     }
 
@@ -283,18 +287,16 @@ impl Reader {
 /// The text before a minus sign that is a word, a triangle, or a dash that cannot be a bullet.
 fn negation(lead: &str) -> Option<&str> {
     let tight = lead.strip_suffix(' ').unwrap_or(lead);
-    let words = ["minus", "negative", "マイナス", "마이너스", "영하", "▲", "△"];
-    let spelt = words.iter().find_map(|word| tight.strip_suffix(word)).filter(|before| {
-        // "10 minus 3" subtracts.
-        !before.ends_with(is_letter)
-            && !(tight.ends_with("minus") && before.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit()))
-    });
-    spelt.or_else(|| {
-        let before = tight.strip_suffix('-')?;
+    let ends_with_digit = |text: &str| text.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit());
+    if let Some(before) = tight.strip_suffix('-') {
         let (label, currency) = split_currency(before);
-        let is_range = label.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit());
-        (before.ends_with(": ") || (!currency.is_empty() && !is_range)).then_some(before)
-    })
+        return (before.ends_with(": ") || (!currency.is_empty() && !ends_with_digit(label))).then_some(before);
+    }
+    if let Some(before) = tight.strip_suffix("minus").or_else(|| tight.strip_suffix("negative")) {
+        // "10 minus 3" subtracts.
+        return (!before.ends_with(is_letter) && !ends_with_digit(before)).then_some(before);
+    }
+    ["▲", "△", "マイナス", "마이너스", "영하"].iter().find_map(|sign| tight.strip_suffix(sign))
 }
 
 /// Splits off the currency that ends a text, which is empty if there is none.

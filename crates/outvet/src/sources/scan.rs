@@ -124,6 +124,15 @@ impl<'t> Scan<'t> {
         self.before().strip_suffix(marks).is_some_and(|before| before.ends_with(|c: char| c.is_ascii_digit()))
     }
 
+    /// Passes the word for "ago" or "before", but not the start of 前後 or 전화.
+    pub fn earlier(&mut self) -> Option<()> {
+        self.attempt(|scan| {
+            scan.then(&["ago", "前", "전"])?;
+            let in_word = scan.rest().starts_with(|c| is_hangul(c) || "後半".contains(c));
+            (!in_word || scan.rest().starts_with(['에', '까', '부', '쯤', '이', '입', '의'])).then_some(())
+        })
+    }
+
     /// Whether no noun can follow: what comes next is no word, or one that starts another part of the sentence.
     pub fn ends_phrase(mut self) -> bool {
         const OPENERS: &[&str] = &[

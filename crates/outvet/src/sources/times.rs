@@ -176,7 +176,7 @@ fn east_asian(scan: &mut Scan<'_>) -> Option<Clock> {
     let half = scan.attempt(|scan| scan.then(&["半", "반"]).filter(|_| !scan.rest().starts_with(['드', '납', '환'])));
     let minute = half.map(|_| 30).or_else(|| counted(scan, &["分", "분"]));
     let second = counted(scan, &["秒", "초"]).map(|second| (second, 0));
-    let is_before = half.is_none() && minute.is_some() && scan.then(&["前", "전"]).is_some();
+    let is_before = minute.is_some_and(|minute| minute < 30) && scan.earlier().is_some();
     let is_24_hour = start.rest().starts_with('0');
     let clock = Clock {
         hour,

@@ -12,6 +12,8 @@ mod layers;
 mod loading;
 mod lost_items;
 mod markers;
+mod matching;
+mod matching_data;
 mod narrowing;
 mod parts;
 mod properties;
