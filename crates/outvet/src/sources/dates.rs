@@ -314,6 +314,8 @@ fn with_year(scan: &mut Scan<'_>, month: i32, days: [Option<i32>; 2], is_terse: 
             || is_terse
             || !scan.sees(|scan| scan.spaced(|scan| scan.at_letter().then_some(())));
         match length {
+            // The 1200 of "March 5 1200 dollars" is no year.
+            4 if year < 1900 && separator == " " && !scan.ends_phrase() => None,
             4 => (1000..2200).contains(&year).then_some(year),
             2 if !is_hour && is_set_off && !scan.at_letter() && !separator.ends_with('\n') => Some(full_year(year)),
             _ => None,
@@ -342,7 +344,8 @@ fn day_first(scan: &mut Scan<'_>) -> Option<WrittenDate> {
         let (_, is_ordinal) = scan.spaced(day_number)?;
         (is_ordinal || scan.sees(|scan| scan.eat(", ").and_then(|()| scan.digits(4..=4)))).then_some(())
     });
-    if !is_ordinal && (day_follows || (name == "may" && !scan.ends_phrase())) {
+    let is_verb = name == "may" && scan.rest().starts_with(' ') && !scan.ends_phrase();
+    if !is_ordinal && (day_follows || is_verb) {
         return None;
     }
     Some(with_year(scan, month, [Some(day), last], name.len() == 3 && !is_ordinal))
