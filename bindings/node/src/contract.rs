@@ -10,6 +10,7 @@ use outvet::{Contract, Map, Report, Value};
 use outvet_bridge::{Handle, Site, in_parallel, read_verdicts, to_json};
 
 use crate::run::Run;
+use crate::sources::Sources;
 use crate::thrown;
 
 /// A float holds any number that is written with this many characters.
@@ -72,23 +73,50 @@ impl Compiled {
         self.with(settings)?.0.prompt().map_err(thrown)
     }
 
+    /// `sources` is a text for `input`, or `{name: text}`.
+    #[napi(catch_unwind)]
+    pub fn hold_sources(&self, sources: String) -> Result<Sources> {
+        let holder = self.handle.with_sources(&sources).map_err(thrown)?;
+        holder.0.require_sources().map_err(thrown)?;
+        Ok(Sources { holder: Some(holder) })
+    }
+
     /// The reply is the first `length` bytes of a buffer that JavaScript reuses.
     #[napi(catch_unwind)]
-    pub fn check(&self, buffer: &[u8], length: u32, settings: Option<String>) -> Result<Option<String>> {
+    pub fn check(
+        &self,
+        buffer: &[u8],
+        length: u32,
+        settings: Option<String>,
+        sources: Option<&Sources>,
+    ) -> Result<Option<String>> {
         let reply = buffer.get(..length as usize).and_then(|bytes| simdutf8::basic::from_utf8(bytes).ok());
-        Ok(report(&self.with(settings)?.0, reply.ok_or_else(|| Error::from_reason("the reply is not UTF-8"))?))
+        Ok(report(
+            &self.ready(settings, sources)?.0,
+            reply.ok_or_else(|| Error::from_reason("the reply is not UTF-8"))?,
+        ))
     }
 
     #[napi(catch_unwind)]
-    pub fn check_many(&self, replies: Vec<String>, settings: Option<String>) -> Result<Vec<Option<String>>> {
-        let handle = self.with(settings)?;
+    pub fn check_many(
+        &self,
+        replies: Vec<String>,
+        settings: Option<String>,
+        sources: Option<&Sources>,
+    ) -> Result<Vec<Option<String>>> {
+        let handle = self.ready(settings, sources)?;
         Ok(in_parallel(&replies, |reply| report(&handle.0, reply)))
     }
 
     /// Checks a reply as far as it can be without the rules in JavaScript, and gives `[ticket, sites]`.
     #[napi(catch_unwind)]
-    pub fn begin_check(&mut self, reply: String, settings: Option<String>) -> Result<String> {
-        let pending = internal::begin_check(&self.with(settings)?.0, reply);
+    pub fn begin_check(
+        &mut self,
+        reply: String,
+        settings: Option<String>,
+        sources: Option<&Sources>,
+    ) -> Result<String> {
+        let pending = internal::begin_check(&self.ready(settings, sources)?.0, reply);
         self.last_ticket = self.last_ticket.wrapping_add(1);
         let begun = to_json(&(self.last_ticket, Site::all(pending.sites())));
         self.waiting.insert(self.last_ticket, pending);
@@ -117,7 +145,17 @@ impl Compiled {
     fn with(&self, settings: Option<String>) -> Result<Cow<'_, Handle>> {
         let changed = settings.map(|settings| self.handle.with(&settings)).transpose().map_err(thrown)?;
         let handle = changed.map_or(Cow::Borrowed(&self.handle), Cow::Owned);
-        handle.require_params().map_err(thrown)?;
+        handle.0.require_params().map_err(thrown)?;
+        Ok(handle)
+    }
+
+    /// The contract with all that a check needs.
+    fn ready(&self, settings: Option<String>, sources: Option<&Sources>) -> Result<Cow<'_, Handle>> {
+        let mut handle = self.with(settings)?;
+        if let Some(holder) = sources.and_then(|sources| sources.holder.as_ref()) {
+            handle = Cow::Owned(handle.with_sources_of(holder));
+        }
+        handle.0.require_sources().map_err(thrown)?;
         Ok(handle)
     }
 }

@@ -3,8 +3,8 @@ import { fileURLToPath } from "node:url";
 
 import { ContractError, RuleError, guarded } from "./errors.js";
 import { parse, requireText, stringify } from "./json.js";
-import { type Compiled, native } from "./native.js";
-import { CHECK, kindOf, ruleContextOf, settingsOf, verify } from "./options.js";
+import { type Compiled, type Sources, native } from "./native.js";
+import { CHECK, RUN, kindOf, ruleContextOf, settingsOf, verify } from "./options.js";
 import { Pending } from "./pending.js";
 import { readsOf } from "./reads.js";
 import { conform, recheck, withoutBounds } from "./recheck.js";
@@ -119,12 +119,13 @@ export class Contract<T = Json, Input = T> {
     const textWith = (jsonSchema: object) =>
       stringify({ outvet: 1, ...keys, vocabularies: Object.fromEntries(tables), schema: jsonSchema });
     verify({ rules }, LOADING);
-    const reads = keys.prose ? [[]] : sortRules(rules).flat().flatMap(readsOf);
+    const hasEvidence = Boolean(keys.evidence) || JSON.stringify(type.jsonSchema).includes('"x-evidence"');
+    const reads = keys.prose || hasEvidence ? [[]] : sortRules(rules).flat().flatMap(readsOf);
     const typeRule = { id: "schema", at: "$", type, reads } as const;
     const contract = new Contract<Output, Input>({ text: textWith(type.jsonSchema) }, { rules }, [typeRule]);
-    if (type.settle && (rules?.length || tables.length > 0 || keys.prose)) {
+    if (type.settle && (rules?.length || tables.length > 0 || keys.prose || hasEvidence)) {
       // Many schemas never change a value, so this is compiled on first use.
-      const origin = { text: textWith(withoutBounds(type.jsonSchema)) };
+      const origin = { text: textWith(withoutBounds(type.jsonSchema, hasEvidence)) };
       const sameRules = rules?.slice();
       let compiled: Compiled | undefined;
       contract.#forSettled = () => (compiled ??= new Contract(origin, { rules: sameRules }).#compiled);
@@ -142,17 +143,34 @@ export class Contract<T = Json, Input = T> {
 
   /** Checks a reply's syntax, schema and meaning. A bad reply is a report, not an exception. */
   check(reply: string, options?: CheckOptions): Report<T> {
-    return this.#check(requireText(reply, "the reply"), settingsOf(options, CHECK), options);
+    requireText(reply, "the reply");
+    const settings = settingsOf(options, CHECK);
+    const sources = this.#sourcesOf(options);
+    try {
+      return this.#check(reply, settings, sources, options);
+    } finally {
+      sources?.release();
+    }
   }
 
   /** As {@link check}, for a contract with async rules or refinements. */
   async checkAsync(reply: string, options?: CheckOptions & { signal?: AbortSignal }): Promise<Report<T>> {
     requireText(reply, "the reply");
-    const [settings, signal] = [settingsOf(options, CHECK_ASYNC), options?.signal];
+    const settings = settingsOf(options, CHECK_ASYNC);
+    const sources = this.#sourcesOf(options);
+    try {
+      return await this.#checkAsync(reply, settings, sources, options);
+    } finally {
+      sources?.release();
+    }
+  }
+
+  async #checkAsync(reply: string, settings: string | undefined, sources?: Sources, options?: RunOptions): Promise<Report<T>> {
+    const signal = options?.signal;
     signal?.throwIfAborted();
-    if (this.#rules.length === 0) return this.#check(reply, settings, options);
-    const round = new Round<T>(this.#rulesFor(options), ruleContextOf(options));
-    const pending = new Pending(this.#compiled, reply, settings);
+    if (this.#rules.length === 0) return this.#check(reply, settings, sources, options);
+    const round = new Round<T>(this.#rulesFor(options, sources), ruleContextOf(options));
+    const pending = new Pending(this.#compiled, reply, settings, sources);
     try {
       const verdicts = await abortable(round.judgeAsync(pending.sites), signal);
       return toReport(reply, pending.resume(verdicts), round.finish);
@@ -166,9 +184,14 @@ export class Contract<T = Json, Input = T> {
     if (typeof replies !== "object") throw new TypeError("the replies must be a list of strings");
     const texts = [...replies].map((reply) => requireText(reply, "a reply"));
     const settings = settingsOf(options, CHECK);
-    if (this.#rules.length > 0) return texts.map((reply) => this.#check(reply, settings, options));
-    const reports = guarded(() => this.#compiled.checkMany(texts, settings));
-    return reports.map((report, place) => toReport(texts[place] as string, report, asIs<T>));
+    const sources = this.#sourcesOf(options);
+    try {
+      if (this.#rules.length > 0) return texts.map((reply) => this.#check(reply, settings, sources, options));
+      const reports = guarded(() => this.#compiled.checkMany(texts, settings, sources));
+      return reports.map((report, place) => toReport(texts[place] as string, report, asIs<T>));
+    } finally {
+      sources?.release();
+    }
   }
 
   /** Writes a contract's file, in JSON, that needs no other. A warning of the process names what it cannot hold. */
@@ -189,7 +212,7 @@ export class Contract<T = Json, Input = T> {
 
   /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
   async run(prompt: Prompt, options: RunOptions = {}): Promise<RunResult<T>> {
-    const events = follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options);
+    const events = follow<T, Input>(this.#compiled, (sources) => this.#rulesFor(options, sources), prompt, options);
     for (;;) {
       const event = await events.next();
       if (event.done) return event.value;
@@ -198,18 +221,21 @@ export class Contract<T = Json, Input = T> {
 
   /** As {@link run}, with the reply as it arrives. The last event is `done`; leaving the loop ends the run. */
   async *stream(prompt: Prompt, options: RunOptions = {}): AsyncGenerator<StreamEvent<T, Input>, void> {
-    const checkItem = (path: string, item: Json) => this.#checkItem(path, item, options);
-    const result = yield* follow<T, Input>(this.#compiled, this.#rulesFor(options), prompt, options, checkItem);
+    const checkItem = (path: string, item: Json, sources?: Sources) => this.#checkItem(path, item, sources, options);
+    const rulesWith = (sources?: Sources) => this.#rulesFor(options, sources);
+    const result = yield* follow<T, Input>(this.#compiled, rulesWith, prompt, options, checkItem);
     yield { type: "done", result };
   }
 
-  async #checkItem(path: string, item: Json, options: RunOptions): Promise<[ItemOf<T>] | undefined> {
+  async #checkItem(path: string, item: Json, sources: Sources | undefined, options: RunOptions): Promise<[ItemOf<T>] | undefined> {
     const list = path.slice(0, path.lastIndexOf("["));
     if (this.#forItems.size > MOST_LISTS) this.#forItems.clear();
     if (!this.#forItems.has(list)) this.#forItems.set(list, this.#ofItems(list));
-    const forCheck = Object.fromEntries(Object.entries(options).filter(([name]) => name in CHECK_ASYNC));
+    const contract = this.#forItems.get(list);
+    if (!contract) return undefined;
     try {
-      return (await this.#forItems.get(list)?.checkAsync(stringify([item]), forCheck))?.value as [ItemOf<T>] | undefined;
+      const report = await contract.#checkAsync(stringify([item]), settingsOf(options, RUN), sources, options);
+      return report.value as [ItemOf<T>] | undefined;
     } catch (error) {
       // The check of the whole reply throws it, unless the reply fails anyway.
       if (error instanceof RuleError) return undefined;
@@ -243,10 +269,16 @@ export class Contract<T = Json, Input = T> {
     return parse<Derived>(guarded(() => this.#compiled.derive(text)));
   }
 
-  #check(reply: string, settings: string | undefined, options: CheckOptions | undefined): Report<T> {
+  #sourcesOf(options: CheckOptions | undefined): Sources | undefined {
+    if (options?.sources === undefined) return undefined;
+    const json = stringify(options.sources);
+    return guarded(() => this.#compiled.holdSources(json));
+  }
+
+  #check(reply: string, settings: string | undefined, sources?: Sources, options?: CheckOptions): Report<T> {
     if (this.#rules.length > 0) {
-      const round = new Round<T>(this.#rulesFor(options), ruleContextOf(options));
-      const pending = new Pending(this.#compiled, reply, settings);
+      const round = new Round<T>(this.#rulesFor(options, sources), ruleContextOf(options));
+      const pending = new Pending(this.#compiled, reply, settings, sources);
       try {
         return toReport(reply, pending.resume(round.judge(pending.sites)), round.finish);
       } finally {
@@ -256,13 +288,13 @@ export class Contract<T = Json, Input = T> {
     // A UTF-16 unit takes at most three bytes.
     const buffer = reply.length * 3 <= scratch.length ? scratch : Buffer.from(reply);
     const length = buffer === scratch ? scratch.write(reply) : buffer.length;
-    return toReport(reply, guarded(() => this.#compiled.check(buffer, length, settings)), asIs<T>);
+    return toReport(reply, guarded(() => this.#compiled.check(buffer, length, settings, sources)), asIs<T>);
   }
 
-  #rulesFor(options: CheckOptions | undefined): readonly HostRule[] {
+  #rulesFor(options: CheckOptions | undefined, sources: Sources | undefined): readonly HostRule[] {
     const forSettled = this.#forSettled;
     if (!forSettled) return this.#rules;
-    const start = (settled: Json) => recheck(forSettled(), settled, options);
+    const start = (settled: Json) => recheck(forSettled(), settled, sources, options);
     const ofType = this.#ofType;
     const added = { recheck: start, conform: ofType && ((json: Json) => conform(ofType, json, options)) };
     return this.#rules.map((rule) => (isTypeRule(rule) ? { ...rule, ...added } : rule));

@@ -16,6 +16,9 @@ export interface JsonSchema {
   oneOf?: JsonSchema[];
 }
 
+/** Tells evidence that a string is a date or a time, whether or not it has a `format`. */
+export const READS_AS = "x-reads-as";
+
 /** The keywords that narrow a string, a number or a list, and say nothing of its shape. */
 export const BOUNDS = [
   "minLength",

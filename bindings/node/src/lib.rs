@@ -2,6 +2,7 @@
 
 pub mod contract;
 pub mod run;
+pub mod sources;
 
 use std::ffi::OsString;
 

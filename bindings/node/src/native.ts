@@ -12,15 +12,22 @@ export interface Compiled {
   name(): string;
   warnings(): string;
   prompt(settings?: string): string;
-  check(buffer: Uint8Array, length: number, settings?: string): string | null;
-  checkMany(replies: string[], settings?: string): (string | null)[];
-  beginCheck(reply: string, settings?: string): string;
+  holdSources(sources: string): Sources;
+  check(buffer: Uint8Array, length: number, settings?: string, sources?: Sources): string | null;
+  checkMany(replies: string[], settings?: string, sources?: Sources): (string | null)[];
+  beginCheck(reply: string, settings?: string, sources?: Sources): string;
   resumeCheck(ticket: number, verdicts: string): string | null;
   abandonCheck(ticket: number): void;
   start(options: string, settings?: string): Run;
 }
 
+/** Those of one call, indexed once for all its checks. The call has to release them. */
+export interface Sources {
+  release(): void;
+}
+
 export interface Run {
+  takeSources(): Sources | null;
   step(): Promise<string>;
   answer(answer: string): void;
   cancel(): void;

@@ -8,6 +8,7 @@ type Kinds<Options> = Record<keyof Options, string>;
 
 export const CHECK: Kinds<CheckOptions> = {
   params: "object",
+  sources: "string or object",
   context: "anything",
   repairs: "string or array",
   maxReplyBytes: "number",
@@ -106,13 +107,14 @@ export function transportOf(options: RunOptions): object {
 }
 
 /** The addon reads the messages. Only bytes need another form. */
-export function turnsOf(prompt: Prompt, { conversation, attachments }: RunOptions): object {
+export function turnsOf(prompt: Prompt, { conversation, attachments, sources }: RunOptions): object {
   if (!["string", "array"].includes(kindOf(prompt))) throw new TypeError("the prompt must be a string or messages");
   if (conversation) verify(conversation, { messages: "array", previous_response_id: "string" }, "conversation key");
   return {
     conversation: conversation && { ...conversation, messages: conversation.messages?.map(withBase64) ?? [] },
     prompt: typeof prompt === "string" ? prompt : prompt.map(withBase64),
     attachments: attachments?.map(inBase64),
+    sources,
   };
 }
 

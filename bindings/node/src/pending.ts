@@ -2,7 +2,7 @@
 
 import { guarded } from "./errors.js";
 import { parse } from "./json.js";
-import type { Compiled } from "./native.js";
+import type { Compiled, Sources } from "./native.js";
 import type { Site } from "./rules.js";
 
 /** The addon holds the reply until `resume` or `abandon`, so one of them has to be called. */
@@ -11,9 +11,9 @@ export class Pending {
   readonly #compiled: Compiled;
   readonly #ticket: number;
 
-  constructor(compiled: Compiled, reply: string, settings: string | undefined) {
+  constructor(compiled: Compiled, reply: string, settings: string | undefined, sources: Sources | undefined) {
     this.#compiled = compiled;
-    [this.#ticket, this.sites] = parse<[number, Site[]]>(guarded(() => compiled.beginCheck(reply, settings)));
+    [this.#ticket, this.sites] = parse<[number, Site[]]>(guarded(() => compiled.beginCheck(reply, settings, sources)));
   }
 
   /** The report, as the addon gives it. */

@@ -2,8 +2,8 @@
 
 import { guarded } from "./errors.js";
 import { parse, stringify } from "./json.js";
-import { BOUNDS, type JsonSchema } from "./keywords.js";
-import type { Compiled } from "./native.js";
+import { BOUNDS, READS_AS, type JsonSchema } from "./keywords.js";
+import type { Compiled, Sources } from "./native.js";
 import { CHECK, settingsOf } from "./options.js";
 import { Pending } from "./pending.js";
 import type { Recheck } from "./rules.js";
@@ -13,9 +13,12 @@ import type { CheckOptions, Json, Report } from "./types.js";
 const ADVICE = "This is so once defaults are filled in and values tidied. Write each field in full, in its final form.";
 
 /** The bounds are the type's to judge, and Zod lets a default be outside them, as in `.min(1).default("")`. */
-export function withoutBounds(schema: JsonSchema): JsonSchema {
-  // A property that is named like a bound holds a schema, which is an object.
-  const revive = (key: string, member: unknown) => (BOUNDS.includes(key) && typeof member !== "object" ? undefined : member);
+export function withoutBounds(schema: JsonSchema, hasEvidence: boolean): JsonSchema {
+  function revive(this: JsonSchema, key: string, member: unknown): unknown {
+    const tellsKind = key === "format" && !this[READS_AS] && ["date", "time", "date-time"].includes(member as string);
+    // A property that is named like a bound holds a schema, which is an object.
+    return BOUNDS.includes(key) && typeof member !== "object" && !(hasEvidence && tellsKind) ? undefined : member;
+  }
   return JSON.parse(JSON.stringify(schema), revive) as JsonSchema;
 }
 
@@ -26,17 +29,19 @@ export function conform(compiled: Compiled, json: Json, options?: CheckOptions):
 }
 
 /** `compiled` has the contract's schema, without the type's bounds, and its rules without the type's own, which is the first. */
-export function recheck(compiled: Compiled, settled: Json, options: CheckOptions = {}): Recheck {
-  const pending = new Pending(compiled, stringify(settled), settingsFor(options));
+export function recheck(compiled: Compiled, settled: Json, sources: Sources | undefined, options: CheckOptions = {}): Recheck {
+  const pending = new Pending(compiled, stringify(settled), settingsFor(options), sources);
   return {
     sites: pending.sites.map((site) => ({ ...site, rule: site.rule + 1 })),
     abandon: () => pending.abandon(),
     conclude(faults) {
       const report = pending.resume(stringify(faults));
       if (report === null) return [];
-      const { errors, repairs } = parse<Report>(report);
+      const { errors, warnings, repairs } = parse<Report>(report);
+      const unsupported = faultsIn({ errors: warnings.filter(({ type }) => type === "no_evidence"), repairs: [] });
       // The reply has no such key, so it is a default of the type's that the contract does not know.
-      return faultsIn({ errors: errors.filter(({ type }) => type !== "extra_forbidden"), repairs }, ADVICE);
+      const broken = faultsIn({ errors: errors.filter(({ type }) => type !== "extra_forbidden"), repairs }, ADVICE);
+      return [...broken, ...unsupported.map((fault) => ({ ...fault, warning: true }))];
     },
   };
 }

@@ -1,7 +1,7 @@
 // Reports and results. What their JSON form lacks is kept in getters, which no serialiser sees.
 
 import { parse } from "./json.js";
-import type { Attempt, Conversation, Issue, Json, Repair, Report, RunResult, ValidReport } from "./types.js";
+import type { Attempt, Conversation, Issue, Json, Repair, Report, RunResult, Span, ValidReport } from "./types.js";
 
 /** Makes the caller's value from the checked JSON. */
 export type Finish<T> = (json: Json) => T;
@@ -13,13 +13,15 @@ class Valid<T> implements ValidReport<T> {
   errors: Issue[] = [];
   warnings: Issue[];
   repairs: Repair[];
+  declare evidence?: Span[];
   readonly #json: Json;
 
-  constructor(json: Json, value: T, warnings: Issue[], repairs: Repair[]) {
+  constructor(json: Json, value: T, warnings: Issue[], repairs: Repair[], evidence?: Span[]) {
     this.#json = json;
     this.value = value;
     this.warnings = warnings;
     this.repairs = repairs;
+    if (evidence) this.evidence = evidence;
   }
 
   get json(): Json {
@@ -59,7 +61,8 @@ class Result {
 }
 
 function complete<T>(report: Report, finish: Finish<T>): Report<T> {
-  return report.valid ? new Valid(report.value, finish(report.value), report.warnings, report.repairs) : report;
+  if (!report.valid) return report;
+  return new Valid(report.value, finish(report.value), report.warnings, report.repairs, report.evidence);
 }
 
 /** `report` is what the addon said of `reply`. */

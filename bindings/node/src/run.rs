@@ -5,21 +5,29 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use outvet_bridge::{Handle, Job};
 
+use crate::sources::Sources;
 use crate::thrown;
 
 #[napi]
 pub struct Run {
     job: Job,
+    with_sources: Option<Handle>,
 }
 
 impl Run {
     pub(crate) fn start(handle: &Handle, options: &str) -> Result<Self> {
-        Ok(Self { job: Job::start(handle, options).map_err(thrown)? })
+        let (job, bound) = Job::start(handle, options).map_err(thrown)?;
+        Ok(Self { job, with_sources: Some(bound).filter(Handle::has_evidence) })
     }
 }
 
 #[napi]
 impl Run {
+    #[napi(catch_unwind)]
+    pub fn take_sources(&mut self) -> Option<Sources> {
+        self.with_sources.take().map(|holder| Sources { holder: Some(holder) })
+    }
+
     /// A promise of the next step. It keeps the process alive only while it is pending.
     #[napi(catch_unwind)]
     pub fn step<'env>(&self, env: &'env Env) -> Result<Object<'env>> {

@@ -3,7 +3,7 @@
 import { type OwnClient, type Question, type SdkStream, ownClient, requireReply } from "./client.js";
 import { type Ending, type Failure, ProviderError, RunError, fromFailure, guarded, reasonOf } from "./errors.js";
 import { parse, stringify } from "./json.js";
-import type { Compiled } from "./native.js";
+import type { Compiled, Sources } from "./native.js";
 import { RUN, ruleContextOf, settingsOf, transportOf, turnsOf } from "./options.js";
 import { toAttempt, toResult } from "./results.js";
 import { type HostRule, Round, type Site } from "./rules.js";
@@ -22,12 +22,12 @@ type Step =
   | { type: "failure"; failure: Failure };
 
 /** Takes a path and the JSON there, and gives a list of its typed value if that passes. */
-type CheckItem<T> = (path: string, item: Json) => Promise<[ItemOf<T>] | undefined>;
+type CheckItem<T> = (path: string, item: Json, sources: Sources | undefined) => Promise<[ItemOf<T>] | undefined>;
 
 /** Yields what is provisional, if there is a `checkItem`, and returns the result. However it ends, the run ends with it. */
 export async function* follow<T, Input>(
   compiled: Compiled,
-  rules: readonly HostRule[],
+  rulesWith: (sources: Sources | undefined) => readonly HostRule[],
   prompt: Prompt,
   options: RunOptions,
   checkItem?: CheckItem<T>,
@@ -44,6 +44,8 @@ export async function* follow<T, Input>(
   });
   signal?.throwIfAborted();
   const run = guarded(() => compiled.start(plan, settings));
+  const sources = run.takeSources() ?? undefined;
+  const rules = rulesWith(sources);
   const answer = (json: string) => guarded(() => run.answer(json));
   // The signal has to stop the request even while nobody is reading the stream.
   const cancel = () => run.cancel();
@@ -114,7 +116,7 @@ export async function* follow<T, Input>(
           break;
         case "item": {
           const event = { type: "item", path: step.path, provisional: step.value } as const;
-          const items = await checkItem?.(step.path, step.value);
+          const items = await checkItem?.(step.path, step.value, sources);
           yield items ? { ...event, valid: true, item: items[0] } : event;
           break;
         }
@@ -137,6 +139,7 @@ export async function* follow<T, Input>(
     }
   } finally {
     cancel();
+    sources?.release();
     stream?.controller?.abort();
     signal?.removeEventListener("abort", cancel);
   }

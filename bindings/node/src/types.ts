@@ -31,6 +31,28 @@ export interface Repair {
   value?: string;
 }
 
+/** Where the value at `path` stands in a source. */
+export interface Span {
+  path: string;
+  /** The source's name. */
+  source: string;
+  /** This and `end` count code points, not UTF-16 units: `[...source].slice(start, end).join("")` is `text`. */
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** What `.meta({ "x-evidence": … })` takes beside `true`: the keys of an entry of `evidence`, but for `at`. */
+export interface Evidence {
+  in?: string | readonly string[];
+  near?: readonly string[];
+  as?: "text" | "number" | "date" | "time";
+  dates?: "dmy" | "mdy" | "ymd";
+  /** An expression that gives a date. */
+  today?: string;
+  level?: "error" | "warning";
+}
+
 export interface ValidReport<T = Json> {
   valid: true;
   stage: "completed";
@@ -40,6 +62,8 @@ export interface ValidReport<T = Json> {
   errors: Issue[];
   warnings: Issue[];
   repairs: Repair[];
+  /** Left out if there is none. */
+  evidence?: Span[];
   feedback?: undefined;
 }
 
@@ -52,6 +76,8 @@ export interface InvalidReport {
   errors: Issue[];
   warnings: Issue[];
   repairs: Repair[];
+  /** For the values that were found. */
+  evidence?: Span[];
   /** What to tell the model. */
   feedback: string;
 }
@@ -137,6 +163,7 @@ export interface SchemaOptions<Input = Json> extends Omit<ContractOptions<Input>
     Record<string, readonly VocabularyEntry[] | { entries: readonly VocabularyEntry[]; fuzzy?: number }>
   >;
   prose?: readonly { id: string; text: string; amounts: string; names: string; currency?: string }[];
+  evidence?: readonly (Evidence & { at: string })[];
   repairs?: CheckOptions["repairs"];
   attempts?: number;
 }
@@ -155,6 +182,8 @@ export interface StandardSchema<Input = unknown, Output = Input> {
 
 export interface CheckOptions {
   params?: object;
+  /** What evidence is looked for in: a text for `input`, or names and their texts. */
+  sources?: string | Readonly<Record<string, string>>;
   /** Anything at all, for the rules that are functions. */
   context?: unknown;
   /** A preset, or the names of the repairs to allow. */
@@ -287,6 +316,8 @@ export interface RunResult<T = Json> {
   value: T;
   /** The checked JSON, before a schema's defaults and transforms. */
   readonly json: Json;
+  /** Left out if there is none. */
+  evidence?: Span[];
   /** The sum over all attempts. */
   usage: Usage;
   attempts: Attempt[];

@@ -18,9 +18,10 @@ from ._errors import (
     TruncatedError,
     UsageError,
 )
+from ._evidence import Evidence
 from ._native import VERSION as _VERSION
 from ._native import Report
-from ._records import Attempt, Event, Issue, Repair, Request, Result, Usage
+from ._records import Attempt, Event, Issue, Repair, Request, Result, Span, Usage
 from ._rules import Rule, Violation, rule
 
 __version__ = _VERSION
@@ -32,6 +33,7 @@ __all__ = [
     "ContractError",
     "Error",
     "Event",
+    "Evidence",
     "ExhaustedError",
     "FilteredError",
     "Issue",
@@ -45,6 +47,7 @@ __all__ = [
     "Rule",
     "RuleError",
     "RunError",
+    "Span",
     "TruncatedError",
     "Usage",
     "UsageError",

@@ -8,10 +8,11 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mappi
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from ._errors import ContractError, RuleError
+from ._evidence import MARK
 from ._json import dumps, loads
 from ._judge import Judge, Variants, with_params
 from ._native import Handle, Report
-from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Vocabularies, accept
+from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Sources, Vocabularies, accept, require_texts
 from ._records import Event, Result
 from ._rules import AnyRule, Rule, keywords_of, sort_rules
 from ._run import Run
@@ -133,7 +134,7 @@ class Contract(Generic[T]):
         """Derives a contract from a Pydantic model, a `TypeAdapter`, or any type that one takes.
 
         Values are instances of it, and its validators report like any other rule. `name`, `language`,
-        `instructions`, `params`, `let` and `prose` are the keys of a contract's file.
+        `instructions`, `params`, `let`, `prose` and `evidence` are the keys of a contract's file.
         """
         from ._model import Model
 
@@ -171,31 +172,44 @@ class Contract(Generic[T]):
         """The system prompt: instructions, hints and this request's limits."""
         return self._bound(params).prompt()
 
-    def check(self, reply: str, *, params: Params | None = None, context: Any = None) -> Report[T]:
-        """Checks a reply's syntax, schema and meaning. The report has a value only if all three pass."""
-        if self._is_native:
-            return (self._handle if params is None else self._bound(params)).check(reply)
-        with Blocking() as waiter:
-            return waiter.finish(self._judge(params, context, waiter).check(self._bound(params), reply))
+    def check(
+        self, reply: str, *, params: Params | None = None, sources: Sources | None = None, context: Any = None
+    ) -> Report[T]:
+        """Checks a reply's syntax, schema and meaning. The report has a value only if all three pass.
 
-    async def acheck(self, reply: str, *, params: Params | None = None, context: Any = None) -> Report[T]:
+        `sources` has what the contract's evidence is looked for in: a text for `input`, or names and their texts.
+        """
+        handle = self._handle if params is None and sources is None else self._bound(params, sources)
+        if self._is_native:
+            return handle.check(reply)
+        with Blocking() as waiter:
+            return waiter.finish(self._judge(params, context, waiter, handle).check(reply))
+
+    async def acheck(
+        self, reply: str, *, params: Params | None = None, sources: Sources | None = None, context: Any = None
+    ) -> Report[T]:
         """As `check`, with async rules awaited on the running event loop."""
         if self._is_native:
-            return self.check(reply, params=params)
-        return await self._judge(params, context, Asynchronous()).check(self._bound(params), reply)
+            return self.check(reply, params=params, sources=sources)
+        return await self._judge(params, context, Asynchronous(), self._bound(params, sources)).check(reply)
 
     def check_many(
-        self, replies: Iterable[str], *, params: Params | None = None, context: Any = None
+        self,
+        replies: Iterable[str],
+        *,
+        params: Params | None = None,
+        sources: Sources | None = None,
+        context: Any = None,
     ) -> list[Report[T]]:
         """A report for each reply, in order. Without a model or Python rules, it uses every core."""
         if isinstance(replies, (str, bytes)):
             raise TypeError("check_many takes a list of replies; for one, use check")
-        handle = self._bound(params)
+        handle = self._bound(params, sources)
         if self._is_native:
             return handle.check_many(list(replies))
         with Blocking() as waiter:
-            judge = self._judge(params, context, waiter)
-            return [waiter.finish(judge.check(handle, reply)) for reply in replies]
+            judge = self._judge(params, context, waiter, handle)
+            return [waiter.finish(judge.check(reply)) for reply in replies]
 
     def run(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[T]:
         """Asks a model, and feeds its faults back, until a reply is valid. Otherwise it raises a `RunError`.
@@ -263,29 +277,33 @@ class Contract(Generic[T]):
             functools.partial(_for_items, handle, settings, rules, model)
         )
 
-    def _bound(self, params: Params | None, **settings: Any) -> Handle:
+    def _bound(self, params: Params | None, sources: Sources | None = None, **settings: Any) -> Handle:
+        handle = self._handle if sources is None else self._handle.with_sources(dumps(require_texts(sources)))
         if self._is_native and params is not None:
-            return self._handle.with_settings(dumps(settings | {"params": params}))
-        return with_params(self._handle.with_settings(dumps(settings)) if settings else self._handle, params)
+            return handle.with_settings(dumps(settings | {"params": params}))
+        return with_params(handle.with_settings(dumps(settings)) if settings else handle, params)
 
-    def _judge(self, params: Params | None, context: Any, waiter: Waiter) -> Judge:
-        return Judge(self._rules, self._model, self._variants, params, context, waiter)
+    def _judge(self, params: Params | None, context: Any, waiter: Waiter, handle: Handle) -> Judge:
+        return Judge(self._rules, self._model, self._variants, params, context, waiter, handle)
 
     def _start(self, prompt: Prompt, given: RunOptions, waiter: Waiter, stream: bool = False) -> Run:
         options = accept(given, RunOptions)
         params = options.pop("params", None)
         settings = {name: options.pop(name) for name in ("attempts", "instructions") if name in options}
         context = options.pop("context", None)
-        judge = self._judge(params, context, waiter)
+        judge_for = functools.partial(self._judge, params, context, waiter)
         check_item = functools.partial(self._check_item, params, context, waiter) if stream else None
-        return Run(self._bound(params, **settings), judge, waiter, prompt, options, check_item)
+        return Run(self._bound(params, **settings), judge_for, waiter, prompt, options, check_item)
 
-    async def _check_item(self, params: Params | None, context: Any, waiter: Waiter, path: str, item: Any) -> Any:
+    async def _check_item(
+        self, params: Params | None, context: Any, waiter: Waiter, whole: Handle, path: str, item: Any
+    ) -> Any:
         contract = self._for_items(path.rpartition("[")[0])
         if contract is None:
             return None
+        judge = contract._judge(params, context, waiter, contract._bound(params).with_sources_of(whole))
         try:
-            return (await contract._judge(params, context, waiter).check(contract._bound(params), dumps([item]))).value
+            return (await judge.check(dumps([item]))).value
         except RuleError:
             # The check of the whole reply raises it, unless the reply fails anyway.
             return None
@@ -339,7 +357,8 @@ def _open(
 
 def _has_rules(document: dict[str, Any]) -> bool:
     """Whether a contract asks for more than its schema does by itself."""
-    return bool(document.get("rules") or document.get("prose")) or '"x-vocabulary"' in dumps(document["schema"])
+    schema = dumps(document["schema"])
+    return any(map(document.get, ("rules", "prose", "evidence"))) or '"x-vocabulary"' in schema or f'"{MARK}"' in schema
 
 
 def _rows(name: str, entries: Iterable[Any]) -> list[Any]:

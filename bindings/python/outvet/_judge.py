@@ -86,7 +86,10 @@ class Judge:
         params: Any,
         context: Any,
         waiter: Waiter,
+        handle: Handle,
     ) -> None:
+        """`handle` has the call's parameters and sources."""
+        self._handle = handle
         self._rules = rules
         self._model = model
         self._variants = variants
@@ -101,13 +104,13 @@ class Judge:
         """The value of the last reply, given that it was valid."""
         return self._instance if self._model else json
 
-    async def check(self, handle: Handle, reply: str) -> Report[Any]:
-        pending = handle.begin_check(reply)
+    async def check(self, reply: str) -> Report[Any]:
+        pending = self._handle.begin_check(reply)
         sites = pending.sites()
         # The schema misses a required field that has a second name.
         if self._model and not all(is_sound for _, _, is_sound in sites):
             if (renamed := self._model.with_schemas_keys(reply)) != reply:
-                pending = handle.begin_check(renamed)
+                pending = self._handle.begin_check(renamed)
                 sites = pending.sites()
         found = await self.verdicts(sites)
         return pending.resume_as(found, self._instance) if self._model else pending.resume(found)
@@ -172,7 +175,7 @@ class Judge:
         if closed and rewrite is close and not (report := closed.check(text)):
             return report, text
         # A schema that is not the type's holds as it is written.
-        handle = self._variants.get(None if closed else rewrite, self._params)
+        handle = self._variants.get(None if closed else rewrite, self._params).with_sources_of(self._handle)
         found: list[list[Verdict]] = []
         checked = text
         pending = handle.begin_check(text)

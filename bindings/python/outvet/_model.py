@@ -28,6 +28,9 @@ from ._second_names import with_schemas_keys
 # Checks JSON by the contract, with its schema rewritten. It gives the report, and the JSON as it was repaired.
 Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[Report[Any], str]]]
 
+# As in outvet's own feedback, a pattern of over 60 characters is not repeated. The schema has it.
+_LONGEST_PATTERN_MESSAGE = len("String should match pattern ''") + 60
+
 
 class Model:
     def __init__(self, given: Any, is_beside_schema: bool = False) -> None:
@@ -46,7 +49,7 @@ class Model:
         self._may_omit_items = any(part.get("on_error") == "omit" for part in parts)
         self._has_aliases = any("validation_alias" in part for part in parts)
         self._has_raw_validators = any(map(_sees_raw_input, authors))
-        # Whether the contract has rules or vocabularies, which then apply to the defaults too.
+        # Whether the contract has rules, vocabularies or evidence, which then apply to the defaults too.
         self.has_rules = True
         functions = [function for part in authors for function in _functions(part) if not is_pydantics(function)]
         names = [f"`{getattr(function, '__name__', type(function).__name__)}`" for function in functions]
@@ -127,6 +130,7 @@ async def _check_completed(completed: Completed, recheck: Recheck, holds_schema:
         # The reply has no such key, so it is a default of the type's that the contract does not know.
         errors = [error for error in report.errors if error.type != "extra_forbidden"]
     verdicts = [_repeat(error, *advice) for error in errors]
+    verdicts += [_repeat(issue) | {"warning": True} for issue in report.warnings if issue.type == "no_evidence"]
     names = [repair for repair in report.repairs if repair.type == "vocabulary"]
     verdicts += [_unofficial(name, advice) for name in names if name.written in completed.default_texts]
     if completed.has_secret:
@@ -233,4 +237,6 @@ def _verdict(fault: Any, location: Path, value: Any) -> Verdict:
             value = part
         elif place == len(location) and fault["type"].startswith("missing"):
             path.append(step)
+    if fault["type"] == "string_pattern_mismatch" and len(fault["msg"]) > _LONGEST_PATTERN_MESSAGE:
+        return {"message": "This does not have the form that the schema gives for this value.", "path": path}
     return {"message": fault["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, "), "path": path}

@@ -17,9 +17,10 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from ._errors import ContractError
 from ._json import dumps
+from ._marks import require_marks, with_marks
 from ._patterns import source_of, to_ecmascript
 from ._readers import Config, CoreSchema, Path, field_paths, is_pydantics, own_path, running_parts, string_option
-from ._schemas import Schema, branches, parts
+from ._schemas import READS_AS, Schema, branches, parts
 
 _TIME = r"\d{2}:\d{2}(:\d{2}(\.\d+)?)?"
 
@@ -54,6 +55,7 @@ class TypeSchema:
         for schema in parts(self.json, self.json):
             _let_null_pass_vocabulary(schema)
         _keep_vocabularies_closed(self.json)
+        require_marks(self.core, self.json)
         self.leaves_checks_to_type = any(schema.get(_LEFT_TO_TYPE) for schema in parts(self.json, self.json))
         for schema in parts(self.json, self.json):
             _describe(schema)
@@ -76,6 +78,10 @@ class _Generator(GenerateJsonSchema):
             made = super().generate_inner(schema)
         finally:
             self._configs.pop()
+        made = with_marks(made, schema)
+        # A type alias is a definition, whose uses are not given what is returned here.
+        if "ref" in schema and "$ref" in made and (definition := self.get_schema_from_definitions(made["$ref"])):
+            definition.update(with_marks(definition, schema))
         if "keys_schema" in schema and made.get("type") == "object":
             made = self._with_keys(made, schema["keys_schema"])
         if made.get("format") in _WIDER_FORMATS and id(schema) in self._running and _is_built_in(schema):
@@ -108,11 +114,11 @@ class _Generator(GenerateJsonSchema):
     def datetime_schema(self, schema: Any) -> Schema:
         # The formats `date-time` and `time` demand an offset.
         if schema.get("tz_constraint") == "naive":
-            return {"type": "string", "pattern": rf"^\d{{4}}-\d{{2}}-\d{{2}}T{_TIME}$"}
+            return {"type": "string", "pattern": rf"^\d{{4}}-\d{{2}}-\d{{2}}T{_TIME}$", READS_AS: "date-time"}
         return super().datetime_schema(schema)
 
     def time_schema(self, schema: Any) -> Schema:
-        return {"type": "string", "pattern": rf"^{_TIME}(Z|[+-]\d{{2}}:\d{{2}})?$"}
+        return {"type": "string", "pattern": rf"^{_TIME}(Z|[+-]\d{{2}}:\d{{2}})?$", READS_AS: "time"}
 
     def default_schema(self, schema: Any) -> Schema:
         made = super().default_schema(schema)

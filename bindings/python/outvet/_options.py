@@ -12,6 +12,8 @@ from ._records import Attempt
 Params = Mapping[str, Any] | object
 # The messages are dicts, or objects of an SDK.
 Prompt = str | Sequence[Any]
+# A text for `input`, or names and their texts.
+Sources = str | Mapping[str, str]
 Vocabularies = Mapping[str, Iterable[Any]]
 
 
@@ -31,12 +33,14 @@ class ModelSettings(Settings, total=False):
     params: Mapping[str, Any]
     let: Mapping[str, str]
     prose: Sequence[Mapping[str, Any]]
+    evidence: Sequence[Mapping[str, Any]]
 
 
 class RunOptions(TypedDict, total=False):
     model: str | None
     client: Any
     params: Params | None
+    sources: Sources | None
     context: Any
     attempts: int | None
     instructions: str | None
@@ -72,6 +76,14 @@ _NAMES_ELSEWHERE = {
     "extra_body": "extra",
     "extra_headers": "headers",
 }
+
+
+def require_texts(sources: Sources | None) -> Sources | None:
+    """As JSON, a path would be a text too, and the file's name would be the source."""
+    for text in sources.values() if isinstance(sources, Mapping) else () if sources is None else [sources]:
+        if not isinstance(text, str):
+            raise TypeError(f"a source must be a str, not a {type(text).__name__}")
+    return sources
 
 
 def accept(given: Mapping[str, Any], kind: type) -> dict[str, Any]:

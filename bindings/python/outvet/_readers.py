@@ -34,7 +34,7 @@ _OWN_VALIDATORS = {
 }
 
 
-def running_parts(schema: CoreSchema) -> Iterator[CoreSchema]:
+def running_parts(schema: CoreSchema | list[Any]) -> Iterator[CoreSchema]:
     """Every schema, field and function that validation may run."""
     pending: list[Any] = [schema]
     while pending:

@@ -51,6 +51,16 @@ class Repair(Record):
     value: str | None = None
 
 
+class Span(Record):
+    """Where the value at `path` stands in a source. `text` is that source's slice from `start` to `end`."""
+
+    path: str
+    source: str
+    start: int
+    end: int
+    text: str
+
+
 class Usage(Record):
     """Cached tokens are among the input tokens, and reasoning tokens among the output tokens."""
 
@@ -105,6 +115,11 @@ class Result(Record, Generic[T]):
         """The model that gave the value, as the provider names it."""
         return self.attempts[-1].model
 
+    @property
+    def evidence(self) -> list[Span]:
+        """Where the values stand in the sources."""
+        return self.attempts[-1].report.evidence
+
     def to_dict(self) -> dict[str, Any]:
         """What `outvet run --json` prints."""
         fields: dict[str, Any] = loads(self._text)["result"]
@@ -138,6 +153,7 @@ class Details:
         self.errors = [Issue(**issue) for issue in fields["errors"]]
         self.warnings = [Issue(**issue) for issue in fields["warnings"]]
         self.repairs = [Repair(**repair) for repair in fields["repairs"]]
+        self.evidence = [Span(**span) for span in fields.get("evidence", ())]
 
     def describe(self, value: object) -> str:
         if self.stage == "completed":

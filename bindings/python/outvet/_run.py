@@ -11,12 +11,12 @@ from ._errors import UnknownReplyKeyError, for_outcome, from_failure, run_error
 from ._json import dumps, loads
 from ._judge import Judge
 from ._native import Handle, Report, sites_in
-from ._options import Prompt
+from ._options import Prompt, require_texts
 from ._records import Attempt, Event, Result, Usage
 from ._waiting import CannotWait, Waiter
 
-# Takes a path and the JSON there, and gives a list of its typed value if that passes.
-CheckItem = Callable[[str, Any], Awaitable[list[Any] | None]]
+# Takes the run's contract, a path and the JSON there, and gives a list of its typed value if that passes.
+CheckItem = Callable[[Handle, str, Any], Awaitable[list[Any] | None]]
 
 
 class Run:
@@ -25,7 +25,7 @@ class Run:
     def __init__(
         self,
         handle: Handle,
-        judge: Judge,
+        judge_for: Callable[[Handle], Judge],
         waiter: Waiter,
         prompt: Prompt,
         options: dict[str, Any],
@@ -33,7 +33,6 @@ class Run:
     ) -> None:
         """The run is streamed if there is a `check_item`."""
         self._check_item = check_item
-        self._judge = judge
         self._waiter = waiter
         self._cause: Exception | None = None
         self._stream: _clients.Stream | None = None
@@ -44,7 +43,8 @@ class Run:
         self._client = None if client is None else _clients.adapt(client, options)
         options = self._client.options if self._client else options
         own = {"stream": check_item is not None, "report_attempts": self._on_attempt is not None}
-        self._job = handle.start(dumps(options | turns | own))
+        self._job, self._bound = handle.start(dumps(options | turns | own))
+        self._judge = judge_for(self._bound)
 
     def __enter__(self) -> Run:
         return self
@@ -73,7 +73,7 @@ class Run:
                 case "attempt":
                     await self._waiter.settle(self._on_attempt(self._attempt(step["attempt"], step["response"])))
                 case "item" if self._check_item:
-                    items = await self._check_item(step["path"], step["value"])
+                    items = await self._check_item(self._bound, step["path"], step["value"])
                     return Event(**step, valid=True, item=items[0]) if items else Event(**step)
                 case "partial":
                     return Event(**step)
@@ -168,7 +168,7 @@ def _check_types(options: dict[str, Any], on_attempt: Any) -> None:
 
 
 def _turns(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
-    """The options that make up the conversation, which it takes out of `options`."""
+    """The options that make up the conversation and the sources, which it takes out of `options`."""
     earlier = options.pop("conversation", {"messages": []})
     attachments = options.pop("attachments", ())
     if not isinstance(earlier, Mapping) or "messages" not in earlier:
@@ -183,4 +183,5 @@ def _turns(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:
         "prompt": turns,
         "attachments": [(each if isinstance(each, Attachment) else Attachment(each))._fields for each in attachments],
         "previous_response_id": options.pop("previous_response_id", None),
+        "sources": require_texts(options.pop("sources", None)),
     }

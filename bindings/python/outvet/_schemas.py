@@ -9,6 +9,9 @@ Schema = dict[str, Any]
 
 ANYTHING: Schema = {}
 
+# Tells evidence that a string without a `format` is a date or a time.
+READS_AS = "x-reads-as"
+
 _ALTERNATIVES = ("anyOf", "oneOf", "allOf")
 _HOLD_ONE = ("items", "additionalProperties", "propertyNames", "contentSchema")
 _HOLD_NAMED = ("properties", "patternProperties", "$defs")
@@ -71,8 +74,10 @@ def close(root: Schema) -> None:
 
 
 def relax(root: Schema) -> None:
-    """Keeps only the types and the vocabularies. A rule does not run on a value that has failed the schema."""
+    """Keeps only types, vocabularies and evidence. A rule does not run on a value that has failed the schema."""
     for schema in parts(root, root):
+        if schema.get("format") in ("date", "time", "date-time"):
+            schema[READS_AS] = schema["format"]
         for keyword in _BOUNDS:
             schema.pop(keyword, None)
         if "oneOf" in schema and "anyOf" not in schema:

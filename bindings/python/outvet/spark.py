@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import ArrayType, BooleanType, LongType, StringType, StructField, StructType
 
 from ._contract import Contract
-from ._errors import ParamsError
+from ._errors import ParamsError, UsageError
 from ._json import dumps, loads
 
 __all__ = ["check_column"]
@@ -25,6 +25,7 @@ _TEXT = StringType()
 _ISSUE = _struct(
     stage=_TEXT, path=_TEXT, type=_TEXT, rule=_TEXT, message=_TEXT, suggestions=ArrayType(_TEXT), position=LongType()
 )
+_SPAN = _struct(path=_TEXT, source=_TEXT, start=LongType(), end=LongType(), text=_TEXT)
 _REPORT = _struct(
     valid=BooleanType(),
     stage=_TEXT,
@@ -43,17 +44,24 @@ def check_column(
     *,
     params: Mapping[str, Any] | None = None,
     params_column: str | None = None,
+    source_column: str | None = None,
     output: str = "report",
 ) -> DataFrame:
     """`frame` with one more column, `output`, which holds each row's report. `value` in it is JSON text.
 
     `params_column` holds a row's own parameters, as a struct, a map or JSON text. They go over `params`.
+    `source_column` holds a row's source `input`, and the reports then have `evidence`.
     """
-    if not isinstance(frame.select(column).schema[0].dataType, StringType):
-        raise TypeError(f"the column `{column}` must hold strings")
+    for name in filter(None, (column, source_column)):
+        if not isinstance(frame.select(name).schema[0].dataType, StringType):
+            raise TypeError(f"the column `{name}` must hold strings")
     if output.lower() in map(str.lower, frame.columns):
         raise ValueError(f"there is a column `{output}` already; choose another `output`")
+    if source_column is None and contract._handle.has_evidence:
+        raise UsageError("the contract asks for evidence; name the column that holds the source in `source_column`")
     shared = dict(params or {})
+    kind = _REPORT if source_column is None else StructType([*_REPORT, StructField("evidence", ArrayType(_SPAN))])
+    source = functions.lit("") if source_column is None else functions.col(source_column)
     if params_column is None:
         # A missing parameter fails here, and not once for each row.
         contract.prompt(params=shared or None)
@@ -65,31 +73,38 @@ def check_column(
 
     def check(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
         for batch in batches:
-            *kept, replies, own_params = batch.columns
-            rows = zip(replies.cast(pyarrow.large_binary()).to_pylist(), own_params.to_pylist(), strict=True)
+            *kept, replies, sources, own_params = batch.columns
+            texts = [each.cast(pyarrow.large_binary()).to_pylist() for each in (replies, sources)]
+            rows = zip(*texts, own_params.to_pylist(), strict=True)
             # Spark gives each task one core, so `check_many` would only crowd the other tasks.
-            reports = pyarrow.array([_report(contract, shared, *row) for row in rows], to_arrow_type(_REPORT))
-            yield pyarrow.RecordBatch.from_arrays([*kept, reports], [*batch.schema.names[:-2], output])
+            reports = pyarrow.array([_report(contract, shared, *row) for row in rows], to_arrow_type(kind))
+            yield pyarrow.RecordBatch.from_arrays([*kept, reports], [*batch.schema.names[:-3], output])
 
-    widened = frame.select("*", functions.col(column).alias("_outvet_reply"), own.alias("_outvet_params"))
-    return widened.mapInArrow(check, StructType([*frame.schema, StructField(output, _REPORT)]))
+    added = [functions.col(column).alias("_outvet_reply"), source.alias("_outvet_source"), own.alias("_outvet_params")]
+    widened = frame.select("*", *added)
+    return widened.mapInArrow(check, StructType([*frame.schema, StructField(output, kind)]))
 
 
-def _report(contract: Contract[Any], shared: dict[str, Any], reply: bytes | None, own: str | None) -> dict[str, Any]:
+def _report(
+    contract: Contract[Any], shared: dict[str, Any], reply: bytes | None, source: bytes | None, own: str | None
+) -> dict[str, Any]:
     if reply is None:
         return _unreadable("no_reply", "the reply is null")
+    if source is None:
+        return _unreadable("sources", "the source is null")
     try:
         text = reply.decode()
-    except UnicodeDecodeError:
-        return _unreadable("not_utf8", "the reply is not UTF-8 text")
+        sources = source.decode() if contract._handle.has_evidence else None
+    except UnicodeDecodeError as error:
+        return _unreadable("not_utf8", f"the {'reply' if error.object == reply else 'source'} is not UTF-8 text")
     try:
         params = {**shared, **loads(own)} if own else shared
     except (ValueError, TypeError, RecursionError):
         return _unreadable("params", "the parameters must be a JSON object of names and values")
     try:
-        report = contract.check(text, params=params or None)
-    except ParamsError as error:
-        return _unreadable("params", str(error))
+        report = contract.check(text, params=params or None, sources=sources)
+    except UsageError as error:
+        return _unreadable("params" if isinstance(error, ParamsError) else "sources", str(error))
     return report.to_dict() | {"value": dumps(report.json) if report.valid else None}
 
 

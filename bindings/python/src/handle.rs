@@ -20,6 +20,11 @@ const BATCH: usize = 4096;
 pub struct Handle(outvet_bridge::Handle);
 
 impl Handle {
+    /// A source may be long, however short the reply is.
+    fn is_quick(&self, reply: &str) -> bool {
+        reply.len() < RELEASE_FROM_BYTES && !self.0.has_evidence()
+    }
+
     /// Keeps what `build` makes apart from the report, which can then be serialised without it.
     fn examine<U>(&self, reply: &str, build: impl FnOnce(View<'_>) -> U) -> (outvet::Report<()>, Option<U>) {
         let mut built = None;
@@ -56,6 +61,19 @@ impl Handle {
         self.0.with(settings).map(Self).map_err(raise)
     }
 
+    fn with_sources(&self, sources: &str) -> PyResult<Self> {
+        self.0.with_sources(sources).map(Self).map_err(raise)
+    }
+
+    fn with_sources_of(&self, first: &Self) -> Self {
+        Self(self.0.with_sources_of(&first.0))
+    }
+
+    #[getter]
+    fn has_evidence(&self) -> bool {
+        self.0.has_evidence()
+    }
+
     fn with_rule(&self, id: &str, at: &str, is_type: bool) -> PyResult<Self> {
         self.0.with_rule(id, at, is_type).map(Self).map_err(raise)
     }
@@ -65,8 +83,8 @@ impl Handle {
     }
 
     fn check(&self, py: Python<'_>, reply: &str) -> PyResult<Report> {
-        self.0.require_params().map_err(raise)?;
-        let (report, json) = if reply.len() < RELEASE_FROM_BYTES {
+        self.0.require_inputs().map_err(raise)?;
+        let (report, json) = if self.is_quick(reply) {
             self.examine(reply, |view| objects::build(py, view))
         } else {
             py.detach(|| self.examine(reply, |view| Python::attach(|py| objects::build_large(py, view))))
@@ -81,7 +99,7 @@ impl Handle {
     }
 
     fn check_many(&self, py: Python<'_>, replies: Vec<PyBackedStr>) -> PyResult<Vec<Report>> {
-        self.0.require_params().map_err(raise)?;
+        self.0.require_inputs().map_err(raise)?;
         let mut reports = Vec::with_capacity(replies.len());
         for batch in replies.chunks(BATCH) {
             py.check_signals()?;
@@ -96,12 +114,12 @@ impl Handle {
 
     /// Checks a reply as far as it can be without the rules in Python.
     fn begin_check(&self, py: Python<'_>, reply: &str) -> PyResult<Pending> {
-        self.0.require_params().map_err(raise)?;
+        self.0.require_inputs().map_err(raise)?;
         let begin = || Pending::new(internal::begin_check(&self.0.0, reply.to_owned()));
-        Ok(if reply.len() < RELEASE_FROM_BYTES { begin() } else { py.detach(begin) })
+        Ok(if self.is_quick(reply) { begin() } else { py.detach(begin) })
     }
 
-    fn start(&self, options: &str) -> PyResult<Job> {
-        outvet_bridge::Job::start(&self.0, options).map(Job).map_err(raise)
+    fn start(&self, options: &str) -> PyResult<(Job, Self)> {
+        outvet_bridge::Job::start(&self.0, options).map(|(job, bound)| (Job(job), Self(bound))).map_err(raise)
     }
 }

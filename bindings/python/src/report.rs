@@ -94,6 +94,11 @@ impl Report {
         self.details(py)?.getattr("repairs")
     }
 
+    #[getter]
+    fn evidence<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.getattr("evidence")
+    }
+
     /// What `outvet check --json` prints.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let fields = py.import("outvet._json")?.call_method1("loads", (self.text(),))?;

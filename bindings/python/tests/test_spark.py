@@ -63,6 +63,16 @@ def test_executors_give_the_reports_of_the_library(spark):
         check_column(frame, contract, "id")
 
 
+def test_each_row_has_its_own_source(spark):
+    contract = outvet.Contract.from_dict({"type": "string", "x-evidence": True})
+    frame = spark.createDataFrame([('"Pen"', page) for page in ("A pen", "Ink", None)], "reply string, page string")
+    found, missed, absent = [row.report for row in check_column(frame, contract, source_column="page").collect()]
+    assert found.valid and found.evidence[0].start == 2
+    assert [report.errors[0].type for report in (missed, absent)] == ["no_evidence", "sources"]
+    with pytest.raises(outvet.UsageError, match="source_column"):
+        check_column(frame, contract)
+
+
 def test_the_example_of_the_manual(spark, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {"spark": spark}

@@ -1,13 +1,15 @@
 //! Contracts that are made from another: for a host's type beside it, for the items of one list, and for a file.
 
-use outvet::{Map, Problem, Value, internal};
+use outvet::{Map, Value, internal};
 use serde::{Deserialize, Serialize};
 
+use crate::marks::{self, MARK};
 use crate::{Failure, Handle, from_json, to_json};
 
 /// The keywords of a list, or of an object around it, that ask nothing of one item by itself.
 const SILENT_ON_ITEMS: &str = "type required additionalProperties minItems maxItems uniqueItems minProperties \
-    maxProperties title description default examples deprecated $comment $schema $defs definitions x-absent-as-null";
+    maxProperties title description default examples deprecated $comment $schema $defs definitions x-absent-as-null \
+    x-evidence";
 
 /// A longer chain of references is not followed.
 const MOST_REFERENCES: usize = 16;
@@ -54,7 +56,7 @@ impl Handle {
             Wanted::ForType(schema) => {
                 require_same_keys(&schema, &document["schema"])?;
                 let mut derived = only(&document, &["outvet", "language", "vocabularies"]);
-                derived.insert("schema", schema);
+                derived.insert("schema", marks::leave_to_contract(&schema, &document["schema"])?);
                 to_json(&origin(derived))
             }
             Wanted::Items { path, functions } => to_json(&items(&document, &path, &functions, origin)),
@@ -85,12 +87,13 @@ fn items(document: &Value, path: &str, functions: &[String], origin: impl Fn(Map
     let keys = internal::path_steps(path);
     let root = &document["schema"];
     let mut list = root;
+    let mut marks = Vec::new();
     for key in &keys {
-        list = member_schemas(list, root, "properties")?.get(key)?;
+        list = member_schemas(list, root, "properties", &mut marks)?.get(key)?;
     }
     let mut schema = only(root, &["$schema", "$defs", "definitions"]);
     schema.insert("type", "array");
-    schema.insert("items", member_schemas(list, root, "items")?.clone());
+    schema.insert("items", member_schemas(list, root, "items", &mut marks)?.clone());
     let schema = Value::Object(schema);
     if schema["items"].as_array().is_some() || !refers_only_to_definitions(&schema) {
         return None;
@@ -109,15 +112,41 @@ fn items(document: &Value, path: &str, functions: &[String], origin: impl Fn(Map
         rules.push(Value::Object(moved));
     }
     let mut derived = only(document, &["outvet", "params", "let", "vocabularies", "repairs"]);
+    derived.insert("evidence", Value::Array(evidence_of_item(document, &keys, &marks)?));
     derived.insert("schema", schema);
     derived.insert("rules", Value::Array(rules));
     let functions = functions.iter().map(|at| path_from_item(at, &keys)).collect::<Option<_>>()?;
     Some(Items { origin: origin(derived), keys, functions })
 }
 
-/// The `properties` or `items` of a schema, if nothing else in it has a say in its members.
-fn member_schemas<'s>(mut schema: &'s Value, root: &'s Value, keyword: &str) -> Option<&'s Value> {
+/// The entries of `evidence` for a list of one item. `marks` are those on the item's list and on the objects around it.
+fn evidence_of_item(document: &Value, keys: &[String], marks: &[&Value]) -> Option<Vec<Value>> {
+    let moved = |entry: &Value, at: &str| {
+        let others = members(entry).filter(|(key, _)| *key != "at").map(|(key, member)| (key, member.clone()));
+        object(others.chain([("at", at.into())]))
+    };
+    let mut entries: Vec<_> = marks.iter().map(|mark| moved(mark, "$")).collect();
+    for entry in document["evidence"].as_array().unwrap_or_default() {
+        let at = entry["at"].as_str().unwrap_or("$");
+        let steps = internal::path_steps(at);
+        if steps.len() <= keys.len() && steps.iter().zip(keys).all(|(step, key)| step == key || step == "*") {
+            entries.push(moved(entry, "$"));
+        } else if let Some(at) = path_from_item(at, keys)? {
+            entries.push(moved(entry, &at));
+        }
+    }
+    Some(entries)
+}
+
+/// The `properties` or `items` of a schema, if nothing else in it has a say in its members but the marks that it notes.
+fn member_schemas<'s>(
+    mut schema: &'s Value,
+    root: &'s Value,
+    keyword: &str,
+    marks: &mut Vec<&'s Value>,
+) -> Option<&'s Value> {
     for _ in 0..MOST_REFERENCES {
+        marks.extend(schema.get(MARK).filter(|mark| **mark != Value::Bool(false)));
         let mut others = members(schema).filter(|(key, _)| !SILENT_ON_ITEMS.split(' ').any(|silent| silent == *key));
         match (others.next()?, others.next()) {
             ((key, found), None) if key == keyword => return Some(found),
@@ -130,11 +159,15 @@ fn member_schemas<'s>(mut schema: &'s Value, root: &'s Value, keyword: &str) -> 
 
 /// Where a `$ref` leads, or the one member of a union that is not null.
 fn stands_for<'s>(schema: &'s Value, root: &'s Value) -> Option<&'s Value> {
-    if let Some(reference) = schema["$ref"].as_str() {
-        return reference.strip_prefix('#')?.split('/').skip(1).try_fold(root, |part, key| part.get(key));
+    if schema.get("$ref").is_some() {
+        return target(schema, root);
     }
     let mut options = schema["anyOf"].as_array()?.iter().filter(|option| option["type"] != "null".into());
     options.next().filter(|_| options.next().is_none())
+}
+
+pub(crate) fn target<'s>(schema: &'s Value, root: &'s Value) -> Option<&'s Value> {
+    schema["$ref"].as_str()?.strip_prefix('#')?.split('/').skip(1).try_fold(root, |part, key| part.get(key))
 }
 
 /// Any other reference would lead somewhere else under a new root.
@@ -198,16 +231,14 @@ fn require_same_keys(type_root: &Value, root: &Value) -> Result<(), Failure> {
                     "the type has `{path}.{key}`, which the contract's schema does not list; add it there, or give \
                     the field one of the schema's keys{other}"
                 );
-                let mut problem = Problem::default();
-                problem.message.clone_from(&message);
-                return Err(Failure { problems: vec![problem], ..Failure::new("contract", message) });
+                return Err(Failure::of_contract(message));
             }
         }
     }
     Ok(())
 }
 
-fn members(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
     value.as_object().into_iter().flat_map(Map::iter)
 }
 
@@ -215,6 +246,6 @@ fn only(value: &Value, keys: &[&str]) -> Map {
     members(value).filter(|(key, _)| keys.contains(key)).map(|(key, member)| (key, member.clone())).collect()
 }
 
-fn object<'k>(members: impl IntoIterator<Item = (&'k str, Value)>) -> Value {
+pub(crate) fn object<'k>(members: impl IntoIterator<Item = (&'k str, Value)>) -> Value {
     Value::Object(members.into_iter().collect())
 }

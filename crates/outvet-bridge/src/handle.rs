@@ -118,9 +118,24 @@ impl Handle {
         Ok(Self(contract))
     }
 
-    /// Fails if a required parameter has not been given.
-    pub fn require_params(&self) -> Result<(), Failure> {
-        Ok(self.0.require_params()?)
+    /// `sources` is a text for `input`, or `{name: text}`.
+    pub fn with_sources(&self, sources: &str) -> Result<Self, Failure> {
+        Ok(Self(self.0.with_sources(internal::sources_from(&from_json(sources)?)?)))
+    }
+
+    /// For a second check in one call. It shares the sources that it reads with `first`, and their indexes.
+    pub fn with_sources_of(&self, first: &Self) -> Self {
+        Self(internal::with_borrowed_sources(&self.0, internal::sources_of(&first.0)))
+    }
+
+    pub fn has_evidence(&self) -> bool {
+        self.0.source_names().next().is_some()
+    }
+
+    /// Fails if a parameter or a source that a check needs has not been given.
+    pub fn require_inputs(&self) -> Result<(), Failure> {
+        self.0.require_params()?;
+        Ok(self.0.require_sources()?)
     }
 
     /// Adds a rule of the host's. With `is_type` it is the host's own model or schema, which is shown a value that has

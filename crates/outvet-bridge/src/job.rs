@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use outvet::{Contract, RunResult};
+use outvet::{Contract, Conversation, RunResult};
 use outvet_providers::{Client, Model, Options, drive};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -24,18 +24,21 @@ pub struct Job {
 }
 
 impl Job {
-    /// `options` has the fields of `RunOptions`.
-    pub fn start(handle: &Handle, options: &str) -> Result<Self, Failure> {
+    /// `options` has the fields of `RunOptions`. The handle that comes back has the run's sources.
+    pub fn start(handle: &Handle, options: &str) -> Result<(Self, Handle), Failure> {
         let options: RunOptions = from_json(options)?;
         let client_options = options.client_options()?;
         let process = Process::current()?;
-        handle.require_params()?;
-        let contract = handle.0.clone();
+        handle.0.require_params()?;
+        let conversation = options.conversation()?;
+        let given = options.sources.as_ref().map(|sources| handle.with_sources(sources.get())).transpose()?;
+        let contract = given.as_ref().unwrap_or(handle).0.with_conversation(&conversation)?;
+        let bound = Handle(contract.clone());
         let (step_sender, steps) = unbounded_channel();
         let (answers, answer_receiver) = unbounded_channel();
         let channel = Channel { steps: step_sender, answers: Mutex::new(answer_receiver) };
         let task = process.runtime.spawn(async move {
-            match run(&channel, process, &contract, options, client_options).await {
+            match run(&channel, process, &contract, conversation, options, client_options).await {
                 Ok(Ended { result, has_unknown_key }) => {
                     let message = why_no_value(&result);
                     channel.send(&Step::Done {
@@ -49,7 +52,7 @@ impl Job {
                 Err(failure) => channel.send(&Step::Failure { failure }),
             }
         });
-        Ok(Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() })
+        Ok((Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() }, bound))
     }
 
     /// The next step. After a cancellation or a panic it is a failure.
@@ -100,11 +103,11 @@ async fn run(
     channel: &Channel,
     process: &'static Process,
     contract: &Contract,
+    conversation: Conversation,
     options: RunOptions,
     client_options: Options,
 ) -> Result<Ended, Failure> {
     let mut observer = HostObserver { channel, reports_attempts: options.report_attempts, attempt: 0 };
-    let conversation = options.conversation()?;
     if let Some(description) = &options.client {
         let client = OwnClient::new(description, options.model.as_deref().unwrap_or_default(), client_options)?;
         let mut model = HostModel { client, channel, has_unknown_key: false };

@@ -4,6 +4,7 @@ mod channel;
 mod derive;
 mod handle;
 mod job;
+mod marks;
 mod options;
 mod own_client;
 mod process;
@@ -28,6 +29,12 @@ pub struct Failure {
 impl Failure {
     fn new(kind: &'static str, message: impl ToString) -> Self {
         Self { kind, message: message.to_string(), problems: Vec::new() }
+    }
+
+    fn of_contract(message: String) -> Self {
+        let mut problem = Problem::default();
+        problem.message.clone_from(&message);
+        Self { problems: vec![problem], ..Self::new("contract", message) }
     }
 }
 

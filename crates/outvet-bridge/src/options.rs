@@ -24,6 +24,8 @@ pub(crate) struct RunOptions {
     /// They go with the last turn.
     attachments: Option<Vec<Attachment>>,
     previous_response_id: Option<String>,
+    /// Whatever [`Handle::with_sources`](crate::Handle::with_sources) takes.
+    pub sources: Option<Box<RawValue>>,
     /// `PROVIDER:NAME`; or with `client`, the name for that client.
     pub model: Option<String>,
     /// The host calls the model. `base_url` is then its SDK's address.

@@ -42,6 +42,7 @@ function fields() {
     reply: reply.text(),
     served: opened?.served,
     params: byId("params").value,
+    source: byId("source").value,
     provider: byId("provider").value,
     prompt: byId("question").value,
     model: byId("model").value,
@@ -49,8 +50,8 @@ function fields() {
 }
 
 function runInputs() {
-  const { contract, params, prompt, model } = fields();
-  return JSON.stringify([contract, params, prompt, model]);
+  const { contract, params, source, prompt, model } = fields();
+  return JSON.stringify([contract, params, source, prompt, model]);
 }
 
 function markOutdatedRun() {
@@ -91,7 +92,7 @@ async function inspect(signal) {
 function keepEdits() {
   if (!opened) return;
   const [now, edited] = [fields(), edits.get(opened.name) ?? {}];
-  for (const field of /** @type {const} */ (["contract", "reply", "params", "prompt"])) {
+  for (const field of /** @type {const} */ (["contract", "reply", "params", "source", "prompt"])) {
     if (now[field] !== opened[field]) edited[field] = now[field];
   }
   edits.set(opened.name, edited);
@@ -115,6 +116,7 @@ async function open() {
   clearRun();
   const example = { ...listed, ...edits.get(listed.name) };
   byId("params").value = example.params;
+  byId("source").value = example.source;
   byId("question").value = example.prompt;
   contract.set(example.contract);
   reply.set(example.reply);
@@ -173,7 +175,7 @@ byId("example").onchange = () =>
     byId("example").value = opened?.name ?? "";
     showFailure(error);
   });
-byId("params").oninput = byId("provider").onchange = byId("model").oninput = changed;
+byId("params").oninput = byId("source").oninput = byId("provider").onchange = byId("model").oninput = changed;
 byId("question").oninput = markOutdatedRun;
 byId("key").onchange = () => start().catch(showFailure);
 setUpTabs();

@@ -14,6 +14,14 @@ export interface Issue {
   suggestions: string[];
 }
 
+/** It counts code points. */
+export interface Span {
+  path: string;
+  start: number;
+  end: number;
+  text: string;
+}
+
 export interface Count {
   found: number;
   /** The check itself stopped listing them. */
@@ -27,13 +35,14 @@ export interface Checked {
     errors: Issue[];
     warnings: Issue[];
     repairs: { type: string; path: string; written?: string; value?: string }[];
+    evidence?: Span[];
     feedback?: string;
   };
   value: string | null;
   /** In bytes of UTF-8, for the errors and then the warnings. */
   spans: [number, number][];
   /** Of the whole report, of which `report` may hold only the start. A stage counts its errors. */
-  counts: Record<"errors" | "warnings" | "syntax" | "schema" | "semantic", Count>;
+  counts: Record<"errors" | "warnings" | "evidence" | "syntax" | "schema" | "semantic", Count>;
 }
 
 export interface Enforcement {
@@ -49,6 +58,7 @@ export interface Inspection {
   warnings: Problem[];
   /** What is wrong with the files of the served contract that was opened. */
   error_on_disk?: string | null;
+  has_evidence?: boolean;
   unbound?: string | null;
   enforcement?: Enforcement;
   checked?: Checked;
@@ -69,6 +79,7 @@ export interface Example {
   contract: string;
   reply: string;
   params: string;
+  source: string;
   prompt: string;
 }
 

@@ -3,6 +3,7 @@
 /** @import { Checked, Editor, Enforcement, Inspection, Mark, Problem, Prompt } from "./types.js" */
 
 import { byId, counted, make } from "./dom.js";
+import { showEvidence } from "./evidence.js";
 import { errorCount, part, repairsAndValue, withRest } from "./report.js";
 
 const STAGES = /** @type {const} */ (["syntax", "schema", "semantic"]);
@@ -82,6 +83,7 @@ function showReply(editor, checked) {
   return [
     ...part("Errors", withRest(entries.slice(0, report.errors.length), counts.errors)),
     ...part("Warnings", withRest(entries.slice(report.errors.length), counts.warnings)),
+    ...showEvidence(checked, byId("source").value),
     ...repairsAndValue(checked),
   ];
 }
@@ -129,6 +131,8 @@ function showPrompt(prompt) {
 export function show(inspection, contract, reply) {
   const { checked, enforcement, prompt, schema } = inspection;
   if (!checked) reply.mark([]);
+  // The box stays as it is while the contract does not load.
+  if (inspection.has_evidence !== undefined) byId("source").hidden = !inspection.has_evidence;
   byId("report").replaceChildren(...showContract(contract, inspection), ...(checked ? showReply(reply, checked) : []));
   showStages(checked);
   const feedback = checked && (checked.report.feedback ?? "The reply is valid, so the model is told nothing.");

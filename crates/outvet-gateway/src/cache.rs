@@ -89,6 +89,14 @@ impl Gateway {
     }
 }
 
+/// Null stands for no sources.
+pub fn with_sources(contract: Contract, sources: &Value) -> Result<Contract, outvet::Error> {
+    match sources {
+        Value::Null => Ok(contract),
+        sources => Ok(contract.with_sources(internal::sources_from(sources)?)),
+    }
+}
+
 /// Null stands for no parameters.
 pub fn bind(contract: &Contract, params: &Value) -> Result<Contract, outvet::Error> {
     match params {

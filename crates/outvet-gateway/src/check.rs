@@ -10,7 +10,7 @@ use crate::guard::Fields;
 use crate::log::{LogFields, ReplyLog};
 use crate::refusal::Refusal;
 
-const KEYS: [&str; 4] = ["contract", "reply", "params", "from"];
+const KEYS: [&str; 5] = ["contract", "reply", "params", "sources", "from"];
 
 pub async fn check(State(gateway): Shared, Fields(fields): Fields) -> Result<Response, Refusal> {
     // A misspelt `params` would leave the defaults in force.
@@ -20,7 +20,8 @@ pub async fn check(State(gateway): Shared, Fields(fields): Fields) -> Result<Res
     let body = Value::Object(fields);
     let Chosen { contract, label } = gateway.choose(&body["contract"])?;
     let reply = body["reply"].as_str().ok_or_else(|| Refusal::invalid("reply", "`reply` must be the model's text"))?;
-    let mut contract = cache::bind(&contract, &body["params"])?;
+    let mut contract = cache::with_sources(cache::bind(&contract, &body["params"])?, &body["sources"])?;
+    contract.require_sources()?;
     let profile = match &body["from"] {
         Value::Null => None,
         name => Some(outvet_providers::profile::named(name.as_str().unwrap_or_default())?),
@@ -31,7 +32,7 @@ pub async fn check(State(gateway): Shared, Fields(fields): Fields) -> Result<Res
         }
         Ok::<_, outvet::Error>(contract.check(reply))
     })?;
-    ReplyLog::new(&gateway, &label, &body["params"]).keep(reply, Finish::Complete, profile.as_ref());
+    ReplyLog::new(&gateway, &label, &body["params"], &contract).keep(reply, Finish::Complete, profile.as_ref());
     gateway.metrics.count_check(&label, &report);
     let outcome = if report.valid { "valid" } else { "invalid" };
     Ok(LogFields { contract: label, outcome, ..LogFields::default() }

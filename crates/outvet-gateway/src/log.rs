@@ -10,7 +10,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use jiff::Timestamp;
-use outvet::{Finish, Profile, Report, Usage, Value};
+use outvet::{Contract, Finish, Profile, Report, Usage, Value, internal};
 use serde::Serialize;
 use serde_json::json;
 
@@ -94,12 +94,14 @@ pub async fn requests(State(gateway): Shared, request: Request, next: Next) -> R
 pub struct ReplyLog<'r> {
     file: Option<PathBuf>,
     params: &'r Value,
+    /// It has the request's sources.
+    contract: &'r Contract,
 }
 
 impl<'r> ReplyLog<'r> {
-    pub fn new(gateway: &Gateway, contract: &str, params: &'r Value) -> Self {
-        let name = || contract.replace(|c: char| !c.is_alphanumeric() && c != '-', "_") + ".jsonl";
-        Self { file: gateway.config.reply_folder.as_ref().map(|folder| folder.join(name())), params }
+    pub fn new(gateway: &Gateway, label: &str, params: &'r Value, contract: &'r Contract) -> Self {
+        let name = || label.replace(|c: char| !c.is_alphanumeric() && c != '-', "_") + ".jsonl";
+        Self { file: gateway.config.reply_folder.as_ref().map(|folder| folder.join(name())), params, contract }
     }
 
     pub fn keep(&self, reply: &str, finish: Finish, profile: Option<&Profile>) {
@@ -111,6 +113,10 @@ impl<'r> ReplyLog<'r> {
             _ => "length",
         };
         let built_in = profile.map(Profile::name).filter(|name| Profile::named(name).is_ok());
+        let given = internal::sources_of(self.contract);
+        let source = |name| Some((name, Value::from(given.get(name)?)));
+        let sources: outvet::Map = self.contract.source_names().filter_map(source).collect();
+        let sources = (!sources.is_empty()).then(|| ("sources", sources.into()));
         let line = [
             ("time", format!("{:.3}", Timestamp::now()).as_str().into()),
             ("params", self.params.clone()),
@@ -118,7 +124,7 @@ impl<'r> ReplyLog<'r> {
             ("finish_reason", finish.into()),
             ("reply", reply.into()),
         ];
-        let line = format!("{}\n", Value::Object(line.into_iter().collect()));
+        let line = format!("{}\n", Value::Object(line.into_iter().chain(sources).collect()));
         // It is opened each time, so that the file can be rotated.
         let opened = OpenOptions::new().create(true).append(true).open(file);
         if let Err(error) = opened.and_then(|mut file| file.write_all(line.as_bytes())) {

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::{FutureExt, StreamExt, stream};
 use indexmap::IndexMap;
-use outvet::{Contract, Issue, Loader, Profile, Report, Stage, Value, internal};
+use outvet::{Contract, Issue, Loader, Profile, Report, Sources, Stage, Value, internal};
 use outvet_providers::Event;
 use serde::Serialize;
 use serde_json::json;
@@ -26,11 +26,12 @@ use crate::{Gateway, Shared};
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 8] = [
+const FILES: [(&str, &str, &str); 9] = [
     ("/", "text/html; charset=utf-8", include_str!("../playground/index.html")),
     ("/playground/style.css", "text/css; charset=utf-8", include_str!("../playground/style.css")),
     ("/playground/app.js", SCRIPT, include_str!("../playground/app.js")),
     ("/playground/dom.js", SCRIPT, include_str!("../playground/dom.js")),
+    ("/playground/evidence.js", SCRIPT, include_str!("../playground/evidence.js")),
     ("/playground/report.js", SCRIPT, include_str!("../playground/report.js")),
     ("/playground/timeline.js", SCRIPT, include_str!("../playground/timeline.js")),
     ("/playground/views.js", SCRIPT, include_str!("../playground/views.js")),
@@ -62,6 +63,7 @@ pub async fn examples(State(gateway): Shared) -> Response {
         "contract": include_str!("../playground/example.yaml"),
         "reply": include_str!("../playground/example-reply.txt"),
         "params": "{\"paid\": 240}",
+        "source": "",
         "prompt": "The kettle and the toaster from my order both arrived broken. I paid 240 in all, and I want it back.",
     })];
     for (path, served) in gateway.contracts.all().iter() {
@@ -73,9 +75,11 @@ pub async fn examples(State(gateway): Shared) -> Response {
         let whole =
             || internal::portable(contract).0.parse().map(|source: Value| format!("{source:#}")).unwrap_or_default();
         let (reply, params) = internal::first_example(contract).unwrap_or_default();
+        let sources = internal::first_example_sources(contract).unwrap_or(Value::Null);
+        let source = sources.as_str().or(sources["input"].as_str()).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let text = if is_shown_as_written { text.clone() } else { whole() };
-        all.push(json!({"name": name, "served": contract.name(), "contract": text, "reply": reply, "params": params, "prompt": ""}));
+        all.push(json!({"name": name, "served": contract.name(), "contract": text, "reply": reply, "params": params, "source": source, "prompt": ""}));
     }
     crate::json(&json!({"model": gateway.config.upstream.name(), "examples": all}))
 }
@@ -106,9 +110,13 @@ fn objection(contract: &Contract) -> Option<String> {
     internal::is_vacuous(contract).then(|| format!("this contract {VACUOUS}"))
 }
 
+/// The page has one box for a source, whose text stands for each that the contract reads.
 fn bind(contract: &Contract, body: &Value) -> Result<Contract, outvet::Error> {
+    let source = text(body, "source");
+    let mut names = contract.source_names().filter(|_| !source.is_empty());
+    let sources = names.try_fold(Sources::new(), |sources, name| sources.with(name, source))?;
     let params = Some(text(body, "params").trim()).filter(|params| !params.is_empty());
-    cache::bind(contract, &params.unwrap_or("null").parse()?)
+    cache::bind(&contract.with_sources(sources), &params.unwrap_or("null").parse()?)
 }
 
 /// For each constraint, what each provider does about it.
@@ -139,6 +147,8 @@ fn shown(mut report: Report) -> serde_json::Value {
     }
     report.errors.truncate(MOST_ISSUES);
     report.warnings.truncate(MOST_ISSUES);
+    counts["evidence"] = json!({"found": report.evidence.len(), "may_be_more": false});
+    report.evidence.truncate(MOST_ISSUES);
     let spans: Vec<_> =
         report.errors.iter().chain(&report.warnings).map(|issue| [issue.span.start, issue.span.end]).collect();
     json!({"report": report, "value": value, "spans": spans, "counts": counts})
@@ -172,6 +182,7 @@ pub async fn inspect(State(gateway): Shared, Fields(body): Fields) -> Result<Res
         return Ok(crate::json(&answer));
     }
     answer["warnings"] = json!(contract.warnings());
+    answer["has_evidence"] = contract.source_names().next().is_some().into();
     Ok(tokio::task::block_in_place(|| {
         let inspected = bind(&contract, &body).and_then(|bound| {
             answer["enforcement"] = enforcement(&bound);
@@ -201,7 +212,10 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
         return Err(Refusal::invalid("contract", message));
     }
     let contract = bind(&contract, &body)?;
-    if text(&body, "prompt").trim().is_empty() {
+    let source = if contract.source_names().next().is_some() { text(&body, "source") } else { "" };
+    let parts: Vec<_> = [text(&body, "prompt"), source].into_iter().filter(|part| !part.trim().is_empty()).collect();
+    let question = parts.join("\n\n");
+    if question.is_empty() {
         return Err(Refusal::invalid("prompt", "write a prompt for the model"));
     }
     let client = gateway.config.upstream.client(asked_model(&body)).await?;
@@ -224,7 +238,7 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
             }
             _ => {}
         };
-        let result = client.run_observed(&contract, text(&body, "prompt"), observe).await;
+        let result = client.run_observed(&contract, question, observe).await;
         if let Ok(result) = &result {
             gateway.metrics.count_run(FROM_REQUEST, result.outcome.as_str(), result);
         }

@@ -97,6 +97,18 @@ try {
   assert.equal(await page.locator("#stages .good").count(), 0);
 
   await page.locator("#params").fill("");
+  await page.locator("#source").waitFor({ state: "hidden" });
+  await fill("Contract", "{type: array, items: {type: string}, x-evidence: true}");
+  await fill("Reply", '["<b>Ink</b> pen", "pen", "Tea"]');
+  const source = "😀 <b>Ink</b> pen <img src=x onerror='window.ran = 1'> 😀 tea";
+  await fill("Source", source);
+  await see("#stages", "semantic ✓");
+  assert.deepEqual(await page.locator("#report mark").allTextContents(), ["<b>Ink</b> pen", "tea"]);
+  assert.equal(await page.locator("#report .source").textContent(), source);
+  await shoot("evidence");
+  await fill("Source", "Tea and a pen");
+  await see("#stages", "semantic: 1 error");
+
   await fill("Contract", "{type: array, items: {maximum: 1}}");
   await fill("Reply", JSON.stringify(Array(300).fill(9)));
   await see("#stages", "schema: 300 errors");

@@ -141,6 +141,17 @@ def test_logs_and_metrics_hold_no_text_and_replies_are_kept_for_audits(folder, t
     assert (summary["valid"], summary["invalid"], summary["unreadable"]) == (1, 1, 0)
 
 
+def test_kept_replies_have_the_sources_that_an_audit_needs(folder, tmp_path):
+    (folder / "said.yaml").write_text("{type: string, x-evidence: true}")
+    flags = ["--log-replies", str(tmp_path / "replies")]
+    with serving(folder, '{"value": "Oslo"}', '{"value": "Seoul"}', flags=flags) as gateway:
+        ask = {"messages": [{"role": "user", "content": "To Seoul."}]}
+        assert gateway.call(CHAT, ask, {"x-outvet-contract": "said"})[0] == 200
+    audit = [COMMAND, "audit", folder / "said.yaml", tmp_path / "replies/said.jsonl", "--json"]
+    summary = json.loads(subprocess.check_output(audit))
+    assert (summary["valid"], summary["invalid"], summary["unreadable"]) == (1, 1, 0)
+
+
 def test_a_key_is_required_if_it_is_set(folder):
     with serving(folder, key="open-sesame") as gateway:
         for path, body in [("/v1/contracts", None), ("/metrics", None), (CHAT, ASK), ("/playground/run", {})]:

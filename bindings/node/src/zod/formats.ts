@@ -24,6 +24,9 @@ const PATTERN_FORMATS = new Set(
 /** A longer pattern of a format costs tokens in every request, and tells the model less than the format's name. */
 const LONGEST_PATTERN = 150;
 
+/** As in outvet's own feedback, a longer pattern is not repeated to the model. */
+export const LONGEST_SHOWN = 60;
+
 const DAY = "2031-04-17";
 const TIMES = ["09:30:00", "09:30", ...Array.from({ length: 12 }, (_, zeros) => `09:30:00.5${"0".repeat(zeros)}`)];
 
@@ -73,7 +76,7 @@ export function hintOf({ format = "", pattern, fn }: CheckDef): string {
 export function adviceOn(format: string, pattern: RegExp | undefined, isCustom = false): string {
   const description = isCustom ? undefined : (timeDescription(format, pattern) ?? DESCRIPTIONS.get(format));
   if (description) return `Write ${description}.`;
-  const isShort = pattern && pattern.source.length <= 60;
+  const isShort = pattern && pattern.source.length <= LONGEST_SHOWN;
   return `Write it in the format ${format}${isShort ? `, which is ${String(pattern)}` : ""}.`;
 }
 

@@ -1,7 +1,7 @@
 // From Zod's issues to what the model is told.
 
 import type { Fault } from "../schema.js";
-import { KEYWORD_FORMATS, adviceOn, isNamedFormat } from "./formats.js";
+import { KEYWORD_FORMATS, LONGEST_SHOWN, adviceOn, isNamedFormat } from "./formats.js";
 
 export interface ZodIssue {
   code: string;
@@ -37,12 +37,17 @@ export function noteStockWording(issue: { path?: PropertyKey[] }): undefined {
 
 export function faultsOf(issue: ZodIssue): Fault[] {
   const path = issue.path.map((key) => (typeof key === "number" ? key : String(key)));
-  const fault = { message: issue.message.toWellFormed(), suggestions: suggestionsFor(issue), path };
+  const fault = { message: messageOf(issue).toWellFormed(), suggestions: suggestionsFor(issue), path };
   // The JSON Schema may have found the same fault. Its words stay, unless the author has better or they are a pattern.
   const isCustom = !stock.has(issue.path);
   const hasPlainerWords = hasNamedFormat(issue) && !KEYWORD_FORMATS.has(issue.format);
   const types = isCustom || hasPlainerWords ? errorTypesOf(issue) : [];
   return types.length > 0 ? types.map((rewords) => ({ ...fault, rewords })) : [fault];
+}
+
+function messageOf({ message, format, pattern = "" }: ZodIssue): string {
+  const isLong = format === "regex" && pattern.lastIndexOf("/") - 1 > LONGEST_SHOWN && message.includes(pattern);
+  return isLong ? "This does not have the form that the schema gives for this value." : message;
 }
 
 function hasNamedFormat(issue: ZodIssue): issue is ZodIssue & { format: string } {
@@ -56,7 +61,7 @@ function suggestionsFor(issue: ZodIssue): string[] {
   }
   // Of a union or a key, Zod says only that it is invalid.
   const causes = issue.issues ?? issue.errors?.flatMap((member) => member.slice(0, 1)) ?? [];
-  return causes.map(({ path, message }) => [...path.map(String), message].join(": ").toWellFormed());
+  return causes.map((cause) => [...cause.path.map(String), messageOf(cause)].join(": ").toWellFormed());
 }
 
 /** The types that the JSON Schema's error for the same fault may have. */

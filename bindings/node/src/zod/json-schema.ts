@@ -1,7 +1,7 @@
 // The JSON Schema of a Zod schema's input. Zod writes it, and each keyword that could refuse a value that Zod takes is
 // moved to the description: the model still reads it, no provider enforces it, and Zod is the judge.
 
-import { BOUNDS, type JsonSchema } from "../keywords.js";
+import { BOUNDS, READS_AS, type JsonSchema } from "../keywords.js";
 import { hintOf, statementOf } from "./formats.js";
 import { unwrapped } from "./guards.js";
 import { isPortable } from "./patterns.js";
@@ -10,6 +10,12 @@ import { type CheckDef, type ZodNode, checksOf, contains, hasMeta, hasVocabulary
 /** Zod copies a node's keywords to its wrappers, and these two travel with them until `finish` takes them out. */
 const HINTS = "x-outvet-hints";
 const PREPROCESSED = "x-outvet-preprocessed";
+
+const TIME_KINDS = new Map<string | undefined, string>([
+  ["date", "date"],
+  ["time", "time"],
+  ["datetime", "date-time"],
+]);
 
 /** The options for Zod's converter. What it cannot represent is refused beforehand, or filled in by `correct`. */
 export const CONVERSION = { unrepresentable: "any", override: correct };
@@ -71,6 +77,7 @@ function correctString(checks: CheckDef[], json: JsonSchema): void {
   for (const check of checks.filter(({ check }) => check === "string_format")) {
     const { format, pattern, hint } = late.includes(check) ? { hint: hintOf(check) } : statementOf(check);
     if (format) json.format = format;
+    if (TIME_KINDS.has(check.format)) json[READS_AS] = TIME_KINDS.get(check.format);
     if (pattern) patterns.add(pattern);
     if (hint) addHint(json, hint);
   }

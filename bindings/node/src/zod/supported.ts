@@ -3,7 +3,7 @@
 import { ContractError } from "../errors.js";
 import { unwrapped } from "./guards.js";
 import { hasUnstatedCheck } from "./json-schema.js";
-import { type ZodNode, childrenOf, contains, hasVocabulary, isPreprocess } from "./tree.js";
+import { type ZodNode, childrenOf, contains, hasEvidence, hasVocabulary, isPreprocess } from "./tree.js";
 
 const JSON_TYPES = new Set(
   `any array boolean catch default enum file intersection lazy literal never nonoptional null nullable number object
@@ -41,12 +41,17 @@ export function requireSupported(root: ZodNode): void {
       const message = `the vocabulary at ${path} would not be checked, since only Zod can judge another string of its union`;
       refuse(message, "give that string a plain pattern, or a field of its own");
     }
+    if (def.keyType && contains(def.keyType, hasEvidence)) {
+      refuse(`the evidence on the keys at ${path} would not be checked`, "use a list of objects, with the key as a field");
+    }
     if (!def.in || !def.out) {
       for (const [step, child] of childrenOf(node)) visit(child, path + step, place);
     } else if (isPreprocess(node)) {
       visit(def.out, path, "preprocessed");
     } else if (contains(def.out, hasVocabulary) && !hasVocabulary(node) && !contains(def.in, hasVocabulary)) {
       refuse(`the vocabulary at ${path} follows a pipe, so it would not be checked`, "put it on the pipe's first schema");
+    } else if (contains(def.out, hasEvidence)) {
+      refuse(`the evidence at ${path} follows a pipe, so it would not be checked`, "put it on the pipe's first schema");
     } else {
       visit(def.in, path, place);
     }

@@ -120,6 +120,10 @@ export function hasVocabulary(node: ZodNode): boolean {
   return hasMeta(node, "x-vocabulary", "x-keys");
 }
 
+export function hasEvidence(node: ZodNode): boolean {
+  return Boolean(node.meta?.()?.["x-evidence"]);
+}
+
 export function isPreprocess({ _zod: { def } }: ZodNode): boolean {
   return def.in?._zod.def.type === "transform";
 }

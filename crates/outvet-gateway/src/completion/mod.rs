@@ -22,6 +22,8 @@ use request::{Prepared, Request};
 /// Writes each reply of a run to the reply log.
 struct RunObserver<'r> {
     replies: ReplyLog<'r>,
+    /// A source may be long, however short the reply is.
+    has_evidence: bool,
 }
 
 impl Observer for RunObserver<'_> {
@@ -32,7 +34,7 @@ impl Observer for RunObserver<'_> {
     }
 
     fn run_check<R>(&self, reply_bytes: usize, check: impl FnOnce() -> R) -> R {
-        crate::offload_if_large(reply_bytes, check)
+        if self.has_evidence { tokio::task::block_in_place(check) } else { crate::offload_if_large(reply_bytes, check) }
     }
 }
 
@@ -47,8 +49,9 @@ pub async fn answer<A: ServedApi>(
     };
     let client = gateway.config.upstream.client(request.body["model"].as_str()).await?;
     let Prepared { client, conversation, ignored } = request.prepare::<A>(&client)?;
-    let (mut session, run) = client.start(&contract, conversation)?;
-    let mut observer = RunObserver { replies: ReplyLog::new(&gateway, &label, &request.params) };
+    let replies = ReplyLog::new(&gateway, &label, &request.params, &contract);
+    let mut observer = RunObserver { replies, has_evidence: contract.source_names().next().is_some() };
+    let (mut session, run) = observer.run_check(0, || client.start(&contract, conversation))?;
     let Ok(mut result) = drive(run, &mut session, &mut observer).await;
 
     let calls_tools = session.tool_turn.is_some();
@@ -96,7 +99,12 @@ fn respond<A: ServedApi>(request: &Request, session: Session, result: RunResult)
         id: result.response_id.as_deref(),
         upstream_body: session.last_body.as_ref(),
     };
-    deliver::<A>(request, &A::write_answer(&answer, &request.body))
+    let mut body = A::write_answer(&answer, &request.body);
+    // A header could not hold them.
+    if !result.evidence.is_empty() {
+        body["outvet"] = serde_json::json!({"evidence": result.evidence});
+    }
+    deliver::<A>(request, &body)
 }
 
 fn failure(result: RunResult, details: Option<ErrorDetails>) -> Refusal {

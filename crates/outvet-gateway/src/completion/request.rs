@@ -43,6 +43,7 @@ pub struct Request {
     pub body: Value,
     pub params: Value,
     contract: Value,
+    sources: Value,
 }
 
 pub struct Prepared {
@@ -70,10 +71,15 @@ impl Request {
         // A mistake here must not turn the request into one that passes through unchecked.
         let is_sound = |own: &Map| {
             !own.is_empty()
-                && own.iter().all(|(key, value)| key == "params" || (key == "contract" && *value != Value::Null))
+                && own.iter().all(|(key, value)| {
+                    matches!(key, "params" | "sources") || (key == "contract" && *value != Value::Null)
+                })
         };
         if own != Value::Null && !own.as_object().is_some_and(is_sound) {
-            return Err(Refusal::invalid("outvet", "`outvet` must be an object with `contract`, `params` or both"));
+            return Err(Refusal::invalid(
+                "outvet",
+                "`outvet` must be an object with `contract`, `params` or `sources`",
+            ));
         }
         let is_unknown =
             |name: &&str| name.strip_prefix("x-outvet").is_some_and(|rest| rest != "-contract" && rest != "-params");
@@ -103,7 +109,11 @@ impl Request {
         if contract == Value::Null && params != Value::Null {
             return Err(Refusal::invalid("outvet", "there are parameters, but no contract is named"));
         }
-        Ok(Self { body: body.into(), params, contract })
+        let sources = own["sources"].clone();
+        if contract == Value::Null && sources != Value::Null {
+            return Err(Refusal::invalid("outvet", "there are sources, but no contract is named"));
+        }
+        Ok(Self { body: body.into(), params, contract, sources })
     }
 
     /// Nothing for a request that is to pass through.
@@ -113,16 +123,27 @@ impl Request {
             contract.map(|contract| (gateway.config.adjust)(&contract))
         };
         let own = A::read_format(&self.body)?.map(compile).transpose()?;
+        let own = own.map(|schema| self.with_turns::<A>(schema)).transpose()?;
         if self.contract == Value::Null {
             return Ok(own.map(|contract| Chosen { contract, label: FROM_REQUEST.to_owned() }));
         }
         let Chosen { contract, label } = gateway.choose(&self.contract)?;
-        let contract = cache::bind(&contract, &self.params)?;
+        let contract = cache::with_sources(cache::bind(&contract, &self.params)?, &self.sources)?;
+        let contract = self.with_turns::<A>(contract)?;
         let contract = match own {
             Some(schema) => with_schema(&contract, &schema)?,
             None => contract,
         };
         Ok(Some(Chosen { contract, label }))
+    }
+
+    /// Takes the sources from the client's own turns, which a run does not see if they go upstream as they are.
+    fn with_turns<A: ServedApi>(&self, contract: Contract) -> Result<Contract, Refusal> {
+        if contract.source_names().next().is_none() {
+            return Ok(contract);
+        }
+        let turns = A::read_turns(&self.body)?;
+        Ok(contract.with_conversation(&turns.messages(turns.all.len())?.into())?)
     }
 
     pub fn prepare<A: ServedApi>(&self, client: &Client) -> Result<Prepared, Refusal> {
@@ -224,6 +245,7 @@ fn to_serde(value: &Value) -> Result<serde_json::Value, Refusal> {
 
 /// A client that sends a schema beside a contract will parse the value with it, so both have to hold.
 fn with_schema(contract: &Contract, schema: &Contract) -> Result<Contract, outvet::Error> {
+    schema.require_sources()?;
     let schema = schema.with_repairs(outvet::Repairs::OFF);
     contract.with_rule("request_schema", "$", move |value: &Value| {
         let errors = schema.verdict(&value.to_string()).errors;

@@ -1,6 +1,7 @@
 //! The gateway over HTTP, in front of scripted servers. The Python tests beside these use the SDKs and a browser.
 
 mod connections;
+mod evidence;
 mod fallback;
 mod playground;
 mod responses;

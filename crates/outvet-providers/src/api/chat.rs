@@ -264,11 +264,12 @@ impl ServedApi for Chat {
         {
             *call = with_members(call, json!({"index": index}));
         }
-        let mut chunks = vec![
-            chunk(&json!({"role": "assistant"}), &Value::Null),
-            chunk(&without_role(delta), &Value::Null),
-            chunk(&json!({}), &choice["finish_reason"]),
-        ];
+        let mut last = chunk(&json!({}), &choice["finish_reason"]);
+        if let Some(own) = body.get("outvet") {
+            last["outvet"] = own.clone();
+        }
+        let mut chunks =
+            vec![chunk(&json!({"role": "assistant"}), &Value::Null), chunk(&without_role(delta), &Value::Null), last];
         if request["stream_options"]["include_usage"].as_bool() == Some(true) {
             chunks.push(with_members(&head, json!({"choices": [], "usage": body["usage"]})));
         }

@@ -88,8 +88,13 @@ impl Unjudged {
 
     fn report(&self, found: &ForeignViolation, subject: &Subject<'_>, findings: &mut Findings) {
         let steps = found.steps();
+        let (reached, unwritten) = path::follow(subject.tape, self.node, &steps);
         // The schema has said it already.
-        if self.is_type && subject.contains_failure(path::follow(subject.tape, self.node, &steps).0) {
+        if self.is_type && subject.contains_failure(reached) {
+            return;
+        }
+        // A second check's warning is news only if it is about a default.
+        if found.last_resort && found.warning && unwritten.is_empty() {
             return;
         }
         let mut violation = found.suggestions.iter().fold(Violation::new(&found.message).at(steps), Violation::suggest);
