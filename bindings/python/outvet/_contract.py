@@ -264,6 +264,8 @@ class Contract(Generic[T]):
         self._assemble(Handle(origin), settings, rules, model)
 
     def _assemble(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
+        if model:
+            model.has_evidence = handle.has_evidence
         self._variants = Variants(handle, settings, rules, model)
         handle = handle.with_settings(dumps(settings))
         for rule in rules:

@@ -51,6 +51,8 @@ class Model:
         self._has_raw_validators = any(map(_sees_raw_input, authors))
         # Whether the contract has rules, vocabularies or evidence, which then apply to the defaults too.
         self.has_rules = True
+        # No evidence is looked for in a default of the wrong type, so such a one is then a fault.
+        self.has_evidence = False
         functions = [function for part in authors for function in _functions(part) if not is_pydantics(function)]
         names = [f"`{getattr(function, '__name__', type(function).__name__)}`" for function in functions]
         # What a contract's file cannot hold.
@@ -84,7 +86,7 @@ class Model:
             faults += map(_shortened, completed.shortened)
             faults += map(_converted, completed.converted)
             if self.has_rules and not faults:
-                faults = await _check_completed(completed, recheck, self.is_beside_schema)
+                faults = await _check_completed(completed, recheck, self.is_beside_schema or self.has_evidence)
         return instance, faults + first.warnings
 
     def faults_in(self, report: Report[Any]) -> list[Verdict]:

@@ -210,6 +210,11 @@ def test_a_default_needs_evidence_too(contract):
         contract.run(without, client=lambda _: SALE)
 
 
+def test_a_default_of_the_wrong_type_does_not_pass_unchecked():
+    contract = Contract.from_model(create_model("Sum", total=(Annotated[float, Evidence()], "unknown")))
+    assert contract.check('{"total": 9}', sources=SOURCE) and not contract.check("{}", sources=SOURCE)
+
+
 def test_a_default_without_evidence_is_warned_of_once():
     class Note(BaseModel):
         shop: str
