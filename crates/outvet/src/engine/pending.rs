@@ -31,7 +31,7 @@ impl Engine {
                 sites.extend(findings.unjudged.iter().map(|value| value.site(&tape)));
                 (findings, Some(Parked { tape: tape.detach(), written: written.map(Tape::detach), failed_nodes }))
             }
-            Err(findings) => (findings, None),
+            Err(findings) => (*findings, None),
         };
         Pending { engine: self.clone(), reply, sites, findings, value }
     }

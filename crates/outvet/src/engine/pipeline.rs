@@ -65,12 +65,12 @@ impl Engine {
     }
 
     /// Everything but the verdicts of foreign rules and the value. The error is why there is no value to check.
-    pub(super) fn run_pipeline<'a>(&self, reply: &'a str) -> Result<Examined<'a>, Findings> {
+    pub(super) fn run_pipeline<'a>(&self, reply: &'a str) -> Result<Examined<'a>, Box<Findings>> {
         if let Err(error) = &self.bindings {
-            return Err(Findings::of_error(Issue::new(Stage::Semantic, "params", error.to_string())));
+            return Err(Box::new(Findings::of_error(Issue::new(Stage::Semantic, "params", error.to_string()))));
         }
         if let Err(error) = self.require_sources() {
-            return Err(Findings::of_error(Issue::new(Stage::Semantic, "sources", error.to_string())));
+            return Err(Box::new(Findings::of_error(Issue::new(Stage::Semantic, "sources", error.to_string()))));
         }
         let reading = reply::read(reply, self.root_types(), self.repairs, &self.limits)
             .map_err(|fault| Findings::of_error(reply::explain(reply, &fault, self.language())))?;
@@ -93,7 +93,7 @@ impl Engine {
 
     /// Brings a reply from the wire schema's shape to the contract's.
     #[inline]
-    fn lift<'a>(&self, written: Tape<'a>, arrived: usize) -> Result<Examined<'a>, Findings> {
+    fn lift<'a>(&self, written: Tape<'a>, arrived: usize) -> Result<Examined<'a>, Box<Findings>> {
         let mut findings = Findings::default();
         let Some(wire) = self.lifter() else {
             return Ok(Examined { tape: written, written: None, failed_nodes: None, findings });
@@ -101,14 +101,18 @@ impl Engine {
         let lifted = wire.lift(&written, self.limits.depth);
         if lifted.tape.depth() > self.limits.depth {
             let error = ParseError { cause: Cause::TooDeep(self.limits.depth), at: 0 };
-            return Err(Findings::of_error(reply::explain_parse_error(written.source, &error, self.language())));
+            return Err(Box::new(Findings::of_error(reply::explain_parse_error(
+                written.source,
+                &error,
+                self.language(),
+            ))));
         }
         if !lifted.flaws.is_empty() || (lifted.is_unsure && arrived != WHOLE) {
             let paths = Paths::new(&written);
             for (node, flaw) in &lifted.flaws {
                 findings.error(|| flaw.explain(*node, &written, &paths, self.language()));
             }
-            return Err(findings);
+            return Err(Box::new(findings));
         }
         Ok(Examined { tape: lifted.tape, written: Some(written), failed_nodes: None, findings })
     }
