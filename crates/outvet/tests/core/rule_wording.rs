@@ -70,7 +70,8 @@ const TABLE: &[(&str, &str)] = &[
     ),
     ("sets.contains(['x', 'z'], self.tags)", r#"An item of "tags" is "y", should be one of "x", "z"."#),
     ("!self.lines.hasCycle(l, l.id, l.id == 'A' ? 'B' : 'A')", r#"These items form a cycle: "A", "B"."#),
-    ("size(unique(self.tags)) == 1", "The calculated value is 2, should be 1."),
+    ("size(unique(self.tags)) == 1", r#"The value calculated from "tags" is 2, should be 1."#),
+    ("abs(self.b - self.a) <= 1", r#"The value calculated from "b", "a" is 2, should be at most 1."#),
 ];
 
 #[test]

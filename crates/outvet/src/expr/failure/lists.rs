@@ -155,7 +155,7 @@ impl<'a> Describer<'_, 'a> {
             let mut seen = HashSet::default();
             for item in items.iter() {
                 if !seen.insert(self.env.identity(item)?) {
-                    let name = self.name(list)?.unwrap_or_else(|| self.say("operand_calculated", &[]));
+                    let name = self.name_or_inputs(list)?;
                     let found = self.show(item);
                     return Ok(Some(self.worded("rule_repeats", &[("name", &name), ("found", &found)])));
                 }

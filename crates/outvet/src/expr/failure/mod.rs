@@ -192,7 +192,7 @@ impl<'d, 'a> Describer<'d, 'a> {
 
     /// `expr` is `found`, and `should` says what it has to be.
     fn change(&mut self, expr: &'a Expr, found: &Val<'a>, should: &str) -> Outcome<Change> {
-        let name = self.name(expr)?.unwrap_or_else(|| self.say("operand_calculated", &[]));
+        let name = self.name_or_inputs(expr)?;
         let found = self.show_as_written(expr, found)?;
         let path = self.path(expr)?;
         Ok(self.change_of(&name, &found, should, path))

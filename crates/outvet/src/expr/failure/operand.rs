@@ -1,6 +1,6 @@
 //! What to call an operand, and how to show its value.
 
-use super::{Describer, Origin, STEP_COST, below};
+use super::{Describer, MOST_LISTED, Origin, STEP_COST, below};
 use crate::expr::eval::Outcome;
 use crate::expr::{Expr, Macro, Op, Val, Variable};
 use crate::json::path::push_key;
@@ -100,6 +100,44 @@ impl<'a> Describer<'_, 'a> {
             _ => None,
         };
         Ok(name.filter(|name| name.len() <= LONGEST_NAME))
+    }
+
+    /// An operand without a simple name is called after the values that it is calculated from.
+    pub(super) fn name_or_inputs(&mut self, expr: &'a Expr) -> Outcome<String> {
+        if let Some(name) = self.name(expr)? {
+            return Ok(name);
+        }
+        let mut inputs = Vec::new();
+        self.add_inputs(expr, &mut inputs);
+        if inputs.is_empty() {
+            return Ok(self.say("operand_calculated", &[]));
+        }
+        Ok(self.say("operand_calculated_from", &[("names", &inputs.join(", "))]))
+    }
+
+    fn add_inputs(&mut self, expr: &'a Expr, inputs: &mut Vec<String>) {
+        let path = match &expr.op {
+            Op::Has(of, field) => self.child_path(of, &Val::Str(field)),
+            _ => self.path(expr),
+        };
+        let Ok(path) = path else { return };
+        if let Some(path) = path {
+            let name = self.name_of_path(&path);
+            if inputs.len() < MOST_LISTED && name.len() <= LONGEST_NAME && !inputs.contains(&name) {
+                inputs.push(name);
+            }
+            return;
+        }
+        let operands: Vec<&'a Expr> = match &expr.op {
+            Op::Arithmetic(_, left, right) | Op::Compare(_, left, right) => vec![left, right],
+            Op::Not(operand) | Op::Negate(operand) => vec![operand],
+            Op::Call(_, arguments) => arguments.iter().collect(),
+            Op::Loop(each) => vec![&each.over],
+            _ => Vec::new(),
+        };
+        for operand in operands {
+            self.add_inputs(operand, inputs);
+        }
     }
 
     /// Whether it is the variable of a macro that has not been entered.
