@@ -66,6 +66,33 @@ const PERIODS: &[(&[&str], (i32, i32))] = &[
     (&["months", "month", "か月", "ヶ月", "カ月", "개월"], (1, 0)),
 ];
 
+/// Words which show that the `3日` or `3일` before them is a length of time.
+const AFTER_LENGTHS: &[&str] = &[
+    "かか",
+    "掛か",
+    "程度",
+    "ほど",
+    "くらい",
+    "ぐらい",
+    "おき",
+    "ごと",
+    "連続",
+    "걸리",
+    "걸립",
+    "걸려",
+    "걸린",
+    "걸릴",
+    "걸렸",
+    "걸림",
+    "소요",
+    "정도",
+    "씩",
+    "연속",
+    "안에",
+    "내에",
+    "내로",
+];
+
 pub(super) struct WrittenDate {
     /// Each way to read it, with the order that this assumes, if it assumes one.
     readings: Vec<(Option<DateOrder>, Day)>,
@@ -86,6 +113,24 @@ impl WrittenDate {
 
     pub fn is_weekday(&self) -> bool {
         matches!(self.readings[..], [(_, Day::OfWeek { .. })])
+    }
+
+    /// Takes the year and the month that it leaves out from the start of its range.
+    pub fn end_range(&mut self, first: &Self) {
+        let ([(None, start)], [(None, end)]) = (&first.readings[..], &mut self.readings[..]) else { return };
+        *end = match (*start, *end) {
+            (Day::On { year, month: first_month, day: first_day }, Day::OfYear { month, day, years: None }) => {
+                Day::On { year: year + i32::from((month, day) < (first_month, first_day)), month, day }
+            }
+            (Day::On { year, month, day: first_day }, Day::OfMonth { day, months: None }) if day > first_day => {
+                Day::On { year, month, day }
+            }
+            (Day::OfYear { month, day: first_day, years }, Day::OfMonth { day, months: None }) if day > first_day => {
+                Day::OfYear { month, day, years }
+            }
+            _ => return,
+        };
+        self.is_certain = true;
     }
 
     pub fn dates(&self, order: Option<DateOrder>, today: Option<Date>) -> Vec<Date> {
@@ -261,6 +306,9 @@ fn east_asian(scan: &mut Scan<'_>) -> Option<WrittenDate> {
     let day = numbered(scan, &["日", "일"])?;
     let is_length = scan.sees(|scan| {
         scan.then(&["間", "後", "前", "目", "以", "分", "中", "간", "동안", "후", "뒤", "전", "째", "이내", "만"])
+    }) || scan.sees(|scan| {
+        scan.one_of(&["이나", "이", "은", "は", "も"]);
+        scan.then(AFTER_LENGTHS)
     });
     let is_stay = start.before().trim_end_matches(' ').ends_with(['泊', '박', '月', '월']);
     match (year, month) {
@@ -388,7 +436,13 @@ fn day_alone(scan: &mut Scan<'_>) -> Option<WrittenDate> {
 
 /// `tomorrow`
 fn nearby(scan: &mut Scan<'_>) -> Option<WrittenDate> {
-    Some(WrittenDate::possible(Day::After { months: 0, days: scan.look_up(NEARBY_DAYS)? }))
+    let start = *scan;
+    let days = scan.look_up(NEARBY_DAYS)?;
+    // 明日香 and 今日子 are names, but 明日香港へ is about tomorrow.
+    let is_name = matches!(&start.text[start.at..scan.at], "明日" | "今日")
+        && scan.rest().starts_with(['香', '美', '菜', '奈', '葉', '子'])
+        && !scan.sees(|scan| scan.one_of(&["香港", "香川", "美容", "美術", "奈良", "子供", "子ども"]));
+    (!is_name).then(|| WrittenDate::possible(Day::After { months: 0, days }))
 }
 
 /// `in 3 days`, `two weeks ago`, `a week from tomorrow`, `3日後`

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_general_category::{GeneralCategory, get_general_category};
 
+use super::layout::{Rewritten, Shifts};
 use crate::text::normalise;
 
 /// Stands between two turns. No folded value has it, so no match spans it.
@@ -21,9 +22,10 @@ pub(crate) struct Place {
 }
 
 pub(super) struct Folded {
-    /// A run of white space is one space, or one line break if it has any.
+    /// A run of white space is one space, or one line break if it has any, or one tab if it has any and parts two digits.
     pub text: String,
     pieces: Vec<Piece>,
+    shifts: Shifts,
 }
 
 /// Where a piece starts in the folded text and in the given one.
@@ -37,6 +39,14 @@ struct Piece {
 }
 
 impl Folded {
+    /// Like `new`, and reads JSON and comma-separated cells as such.
+    pub fn of_source(given: &str, turn_ends: &[usize]) -> Self {
+        match Rewritten::new(given, turn_ends) {
+            Some(Rewritten { text, turn_ends, shifts }) => Self { shifts, ..Self::new(&text, &turn_ends) },
+            None => Self::new(given, turn_ends),
+        }
+    }
+
     /// `turn_ends` are the rising offsets of white space that parts two turns.
     pub fn new(given: &str, turn_ends: &[usize]) -> Self {
         let mut text = String::with_capacity(given.len());
@@ -64,14 +74,14 @@ impl Folded {
             byte = end;
         }
         pieces.push(Piece { folded: text.len() as u32, byte: byte as u32, position, is_plain: true });
-        Self { text, pieces }
+        Self { text, pieces, shifts: Shifts::default() }
     }
 
     /// `None` if the range divides what was one character, such as `㈱`.
     pub fn place(&self, range: &Range<usize>) -> Option<Place> {
         let (start_byte, start) = self.given_offset(range.start)?;
         let (end_byte, end) = self.given_offset(range.end)?;
-        Some(Place { bytes: start_byte..end_byte, chars: start..end })
+        Some(self.shifts.undo(Place { bytes: start_byte..end_byte, chars: start..end }))
     }
 
     fn given_offset(&self, folded: usize) -> Option<(usize, usize)> {
@@ -101,6 +111,8 @@ fn fold_space(run: &str, before: &str, after: &str) -> char {
     let is_digit = |c: char| c.is_ascii_digit();
     if run.contains(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']) {
         '\n'
+    } else if run.contains('\t') && before.ends_with(is_digit) && after.starts_with(char::is_numeric) {
+        '\t'
     } else if matches!(run, "\u{a0}" | "\u{2009}" | "\u{202f}")
         && before.ends_with(is_digit)
         && after.starts_with(is_digit)

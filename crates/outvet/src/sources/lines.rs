@@ -81,6 +81,11 @@ fn stands_alone(text: &str, line: &Range<usize>, labels: &[Range<usize>]) -> boo
             .map(|span| &between[span])
             .all(|token| is_currency(token) || !token.contains(char::is_alphanumeric))
     };
+    // An empty member of a JSON object, such as `"total": "",`, labels nothing after it.
+    let written = &text[line.clone()];
+    if written.starts_with('\'') && (written.ends_with(',') || written.contains('}')) {
+        return false;
+    }
     let mut at = line.start;
     for label in labels {
         if at < label.start && !is_filler(&text[at..label.start]) {

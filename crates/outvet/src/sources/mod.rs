@@ -1,11 +1,14 @@
 //! The texts that a model saw, and where a value stands in them. docs/matching.md says what counts.
 //!
-//! A source is first folded (`folded`), and everything else reads that form and speaks in its byte offsets. Strings are
-//! looked up in an index of its tokens (`words`). Numbers, dates and times are read out of it once, into a `table`.
+//! A source is first folded (`layout`, `folded`), and everything else reads that form and speaks in its byte offsets.
+//! Strings are looked up in an index of its tokens (`words`). Numbers, dates and times are read out of it once, into a
+//! `table`.
 
+mod addresses;
 mod calendar;
 mod dates;
 mod folded;
+mod layout;
 mod lines;
 mod moments;
 mod numbers;
@@ -16,6 +19,7 @@ mod source;
 mod table;
 mod times;
 mod words;
+mod zones;
 
 use std::fmt;
 use std::sync::Arc;

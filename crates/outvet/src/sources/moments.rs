@@ -6,6 +6,7 @@ use super::dates::{self, WrittenDate};
 use super::folded::TURN_BREAK;
 use super::scan::Scan;
 use super::times::{self, WrittenTime};
+use super::zones;
 
 /// What may stand between a date and its time, beside punctuation.
 const CONNECTIVES: &[&str] = &[
@@ -78,7 +79,22 @@ impl Moments {
                 scan.skip();
             }
         }
+        add_leading_zones(text, &mut found);
         for index in 1..found.len() {
+            if let [(first, before), (last, after)] = &mut found[index - 1..=index]
+                && text.get(before.end..after.start).is_some_and(is_range_mark)
+            {
+                match (first, last) {
+                    (Moment::Date(first), Moment::Date(last)) => last.end_range(first),
+                    (Moment::Time(first), Moment::Time(last)) if first.zones.is_empty() => {
+                        first.zones.clone_from(&last.zones)
+                    }
+                    (Moment::Time(first), Moment::Time(last)) if last.zones.is_empty() => {
+                        last.zones.clone_from(&first.zones)
+                    }
+                    _ => {}
+                }
+            }
             if let [(Moment::Date(left), before), (Moment::Date(right), after)] = &found[index - 1..=index]
                 && left.is_weekday() != right.is_weekday()
                 && matches!(&text[before.end..after.start], "" | " " | ", " | "," | "(" | " (" | " the " | ", the ")
@@ -129,6 +145,34 @@ impl Moments {
         pairs.sort_by_key(|(.., span)| span.start);
         pairs
     }
+}
+
+/// Gives a time the zone that is named before it, as in `日本時間14時`, or before its date.
+fn add_leading_zones(text: &str, found: &mut [(Moment, Range<usize>)]) {
+    let mut last_date: Option<Range<usize>> = None;
+    for (moment, span) in found {
+        match moment {
+            Moment::Date(_) => last_date = Some(span.clone()),
+            Moment::Time(time) if time.zones.is_empty() => {
+                if let Some((zone, start)) = zones::before(&text[..span.start]) {
+                    time.zones.push(zone);
+                    span.start = start;
+                } else if let Some(date) = last_date.take()
+                    && text.get(date.end..span.start).is_some_and(is_connective)
+                {
+                    time.zones.extend(zones::before(&text[..date.start]).map(|(zone, _)| zone));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a gap joins the two ends of a range. It may start with a weekday, as `(水)~` does.
+fn is_range_mark(gap: &str) -> bool {
+    let after_weekday = gap.trim_start_matches(' ').strip_prefix('(').and_then(|rest| rest.split_once(')'));
+    let mark = after_weekday.map_or(gap, |(_, mark)| mark).trim_matches(' ');
+    matches!(mark, "~" | "-" | "—" | "to" | "through" | "until" | "から" | "부터")
 }
 
 fn is_connective(gap: &str) -> bool {

@@ -161,7 +161,11 @@ impl Reader {
         let mut start = *scan;
         let run = self.numeral(scan);
         let mut values = self.readings(run, start, *scan);
-        let is_list = start.before().ends_with('[') && scan.rest().starts_with(']');
+        let is_list = match (start.before().as_bytes(), scan.rest().as_bytes()) {
+            ([.., b'[' | b','], [b']', ..]) => true,
+            ([.., b'['], [b',', next, ..]) => *next != b' ',
+            _ => false,
+        };
         if run.contains(',') && (is_list || values.is_empty()) {
             // 1,234,50 is a mistyped amount, and 1,2,3 a list.
             if is_list || run.split(',').nth(1).is_some_and(|second| second.len() != 3) {
@@ -177,6 +181,13 @@ impl Reader {
             start.at -= 1;
             values = vec![format!("0.{run}")];
         }
+        if let Some(mixed) = scan.attempt(|scan| with_fraction(scan, run)) {
+            values = mixed;
+        } else if let [low] = &values[..]
+            && scan.attempt(|scan| self.scaled_range(scan, low, start)).is_some()
+        {
+            return;
+        }
         let after_digits = *scan;
         for value in values {
             *scan = after_digits;
@@ -185,6 +196,32 @@ impl Reader {
                 None => skip_code(scan),
             }
         }
+    }
+
+    /// Reads the rest of `$2-3 million` or `2~3万`, where the scale belongs to both ends.
+    fn scaled_range(&mut self, scan: &mut Scan<'_>, low: &str, start: Scan<'_>) -> Option<()> {
+        let low_end = *scan;
+        let mark = scan.one_of(&["-", "~", " - ", " ~ ", " to ", " and ", "から", "에서 "])?;
+        let (lead, currency) = split_currency(start.before());
+        // "Option 1 - 5 million" is no range.
+        if (mark == " - " && currency.is_empty()) || (mark == " and " && !lead.trim_end().ends_with("between")) {
+            return None;
+        }
+        scan.eat(currency);
+        let high_start = Some(*scan).filter(Scan::at_digit)?;
+        let run = self.numeral(scan);
+        let high = self.readings(run, high_start, *scan).pop()?;
+        let mut high_end = *scan;
+        let scaled_high = scaled(scan, &high, start)?;
+        let scale = &scan.text[high_end.at..scan.at];
+        // In `500-2 million` the first end is whole.
+        let rises = low.parse::<f64>().ok()? < high.parse::<f64>().ok()?;
+        if !rises || scale.is_empty() || scale.contains(|c: char| c.is_ascii_digit()) {
+            return None;
+        }
+        self.add(&scaled(&mut high_end, low, start)?, start, low_end);
+        self.add(&scaled_high, high_start, *scan);
+        Some(())
     }
 
     fn add_items(&mut self, list: &str, mut start: Scan<'_>) {
@@ -355,6 +392,28 @@ fn scaled(scan: &mut Scan<'_>, value: &str, start: Scan<'_>) -> Option<String> {
         return Some(value.to_owned());
     }
     Some(Rational::from_json(&plain(value)?)?.multiply(&factor.into())?.to_string())
+}
+
+/// Passes the fraction of `1 1/2` or `1½`, and gives the sum, or no value if no decimal is equal to it.
+fn with_fraction(scan: &mut Scan<'_>, whole: &str) -> Option<Vec<String>> {
+    const SIGNS: &[(&[&str], (i32, i32))] =
+        &[(&["½"], (1, 2)), (&["¼"], (1, 4)), (&["¾"], (3, 4)), (&["⅓"], (1, 3)), (&["⅔"], (2, 3))];
+    let whole: u32 = whole.parse().ok()?;
+    let (above, below) = scan.spaced(|scan| scan.look_up(SIGNS)).or_else(|| {
+        scan.one_of(&[" ", "\u{a0}"])?;
+        let above = scan.digits(1..=2)?;
+        scan.one_of(&["/", "⁄"])?;
+        Some((above, scan.digits(1..=2)?)).filter(|_| !scan.goes_on(&['/', '.']))
+    })?;
+    match below {
+        _ if above >= below => None,
+        3 => Some(Vec::new()),
+        // These are exact in binary.
+        2 | 4 | 8 | 16 if above % 2 == 1 => {
+            Some(vec![(f64::from(whole) + f64::from(above) / f64::from(below)).to_string()])
+        }
+        _ => None,
+    }
 }
 
 /// Passes whole numbers that are joined into something that is no amount: `3/4`, `16:9`, `555-0123`, `12-34-56`.

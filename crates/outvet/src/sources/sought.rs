@@ -31,7 +31,7 @@ pub(crate) struct Typed {
     pub(super) kind: Kind,
     /// The value as a `Table` spells it.
     pub(super) spelling: String,
-    pub(super) zone: Option<i32>,
+    pub(super) zones: Vec<i32>,
     pub(super) has_seconds: bool,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Sought<'a> {
     /// `text` is a string's content or a JSON number. What is not wholly one value of that kind is sought as text, so
     /// that no part of it goes unchecked.
     pub fn read(kind: Kind, text: &'a str) -> Self {
-        let plain = |spelling| Typed { kind, spelling, zone: None, has_seconds: false };
+        let plain = |spelling| Typed { kind, spelling, zones: Vec::new(), has_seconds: false };
         let typed = match kind {
             Kind::Text => None,
             Kind::Number if parse_within(text, 0).is_ok_and(|tape| tape.kind(0) == tape::Kind::Number) => {
@@ -76,11 +76,11 @@ fn moment(kind: Kind, text: &str) -> Option<Typed> {
         Some(time) => spell_time(date, *time.times.first()?),
         None => date?.to_string(),
     };
-    let zone = time.and_then(|time| time.zone);
+    let zones = time.map(|time| time.zones.clone()).unwrap_or_default();
     (span == (0..text.len())).then(|| Typed {
         kind,
         spelling,
-        zone,
+        zones,
         has_seconds: time.is_some_and(|time| time.has_seconds),
     })
 }

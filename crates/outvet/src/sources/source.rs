@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use jiff::civil::Date;
 use rapidfuzz::distance::osa::BatchComparator;
 
+use super::addresses;
 use super::calendar::DateOrder;
 use super::folded::{Folded, Place};
 use super::lines::{Labels, Lines};
@@ -69,12 +70,29 @@ impl Source {
     pub fn find(&self, value: &Sought<'_>, search: &Search<'_>) -> Vec<Place> {
         let place = self.placer(search);
         match value {
-            Sought::Text(text) => self.words().find(&Folded::new(text, &[]).text).iter().filter_map(place).collect(),
+            Sought::Text(text) => {
+                let places = |text: &str| -> Vec<Place> {
+                    let spans = self.words().find(&Folded::new(text, &[]).text);
+                    spans
+                        .iter()
+                        .filter(|span| !addresses::is_cut(&self.folded().text, span))
+                        .filter_map(&place)
+                        .collect()
+                };
+                let mut found = places(text);
+                if found.is_empty() && text.contains(',') && text.contains(char::is_alphabetic) {
+                    // A row that is quoted as it stands has no spaces between its cells, and the folded one has.
+                    found = places(&text.replace(',', ", "));
+                    found.retain(|place| self.text[place.bytes.clone()] == **text);
+                }
+                found
+            }
             Sought::Typed(typed) => {
                 let table = self.table(typed.kind, search);
                 let entries = table.0.get(&typed.spelling).into_iter().flatten();
                 let agreeing = entries.filter(|entry| {
-                    entry.zone.zip(typed.zone).is_none_or(|(stated, own)| stated == own)
+                    let is_unstated = entry.zones.is_empty() || typed.zones.is_empty();
+                    (is_unstated || entry.zones.iter().any(|zone| typed.zones.contains(zone)))
                         && !(entry.is_cut && typed.has_seconds)
                 });
                 agreeing.filter_map(|entry| place(&entry.span)).collect()
@@ -132,7 +150,9 @@ impl Source {
                 break;
             }
             let mut weighed = entries.iter().take(left).inspect(|_| left -= 1).filter(|entry| !entry.is_cut);
-            if let Some((zone, place)) = weighed.find_map(|entry| Some((entry.zone, place(&entry.span)?))) {
+            if let Some((zone, place)) =
+                weighed.find_map(|entry| Some((entry.zones.first().copied(), place(&entry.span)?)))
+            {
                 let zone = zone.filter(|_| kind == Kind::DateTime).map_or_else(String::new, |minutes| {
                     format!(
                         "{}{:02}:{:02}",
@@ -155,7 +175,7 @@ impl Source {
     }
 
     fn folded(&self) -> &Folded {
-        self.folded.get_or_init(|| Folded::new(&self.text, &self.turn_ends))
+        self.folded.get_or_init(|| Folded::of_source(&self.text, &self.turn_ends))
     }
 
     fn words(&self) -> &Words {

@@ -18,8 +18,8 @@ pub(super) struct Table(pub IndexMap<String, Vec<Entry>, RandomState>);
 #[derive(Default)]
 pub(super) struct Entry {
     pub span: Range<usize>,
-    /// Minutes ahead of UTC, if the text says.
-    pub zone: Option<i32>,
+    /// Each offset that the text can mean, if it states one.
+    pub zones: Vec<i32>,
     /// The text has seconds that this spelling leaves out.
     pub is_cut: bool,
 }
@@ -66,7 +66,7 @@ impl Table {
 
     fn add_times(&mut self, date: Option<Date>, written: &WrittenTime, span: &Range<usize>) {
         for time in &written.times {
-            let entry = |is_cut| Entry { span: span.clone(), zone: written.zone, is_cut };
+            let entry = |is_cut| Entry { span: span.clone(), zones: written.zones.clone(), is_cut };
             self.add(spell_time(date, *time), entry(false));
             if let Ok(minute) = Time::new(time.hour(), time.minute(), 0, 0)
                 && minute != *time

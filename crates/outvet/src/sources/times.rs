@@ -4,6 +4,7 @@ use jiff::civil::Time;
 
 use super::numerals::{below_hundred, native_korean, small_number};
 use super::scan::{Scan, is_letter};
+use super::zones;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Period {
@@ -39,8 +40,8 @@ pub(super) struct WrittenTime {
     /// The time as it is written, and then the one twelve hours on if the text leaves that open.
     pub times: Vec<Time>,
     pub has_seconds: bool,
-    /// Minutes ahead of UTC, if the text says.
-    pub zone: Option<i32>,
+    /// Each offset that the text can mean, in minutes ahead of UTC, if it states one.
+    pub zones: Vec<i32>,
     /// Its digits can be nothing else, so they are no amounts.
     pub is_certain: bool,
 }
@@ -65,8 +66,10 @@ pub(super) fn read(scan: &mut Scan<'_>) -> Option<WrittenTime> {
     let clock = forms.iter().find_map(|form| scan.attempt(form))?;
     let after = scan.spaced(|scan| scan.look_up(AFTER));
     let before = period_before(start.before()).filter(|_| after.is_none());
-    let period = after.or(before.map(|(period, _)| period)).or_else(|| period_of_day(*scan));
-    let is_certain = clock.stands_alone || after.is_some();
+    let own_period = after.or(before.map(|(period, _)| period)).or_else(|| period_of_day(*scan));
+    let shared_period = if own_period.is_none() { period_of_range(&clock, start, *scan) } else { None };
+    let period = own_period.or(shared_period);
+    let is_certain = clock.stands_alone || after.is_some() || shared_period.is_some();
     let is_introduced = before.is_some() || ends_with_word(start.before(), "at ").is_some();
     if !is_certain && !(is_introduced && (scan.ends_phrase() || period_of_day(*scan).is_some())) {
         return None;
@@ -89,13 +92,39 @@ pub(super) fn read(scan: &mut Scan<'_>) -> Option<WrittenTime> {
         }
         (_, hour) => vec![hour],
     };
+    // The end of `14:05 -05:00` is far likelier an offset than the next morning.
+    let is_stamp =
+        clock.second.is_some() || start.went_before(&['t']) || (clock.hour > 12 && scan.rest().starts_with(" -0"));
     Some(WrittenTime {
         start: before.map_or(start.at, |(_, start)| start),
         times: hours.into_iter().map(time).collect::<Option<_>>().filter(|_| clock.minute < 60)?,
         has_seconds: clock.second.is_some(),
-        zone: scan.attempt(|scan| zone(scan, clock.second.is_some() || start.went_before(&['t']))),
+        zones: zones::after(scan, is_stamp),
         is_certain,
     })
+}
+
+/// The part of the day that the start of `2-4pm` or `from 11 to 1 pm` takes from its end.
+fn period_of_range(first: &Clock, start: Scan<'_>, mut scan: Scan<'_>) -> Option<Period> {
+    let follows = |word: &str| ends_with_word(start.before(), word).is_some();
+    let mark = scan.one_of(&["-", "~", " - ", " ~ ", " to ", " until ", " till ", " and "])?;
+    // In "room 2 - 4pm" the first number is no hour.
+    let follows_noun =
+        start.before().trim_end_matches(' ').ends_with(is_letter) && !follows("from ") && !follows("at ");
+    let is_range = match mark {
+        " and " => follows("between "),
+        _ => first.stands_alone || mark.len() == 1 || !follows_noun,
+    };
+    if !is_range || first.hour > 12 || start.rest().starts_with('0') || start.went_before(&['-']) {
+        return None;
+    }
+    let last = scan.attempt(digital).or_else(|| spoken(&mut scan))?;
+    let is_same_half = (first.hour % 12, first.minute) < (last.hour % 12, last.minute);
+    match (scan.spaced(|scan| scan.look_up(AFTER))?, is_same_half) {
+        (Period::Pm, true) | (Period::Am, false) => Some(Period::Pm),
+        (Period::Am, true) | (Period::Pm, false) => Some(Period::Am),
+        _ => None,
+    }
 }
 
 /// The text before `word`, if that is its last word.
@@ -232,25 +261,4 @@ fn spoken(scan: &mut Scan<'_>) -> Option<Clock> {
         stands_alone,
         ..Clock::default()
     })
-}
-
-/// `Z`, `+09:00`, `UTC-5`, `JST`. The `-11:00` of `10:00-11:00` is a zone only in a time stamp.
-fn zone(scan: &mut Scan<'_>, is_stamp: bool) -> Option<i32> {
-    if scan.then(&["jst", "kst"]).is_some() {
-        return Some(9 * 60);
-    }
-    let is_utc = scan.eat("z").is_some() || scan.then(&["utc", "gmt"]).is_some();
-    let offset = scan.attempt(|scan| {
-        let sign = scan.one_of(&["+", " +", "-"]).filter(|sign| *sign != "-" || is_utc || is_stamp)?;
-        let (hours, minutes) = match scan.digits(4..=4) {
-            Some(digits) => (digits / 100, digits % 100),
-            None => {
-                let hours = scan.digits(1..=2)?;
-                (hours, scan.attempt(|scan| scan.eat(":").and_then(|()| scan.digits(2..=2))).or(is_utc.then_some(0))?)
-            }
-        };
-        (hours < 24 && minutes < 60 && !scan.goes_on(&[':']))
-            .then_some((hours * 60 + minutes) * if sign == "-" { -1 } else { 1 })
-    });
-    offset.or(is_utc.then_some(0))
 }

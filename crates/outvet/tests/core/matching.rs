@@ -190,6 +190,104 @@ fn near_allows_a_labelled_line_and_the_one_after_a_lone_label() {
 }
 
 #[test]
+fn cells_are_numerals_of_their_own() {
+    assert_table(
+        "as: number",
+        "name,qty,price⏎Widget,2,300⏎Bolt M5,15,250 | 2; 300; 15; 250 | 2300; 15250
+        x,y⏎2,300⏎15,250 | 2; 300; 15; 250 | 2300; 15250
+        Widget,2,50 | 2; 50 | 2.5
+        Pen\t2\t000 | 2 | 2000
+        name,qty,price⏎Widget,\"1,234\",500 | 1234; 500 | 1; 234
+        [2,300] | 2; 300 | 2300
+        got [null,2,300] and [4,500,true] | 2; 300; 4; 500 | 2300; 4500
+        see⏎\"name\": \"a,b\",⏎\"total\": \"1,234\", | 1234 | 234
+        {\"a\":[\"x\",2,300,null],\"b\":\"1,234\"} | 2; 300; 1234 | 2300; 234
+        NO 27,JALAN DEDAP⏎SUBTOTAL 1,234.50⏎TOTAL 1,334.50 | 1234.5; 1334.5 | 1; 234.5
+        1,234.50⏎2,234.50⏎3,234,567.00 | 1234.5; 2234.5; 3234567 | 1; 234.5
+        Dear Jo,⏎1,200 is due⏎1,300, he said⏎合計は,1,400円 | 1200; 1300; 1400 | 1; 200",
+    );
+    assert_table("as: text", "Widget,2,300 | Widget,2,300; 300 | 2,300");
+}
+
+#[test]
+fn a_stated_zone_has_to_agree() {
+    assert_table(
+        "as: time",
+        "Tue, 3 Mar 2026 14:05:00 -0500 | 14:05:00-05:00 | 14:05:00Z; 14:05:00+03:00
+        14:05:00 -05:00 or 15:05 -05:00 | 14:05:00-05:00; 15:05:00-05:00 | 14:05:00Z; 15:05:00Z; 05:00
+        2:05 pm EST, 15:05 (CEST) | 14:05:00-05:00; 15:05:00+02:00 | 14:05:00-04:00; 15:05:00+01:00
+        14:05 CST | 14:05:00-06:00; 14:05:00+08:00 | 14:05:00Z
+        日本時間の午後2時、한국시간 3월 3일 15시 | 14:00:00+09:00; 15:00:00+09:00 | 14:00:00Z; 15:00:00Z
+        2-4pm PDT | 14:00:00-07:00; 16:00:00-07:00 | 14:00:00Z
+        10:00 -11:00 | 10:00:00Z; 11:00 |",
+    );
+}
+
+#[test]
+fn an_address_is_not_cut() {
+    assert_table(
+        "as: text",
+        "Write to mary.jane@acme.co.uk. | mary.jane@acme.co.uk; acme.co.uk; Jane | jane@acme.co.uk; mary.jane@acme.co; acme.co; mary.jane@acme
+        see api.acme.com/docs or 'jo@acme.com' | api.acme.com; acme.com; jo@acme.com | api.acme
+        ACME SDN.BHD.NO.53,JALAN | ACME SDN.BHD.; ACME SDN.BHD; NO.53 |",
+    );
+}
+
+#[test]
+fn json_is_read_with_its_escapes_and_a_member_to_a_line() {
+    let source =
+        r#"{"name": "Jos\u00e9 \u5c71\u7530 \ud83d\ude00", "note": "é\nSecond line", "q": "say \"hi\" C:\\new"}"#;
+    assert_table("as: text", &format!(r#"{source} | José 山田 😀; Second line; say "hi"; C:\new | nSecond; u00e9"#));
+    let turns = vec![Message::user(r#"{"a":"\u00e9","b":"New"}"#), Message::assistant("Go on."), Message::user(source)];
+    let contract = one_value("as: text").with_conversation(&turns.into()).unwrap();
+    assert!(!contract.check(r#"{"value": "New\"} {"}"#).valid);
+    assert!(contract.check(r#"{"value": "José"}"#).valid);
+    for (value, written) in [("José 山田", r"Jos\u00e9 \u5c71\u7530"), ("Second line", "Second line")] {
+        let found = &check(&one_value("as: text"), source, value).evidence[0];
+        let at_offsets: String = source.chars().take(found.end).skip(found.start).collect();
+        assert_eq!((found.text.as_str(), at_offsets.as_str()), (written, written));
+    }
+    assert_table(
+        "as: number, near: [total]",
+        r#"{"subtotal":90,"tax":10,"total":100} | 100 | 90; 10
+        [{"total":[1,2]},{"tax":3,"total":"","tip":4}] | 1; 2 | 3; 4
+        {"total":1,"tax":2}⏎{"total":3,"tax":4} | 1; 3 | 2; 4"#,
+    );
+}
+
+#[test]
+fn the_ends_of_a_range_share_what_is_written_once() {
+    assert_table(
+        "as: number",
+        "$2-3 million, $4-5M, between 6 and 7 thousand | 2000000; 3000000; 4000000; 5000000; 6000 | 2; 3; 4; 5; 6; -3000000
+        2〜3万円、5000〜1万円 | 20000; 30000; 5000; 10000 | 2; 50000000
+        Option 1 - 5 million | 1; 5000000 | 1000000
+        1 1/2 cups, 2¾, 4 1/3 | 1.5; 2.75 | 1; 2; 4",
+    );
+    assert_table(
+        "as: date",
+        "2026年4月1日(水)〜5月31日 | 2026-04-01; 2026-05-31 | 2027-05-31
+        2026年12月28日から1月3日まで | 2027-01-03 | 2026-01-03
+        2026년 3월 4일 ~ 6일 | 2026-03-04; 2026-03-06 | 2026-03-05",
+    );
+    assert_table(
+        "as: time",
+        "2-4pm, from 6 to 8 pm, 11-1pm | 14:00; 16:00; 18:00; 20:00; 11:00; 13:00 | 02:00; 06:00; 23:00
+        room 2 - 4pm | 16:00 | 14:00",
+    );
+}
+
+#[test]
+fn a_length_of_time_or_a_name_is_no_date() {
+    assert_table(
+        "as: date, today: 2019-03-01",
+        "3일 걸립니다, 4일이 소요됩니다, 5日間、6日かかります | | 2019-03-03; 2019-03-04; 2019-03-05; 2019-03-06
+        明日香さんと今日子さん | | 2019-03-02; 2019-03-01
+        明日香港へ | 2019-03-02 |",
+    );
+}
+
+#[test]
 fn no_match_spans_two_turns() {
     let turns = vec![
         Message::user("I live in New"),
