@@ -84,6 +84,8 @@ fn edit_turn(turn: &str, mut offset: usize, edits: &mut Vec<Edit>) {
     }
     // The number of cells in the line before, if that is part of a table.
     let mut columns = None;
+    // A lone line below the top may only look like a header, as `Tokyo,Japan` does above `Total 1,234.50`.
+    let mut is_doubtful = false;
     for line in turn.split_inclusive('\n') {
         if line.starts_with(['{', '[']) && is_json(line) {
             edit_json(line, offset, edits);
@@ -92,7 +94,9 @@ fn edit_turn(turn: &str, mut offset: usize, edits: &mut Vec<Edit>) {
             let cells = cells(line.trim_end());
             let is_tight = cells.len() > 1 && !cells[1..].iter().any(|cell| cell.starts_with(' '));
             let starts_table = || !line.contains(['\t', ';']) && (is_header(&cells, offset == 0) || is_row(&cells));
-            columns = (is_tight && (columns == Some(cells.len()) || starts_table())).then_some(cells.len());
+            let continues_table = columns == Some(cells.len()) && !(is_doubtful && is_labelled_amount(&cells));
+            is_doubtful = !continues_table && offset > 0;
+            columns = (is_tight && (continues_table || starts_table())).then_some(cells.len());
             let mut at = offset;
             for pair in cells.windows(2).filter(|_| columns.is_some()) {
                 at += pair[0].len() + 1;
@@ -185,6 +189,13 @@ fn is_header(cells: &[&str], is_first_line: bool) -> bool {
         return cells.iter().all(|cell| has_word(cell) && is_name(cell) && !cell.contains(is_digit));
     }
     cells.iter().any(has_word) && !cells.windows(2).any(digits_meet)
+}
+
+/// Whether the cells also read as words and then one grouped numeral.
+fn is_labelled_amount(cells: &[&str]) -> bool {
+    let is_group = |cell: &&str| cell.chars().take_while(|c| is_digit(*c)).count() == 3;
+    let [first, groups @ ..] = cells else { return false };
+    first.ends_with(is_digit) && !first.chars().all(is_digit) && groups.iter().all(is_group)
 }
 
 /// Whether a comma ties two bare numerals to a word, as in `Widget,2,300`.

@@ -196,6 +196,8 @@ fn cells_are_numerals_of_their_own() {
         "name,qty,price⏎Widget,2,300⏎Bolt M5,15,250 | 2; 300; 15; 250 | 2300; 15250
         x,y⏎2,300⏎15,250 | 2; 300; 15; 250 | 2300; 15250
         Widget,2,50 | 2; 50 | 2.5
+        Hotel Sakura⏎Tokyo,Japan⏎Total 1,234.50 | 1234.5 | 1; 234.5
+        Prices:⏎x,y⏎2,300 | 2; 300 | 2300
         Pen\t2\t000 | 2 | 2000
         name,qty,price⏎Widget,\"1,234\",500 | 1234; 500 | 1; 234
         [2,300] | 2; 300 | 2300
