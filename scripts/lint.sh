@@ -11,6 +11,7 @@ cargo clippy --locked --workspace --no-default-features -- -D warnings
 ruff check .
 mypy scripts examples bindings/python/outvet benches/*.py benches/speed
 mypy benches/loop
+mypy benches/receipts
 mypy compat/frozen/program.py
 
 scripts/npm-install.sh

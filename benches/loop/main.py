@@ -6,11 +6,11 @@ import json
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
 
 import judge
 import peer_models
 import peers
+from journals import append, read
 from prompts import MAKERS, Prompt, prompts
 
 OUTVET = os.environ.get("OUTVET", "target/release/outvet")
@@ -24,12 +24,6 @@ def path_of(contract: str) -> str:
 def seeds(count: int) -> list[int]:
     """Those of `outvet eval --seed 1 --seeds COUNT`."""
     return [1 + 1000 * number for number in range(count)]
-
-
-def read(journal: Path) -> dict[tuple[str, int], Any]:
-    """The latest run of each prompt and seed. A line that an interruption cut off has no closing brace."""
-    lines = journal.read_text().splitlines() if journal.exists() else []
-    return {(run["id"], run["seed"]): run for run in (json.loads(line) for line in lines if line.endswith("}"))}
 
 
 def run_outvet(strategy: str, contract: str, cases: list[Prompt], journal: Path, given: argparse.Namespace) -> None:
@@ -54,8 +48,7 @@ async def run_peer(peer: str, contract: str, cases: list[Prompt], journal: Path,
         async with slots:
             model, system = peer_models.model(contract, params), system_prompt(contract, params)
             run = await peers.run(peer, given.url, model, system, case["prompt"], sampling)
-        with journal.open("a") as file:
-            file.write("\n" + json.dumps(run | {"id": case["id"], "seed": seed}))
+        append(journal, run | {"id": case["id"], "seed": seed})
 
     await asyncio.gather(
         *(one(case, seed) for case in cases for seed in seeds(given.seeds) if (case["id"], seed) not in done)

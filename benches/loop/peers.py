@@ -36,20 +36,29 @@ async def with_pydantic_ai(
 PEERS = {"instructor": with_instructor, "pydantic-ai": with_pydantic_ai}
 
 
+def attempt_of(response: Any) -> dict[str, Any]:
+    """The reply and its tokens, from the server's own answer."""
+    body = response.raise_for_status().json()
+    return {"reply": body["choices"][0]["message"]["content"], "usage": body["usage"]}
+
+
+def record(attempts: list[dict[str, Any]], value: BaseModel | None) -> dict[str, Any]:
+    """A run in the form of `outvet eval --out`."""
+    names = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+    usage = {name: sum(attempt["usage"][own] for attempt in attempts) for name, own in names.items()}
+    return {"attempts": attempts, "usage": usage} | ({"value": value.model_dump(mode="json")} if value else {})
+
+
 async def run(peer: str, url: str, model: type[BaseModel], system: str, prompt: str, sampling: Any) -> dict[str, Any]:
-    """A record like those of `outvet eval --out`. Tokens are counted from the server's own answers."""
     attempts = []
 
     async def meter(response: Any) -> None:
         await response.aread()
-        body = response.raise_for_status().json()
-        attempts.append({"reply": body["choices"][0]["message"]["content"], "usage": body["usage"]})
+        attempts.append(attempt_of(response))
 
     transport = openai.DefaultAsyncHttpxClient(event_hooks={"response": [meter]}, trust_env=False)
     async with openai.AsyncOpenAI(base_url=url, api_key="unused", http_client=transport) as sdk:
         value = await PEERS[peer](sdk, model, system, prompt, sampling)
     if value is None and len(attempts) not in range(1, RETRIES + 2):
         raise RuntimeError(f"{peer} made {len(attempts)} attempts")
-    names = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
-    usage = {name: sum(attempt["usage"][own] for attempt in attempts) for name, own in names.items()}
-    return {"attempts": attempts, "usage": usage} | ({"value": value.model_dump(mode="json")} if value else {})
+    return record(attempts, value)
