@@ -55,10 +55,18 @@ pub(super) fn subschemas<'d>(keyword: &str, schema: &'d Value) -> Vec<&'d Value>
 
 /// References are not followed, so any of them counts as leading to a vocabulary.
 pub(super) fn may_use_vocabulary(schema: &Value) -> bool {
+    has_vocabulary(schema) || has_keyword(schema, &["$ref", "$dynamicRef", "$recursiveRef"])
+}
+
+pub(super) fn has_vocabulary(schema: &Value) -> bool {
+    has_keyword(schema, &["x-vocabulary", "x-keys"])
+}
+
+/// Whether the schema, or any schema written inside it, has one of these keywords.
+fn has_keyword(schema: &Value, wanted: &[&str]) -> bool {
     let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
     keywords.any(|keyword| {
-        matches!(keyword, "x-vocabulary" | "x-keys" | "$ref" | "$dynamicRef" | "$recursiveRef")
-            || subschemas(keyword, schema).into_iter().any(may_use_vocabulary)
+        wanted.contains(&keyword) || subschemas(keyword, schema).into_iter().any(|part| has_keyword(part, wanted))
     })
 }
 

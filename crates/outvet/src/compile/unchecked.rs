@@ -1,6 +1,6 @@
 //! Finds what an author wrote to be checked, and what no reply would be checked against.
 
-use super::implied_type::{may_use_vocabulary, subschemas};
+use super::implied_type::{has_vocabulary, may_use_vocabulary, subschemas};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -58,9 +58,7 @@ pub(super) fn refuse_vocabulary_in_content(schema: &Value, root: &Value, diagnos
     for (key, value) in schema.as_object().into_iter().flat_map(|members| members.iter()) {
         let is_in_definitions = || subschemas("$defs", root).into_iter().any(has_vocabulary);
         if key == "contentSchema" && (has_vocabulary(value) || (may_use_vocabulary(value) && is_in_definitions())) {
-            let problem = Problem::new("a vocabulary under `contentSchema` would never be checked")
-                .suggest("make this an object or a list, in place of a string that holds JSON");
-            diagnostics.error(Location::key(value), problem);
+            diagnostics.error(Location::key(value), unchecked_in_content("a vocabulary"));
         }
         for part in subschemas(key, schema) {
             refuse_vocabulary_in_content(part, root, diagnostics);
@@ -77,9 +75,7 @@ pub(super) fn evidence_marks<'d>(schema: &'d Value, diagnostics: &mut Diagnostic
             if key == "contentSchema"
                 && let Some(mark) = below.first()
             {
-                let problem = Problem::new("`x-evidence` under `contentSchema` would never be checked")
-                    .suggest("make this an object or a list, in place of a string that holds JSON");
-                diagnostics.error(Location::key(mark), problem);
+                diagnostics.error(Location::key(mark), unchecked_in_content("`x-evidence`"));
             }
             marks.extend(below);
         }
@@ -87,10 +83,9 @@ pub(super) fn evidence_marks<'d>(schema: &'d Value, diagnostics: &mut Diagnostic
     marks
 }
 
-fn has_vocabulary(schema: &Value) -> bool {
-    let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
-    keywords
-        .any(|key| matches!(key, "x-vocabulary" | "x-keys") || subschemas(key, schema).into_iter().any(has_vocabulary))
+fn unchecked_in_content(what: &str) -> Problem {
+    Problem::new(format!("{what} under `contentSchema` would never be checked"))
+        .suggest("make this an object or a list, in place of a string that holds JSON")
 }
 
 fn never_runs(key: &str) -> Problem {
