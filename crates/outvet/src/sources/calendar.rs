@@ -4,7 +4,7 @@ use jiff::Span;
 use jiff::civil::Date;
 
 /// The order in which a source writes the parts of a date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum DateOrder {
     Dmy,
     Mdy,

@@ -100,7 +100,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 /// Whether it belongs to the character before it: an accent, a half-width voicing mark, or the rest of a Hangul syllable.
-fn extends(c: char) -> bool {
+pub(super) fn extends(c: char) -> bool {
     !c.is_ascii()
         && (is_invisible(c)
             || matches!(c, '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}')
@@ -123,7 +123,7 @@ fn fold_space(run: &str, before: &str, after: &str) -> char {
     }
 }
 
-fn fold_character(piece: &str, out: &mut String) {
+pub(super) fn fold_character(piece: &str, out: &mut String) {
     let mut chars = piece.chars();
     match (chars.next(), chars.next()) {
         (Some(c), None) if c.is_ascii() || c == '´' => out.push(fold_style(c.to_ascii_lowercase())),

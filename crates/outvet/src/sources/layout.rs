@@ -109,7 +109,7 @@ fn edit_turn(turn: &str, mut offset: usize, edits: &mut Vec<Edit>) {
     }
 }
 
-fn is_json(text: &str) -> bool {
+pub(super) fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '[', '"']) && parse_within(text.trim(), DEEPEST).is_ok()
 }
 
@@ -140,7 +140,7 @@ fn edit_json(document: &str, offset: usize, edits: &mut Vec<Edit>) {
 }
 
 /// The character that a text's first escape stands for, and the length of that escape.
-fn escape(text: &str) -> Option<(char, usize)> {
+pub(super) fn escape(text: &str) -> Option<(char, usize)> {
     let simple = match *text.as_bytes().get(1)? {
         b'u' => {
             let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();

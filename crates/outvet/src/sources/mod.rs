@@ -2,11 +2,12 @@
 //!
 //! A source is first folded (`layout`, `folded`), and everything else reads that form and speaks in its byte offsets.
 //! Strings are looked up in an index of its tokens (`words`). Numbers, dates and times are read out of it once, into a
-//! `table`.
+//! `table`. The sources of a conversation's calls grow, and are searched one of their `turns` at a time.
 
 mod addresses;
 mod calendar;
 mod dates;
+mod document;
 mod folded;
 mod layout;
 mod lines;
@@ -14,10 +15,14 @@ mod moments;
 mod numbers;
 pub(crate) mod numerals;
 mod scan;
+mod skeleton;
 mod sought;
 mod source;
 mod table;
 mod times;
+mod turn;
+mod turn_index;
+mod turns;
 mod words;
 mod zones;
 
@@ -25,13 +30,16 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use calendar::DateOrder;
+pub(crate) use document::{Candidate, Search};
 pub(crate) use folded::Place;
 pub(crate) use lines::Labels;
 pub(crate) use sought::{Kind, Sought};
-pub(crate) use source::{Candidate, Search, Source};
+pub(crate) use source::Source;
+pub(crate) use turns::Turns;
 
 use crate::error::{Error, Problem};
 use crate::text::shorten;
+use document::Document;
 
 /// The named texts in which a contract's `evidence` looks for values.
 ///
@@ -49,7 +57,7 @@ impl Sources {
 
     /// Adds a source, or replaces the one of that name. It is an error if the text is longer than [`Self::MAX_BYTES`].
     pub fn with(self, name: impl Into<String>, text: impl Into<String>) -> Result<Self, Error> {
-        self.with_source(name.into(), Source::new(text.into(), Vec::new()))
+        self.with_source(name.into(), Source::Whole(Box::new(Document::new(text.into(), Vec::new()))))
     }
 
     /// A source's text, as it was given.
@@ -71,16 +79,13 @@ impl Sources {
         name: impl Into<String>,
         turns: impl IntoIterator<Item = T>,
     ) -> Result<Self, Error> {
-        let mut text = String::new();
-        let mut turn_ends = Vec::new();
-        for (index, turn) in turns.into_iter().enumerate() {
-            if index > 0 {
-                turn_ends.push(text.len());
-                text.push_str("\n\n");
-            }
-            text.push_str(turn.as_ref());
-        }
-        self.with_source(name.into(), Source::new(text, turn_ends))
+        self.with_source(name.into(), Source::Whole(Box::new(Document::of_turns(turns))))
+    }
+
+    /// Like [`Self::with_turns`], for the turns that have been pushed until now. It copies and reads none of them, and
+    /// what one search learns of a turn serves the later ones.
+    pub(crate) fn with_turns_so_far(self, name: &str, turns: &Turns) -> Result<Self, Error> {
+        self.with_source(name.to_owned(), Source::Turns(turns.so_far()))
     }
 
     /// Adds those of `others` whose names are not yet taken.
@@ -98,7 +103,7 @@ impl Sources {
     }
 
     fn with_source(mut self, name: String, source: Source) -> Result<Self, Error> {
-        let size = source.text().len();
+        let size = source.size();
         if size > Self::MAX_BYTES {
             let limit = Self::MAX_BYTES >> 20;
             let message = format!("the source `{}` has {size} bytes, and the limit is {limit} MiB", shorten(&name, 80));
@@ -113,6 +118,6 @@ impl Sources {
 /// Shows sizes and not texts, which may be private.
 impl fmt::Debug for Sources {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_map().entries(self.0.iter().map(|(name, source)| (name, source.text().len()))).finish()
+        out.debug_map().entries(self.0.iter().map(|(name, source)| (name, source.size()))).finish()
     }
 }

@@ -1,5 +1,6 @@
 //! The amounts that a text holds: whole numerals, with their signs, that are no part of a code or a phone number.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -36,6 +37,9 @@ const KOREAN_COUNTERS: &[&str] = &[
     "층", "곳", "가지",
 ];
 
+/// Each way in which [`comma_balance`] can compare with zero.
+pub(super) const COMMA_BALANCES: [Ordering; 3] = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+
 static PHONE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let labelled = r"(?:(?-u:\b)(?:tel|telephone|phone|fax|mobile)|電話(?:番号)?|전화(?:번호)?|연락처)(?: no)?[ .:]*[+(]?[0-9](?:[ ()-]{0,2}[0-9]){6,14}";
     let international = r"\+[1-9](?:[ ()-]{0,2}[0-9]){8,14}";
@@ -60,13 +64,22 @@ pub(super) fn plain(number: &str) -> Option<String> {
 }
 
 /// Every amount with its place, in order. `taken` are the dates and times, whose parts are no amounts.
-pub(super) fn find_all(text: &str, mut taken: Vec<Range<usize>>) -> Vec<(String, Range<usize>)> {
+/// `balance` stands in for the text's own [`comma_balance`].
+pub(super) fn find_all(text: &str, taken: Vec<Range<usize>>, balance: Option<Ordering>) -> Vec<(String, Range<usize>)> {
+    let taken = with_phones(text, taken);
+    let balance = balance.unwrap_or_else(|| comma_balance(text, &taken).cmp(&0));
+    let has_decimal_comma = balance.is_ne().then_some(balance.is_gt());
+    let mut reader = Reader { has_decimal_comma, last_end: None, found: Vec::new() };
+    walk(text, &taken, |scan| reader.read(scan));
+    reader.found
+}
+
+/// The places that hold no amounts, in order.
+pub(super) fn with_phones(text: &str, mut taken: Vec<Range<usize>>) -> Vec<Range<usize>> {
     let phones = PHONE.iter().flat_map(|phone| phone.find_iter(text));
     taken.extend(phones.filter(|phone| !Scan { text, at: phone.end() }.goes_on(&['.'])).map(|phone| phone.range()));
     taken.sort_by_key(|range| range.start);
-    let mut reader = Reader { has_decimal_comma: has_decimal_comma(text, &taken), last_end: None, found: Vec::new() };
-    walk(text, &taken, |scan| reader.read(scan));
-    reader.found
+    taken
 }
 
 /// Calls `read` at each word, run of digits or other character that is not taken and that it has not passed itself.
@@ -86,8 +99,8 @@ fn walk<'t>(text: &'t str, taken: &[Range<usize>], mut read: impl FnMut(&mut Sca
     }
 }
 
-/// Whether the numerals that can be read in only one way mostly have a decimal comma. `None` if they do not settle it.
-fn has_decimal_comma(text: &str, taken: &[Range<usize>]) -> Option<bool> {
+/// Of the numerals that can be read in only one way, how many more have a decimal comma than a decimal point.
+pub(super) fn comma_balance(text: &str, taken: &[Range<usize>]) -> i64 {
     let mut balance = 0_i64;
     walk(text, taken, |scan| {
         let run = run_of(scan, &['.', ',']);
@@ -101,7 +114,7 @@ fn has_decimal_comma(text: &str, taken: &[Range<usize>]) -> Option<bool> {
             }
         }
     });
-    (balance != 0).then_some(balance > 0)
+    balance
 }
 
 /// Passes digits, and each of the marks that stands between two of them.

@@ -51,10 +51,24 @@ impl<'a> Sought<'a> {
         };
         typed.map_or(Self::Text(text), Self::Typed)
     }
+
+    pub(super) fn kind(&self) -> Kind {
+        match self {
+            Self::Text(_) => Kind::Text,
+            Self::Typed(typed) => typed.kind,
+        }
+    }
+
+    pub(super) fn spelling(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Typed(typed) => &typed.spelling,
+        }
+    }
 }
 
 fn amount(text: &str) -> Option<String> {
-    let [(value, span)] = <[_; 1]>::try_from(numbers::find_all(text, Vec::new())).ok()?;
+    let [(value, span)] = <[_; 1]>::try_from(numbers::find_all(text, Vec::new(), None)).ok()?;
     let is_filler = |rest: &str| tokens(rest).map(|span| &rest[span]).all(|token| is_currency(token) || token == "%");
     (is_filler(&text[..span.start]) && is_filler(&text[span.end..])).then_some(value)
 }

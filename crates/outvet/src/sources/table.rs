@@ -1,5 +1,6 @@
 //! The numbers, dates or times of a text, each under its one plain spelling.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
@@ -25,9 +26,9 @@ pub(super) struct Entry {
 }
 
 impl Table {
-    pub fn numbers(text: &str, moments: &Moments) -> Self {
+    pub fn numbers(text: &str, moments: &Moments, comma_balance: Option<Ordering>) -> Self {
         let mut table = Self::default();
-        for (value, span) in numbers::find_all(text, moments.certain()) {
+        for (value, span) in numbers::find_all(text, moments.certain(), comma_balance) {
             table.add(value, Entry { span, ..Entry::default() });
         }
         table

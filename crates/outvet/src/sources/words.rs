@@ -114,7 +114,7 @@ impl Words {
     }
 
     fn ids_of(&self, value: &str) -> impl Iterator<Item = Option<u32>> {
-        tokens(value).map(move |span| self.ids.get(spelling(&value[span])).copied())
+        spelt_tokens(value).map(|token| self.ids.get(token).copied())
     }
 
     /// Where the pairs of tokens from `first` to `last` stand.
@@ -128,6 +128,11 @@ impl Words {
         let spans = self.spans.get(tokens)?;
         Some(spans.first()?.start as usize..spans.last()?.end as usize)
     }
+}
+
+/// The tokens of a folded text, as they are compared.
+pub(super) fn spelt_tokens(text: &str) -> impl Iterator<Item = &str> {
+    tokens(text).map(|span| spelling(&text[span]))
 }
 
 fn spelling(token: &str) -> &str {

@@ -59,8 +59,8 @@ fn nearest(entry: &Entry, demand: &Demand<'_>, kind: Kind, search: &Search<'_>, 
     let is_number = node_kind == NodeKind::Number && matches!(sought, Sought::Typed(_));
     let mut values = IndexSet::new();
     for source in entry.sources.iter().filter_map(|name| subject.sources.source(name)) {
-        for candidate in source.nearest(&sought, search, MOST_SUGGESTED) {
-            let value = shorten(&candidate.value, LONGEST_SUGGESTION);
+        for said in source.nearest(&sought, search, MOST_SUGGESTED) {
+            let value = shorten(&said, LONGEST_SUGGESTION);
             values.insert(if is_number { value.into_owned() } else { quoted(&value) });
         }
     }

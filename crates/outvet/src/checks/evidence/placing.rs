@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use crate::checks::Subject;
 use crate::json::tape::{Kind, NodeId};
 use crate::report::Evidence;
-use crate::sources::Place;
+use crate::sources::{Place, Source};
 
 /// A leading value tries this many of its places, from where the previous object stood.
 const MOST_TRIED: usize = 64;
@@ -51,17 +51,17 @@ pub(super) fn choose(mut found: Vec<Found<'_>>, subject: &Subject<'_>) -> Vec<Ev
     let mut progress: HashMap<&str, Progress> = HashMap::default();
     let mut chosen = Vec::with_capacity(found.len());
     for siblings in found.chunk_by(|a, b| (group(a.node), a.source) == (group(b.node), b.source)) {
-        let source = siblings[0].source;
-        let text = subject.sources.get(source).unwrap_or_default();
-        let lead = lead(siblings, text, progress.entry(source).or_default());
+        let name = siblings[0].source;
+        let Some(source) = subject.sources.source(name) else { continue };
+        let lead = lead(siblings, source, progress.entry(name).or_default());
         for value in siblings {
-            let (_, place) = nearest(&value.places, lead, text);
+            let (_, place) = nearest(&value.places, lead, source);
             let evidence = Evidence {
                 path: subject.paths.of(value.node),
-                source: source.to_owned(),
+                source: name.to_owned(),
                 start: place.chars.start,
                 end: place.chars.end,
-                text: text[place.bytes.clone()].to_owned(),
+                text: source.passage(place),
             };
             chosen.push((value.node, evidence));
         }
@@ -71,13 +71,13 @@ pub(super) fn choose(mut found: Vec<Found<'_>>, subject: &Subject<'_>) -> Vec<Ev
 }
 
 /// The place of the rarest sibling. Equal objects get different places as long as the source has them.
-fn lead<'f>(siblings: &'f [Found<'_>], text: &str, progress: &mut Progress) -> &'f Place {
+fn lead<'f>(siblings: &'f [Found<'_>], source: &Source, progress: &mut Progress) -> &'f Place {
     let places = &siblings.iter().min_by_key(|value| value.places.len()).unwrap_or(&siblings[0]).places;
     let (before, after) = places.split_at(places.partition_point(|place| place.bytes.start < progress.position));
     let spread = |place: &&Place| {
         let mut sum = Distance::default();
         for value in siblings {
-            let (distance, _) = nearest(&value.places, place, text);
+            let (distance, _) = nearest(&value.places, place, source);
             sum.line_breaks += distance.line_breaks;
             sum.gap += distance.gap;
         }
@@ -90,17 +90,17 @@ fn lead<'f>(siblings: &'f [Found<'_>], text: &str, progress: &mut Progress) -> &
 }
 
 /// Of two places that are as near, the later wins, since a value tends to follow its name.
-fn nearest<'p>(places: &'p [Place], anchor: &Place, text: &str) -> (Distance, &'p Place) {
+fn nearest<'p>(places: &'p [Place], anchor: &Place, source: &Source) -> (Distance, &'p Place) {
     let next = places.partition_point(|place| place.bytes.start < anchor.bytes.start);
-    let measure = |index: usize| (distance(&places[index], anchor, text), &places[index]);
+    let measure = |index: usize| (distance(&places[index], anchor, source), &places[index]);
     let later = measure(next.min(places.len() - 1));
     let earlier = measure(next.saturating_sub(1));
     if earlier.0 < later.0 { earlier } else { later }
 }
 
-fn distance(a: &Place, b: &Place, text: &str) -> Distance {
+fn distance(a: &Place, b: &Place, source: &Source) -> Distance {
     let between = a.bytes.end.min(b.bytes.end)..a.bytes.start.max(b.bytes.start);
-    let between = text.as_bytes().get(between).unwrap_or_default();
-    let is_broken = between.len() > LONGEST_LINE || between.contains(&b'\n');
-    Distance { line_breaks: usize::from(is_broken), gap: between.len() }
+    let gap = between.len();
+    let is_broken = gap > LONGEST_LINE || (gap > 0 && source.has_line_break(between));
+    Distance { line_breaks: usize::from(is_broken), gap }
 }

@@ -45,12 +45,12 @@ impl<'s> Searches<'s> {
     /// The search for a value of this kind, and its labels as they are written.
     pub fn get(&mut self, index: usize, kind: Kind) -> (Search<'s>, &'s [String]) {
         let entry = &self.entries[index];
-        let anywhere = Search { near: None, order: entry.order, today: self.todays[index] };
+        let anywhere = Search { order: entry.order, today: self.todays[index], ..Search::default() };
         let Some((last, better)) = entry.near.split_last() else { return (anywhere, &[]) };
         let near = |rank: &'s Rank| Search { near: Some(&rank.labels), ..anywhere };
         let has_value = |rank: &&'s Rank| {
             let mut sources = entry.sources.iter().filter_map(|name| self.sources.source(name));
-            sources.any(|source| !source.candidates(kind, &near(rank)).is_empty())
+            sources.any(|source| source.has_candidates(kind, &near(rank)))
         };
         let rank = *self.ranks.entry((index, kind)).or_insert_with(|| better.iter().find(has_value).unwrap_or(last));
         (near(rank), &rank.written)
