@@ -1,7 +1,9 @@
 //! The message that tells a model how to put its reply right.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 
 use crate::messages::Language;
@@ -13,17 +15,37 @@ const BUDGET: usize = 7400;
 const LONGEST_LINE: usize = 900;
 /// Errors of one kind at like places are spelt out this many times, and then only their paths are listed.
 const SPELT_OUT: usize = 3;
+/// How many bytes of a turn are searched for the opening of feedback.
+const FEEDBACK_STARTS_WITHIN: usize = 4096;
+
+/// The messages that a refused call's result opens with.
+const CALL_OPENINGS: [&str; 4] = ["call_opening", "call_review", "call_not_run", "call_too_costly"];
+
+/// How the model is addressed.
+#[derive(Clone, Copy)]
+pub(crate) struct Voice {
+    pub language: Language,
+    /// The feedback is a tool's result, and not a turn of the user's.
+    pub is_call: bool,
+}
+
+impl Voice {
+    fn say(self, part: &str) -> String {
+        self.language.say(&format!("{}_{part}", if self.is_call { "call" } else { "feedback" }), &[])
+    }
+}
 
 /// `omitted` errors were found beyond those given. The cost limit is no fault of the model's, so it is not listed.
-pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> String {
+pub(crate) fn write(errors: &[Issue], omitted: usize, voice: Voice) -> String {
+    let language = voice.language;
     let mut groups: IndexMap<(&str, String), Vec<&Issue>> = IndexMap::new();
     for issue in errors.iter().filter(|issue| issue.remedy != Remedy::MoreCost) {
         groups.entry((issue.code(), generalise(&issue.path))).or_default().push(issue);
     }
     if groups.is_empty() {
-        return language.say("feedback_too_costly", &[]);
+        return voice.say("too_costly");
     }
-    let mut text = language.say("feedback_opening", &[]) + "\n";
+    let mut text = voice.say("opening") + "\n";
     let mut number = 0;
     let mut left_out = omitted;
     // One kind of error must not crowd out the others.
@@ -40,7 +62,13 @@ pub(crate) fn write(errors: &[Issue], omitted: usize, language: Language) -> Str
     if left_out > 0 {
         _ = write!(text, "\n{}", language.say("feedback_more", &[("count", &left_out)]));
     }
-    text + "\n\n" + &language.say("feedback_closing", &[])
+    text + "\n\n" + &voice.say("closing")
+}
+
+/// For a value that only a person can let through, where there is nobody to ask.
+pub(crate) fn write_review(review: &[Issue], voice: Voice) -> String {
+    let reasons = review.iter().take(SPELT_OUT).zip(1..).map(|(issue, number)| spell_out(number, issue));
+    format!("{}\n{}\n\n{}", voice.say("review"), reasons.collect::<String>(), voice.language.say("review_closing", &[]))
 }
 
 /// Spells out the first errors of a group in about `room` bytes, and lists the paths of the rest. Also returns how many
@@ -91,8 +119,21 @@ pub(crate) fn generalise(path: &str) -> String {
 
 /// Whether a turn is feedback of outvet's. The words tell, since a saved or forwarded conversation keeps nothing else.
 pub(crate) fn is_feedback(turn: &str) -> bool {
-    let mut openings =
-        Language::codes().filter_map(Language::from_code).map(|language| language.say("feedback_opening", &[]));
-    // A note on a recurring error or on lost parts may come first.
-    openings.any(|opening| turn.lines().take(4).any(|line| line == opening))
+    static OPENINGS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        AhoCorasick::new(in_every_language(&[&CALL_OPENINGS[..], &["feedback_opening"]].concat())).ok()
+    });
+    // A note on a recurring error may come first, and a framework may wrap a tool's result in words of its own.
+    let start = &turn.as_bytes()[..turn.len().min(FEEDBACK_STARTS_WITHIN)];
+    OPENINGS.as_ref().is_some_and(|openings| openings.is_match(start))
+}
+
+/// Whether a tool's result is outvet's refusal of the call. One that only quotes those words is not: that call did run.
+pub(crate) fn is_refusal(result: &str) -> bool {
+    static OPENINGS: LazyLock<Vec<String>> = LazyLock::new(|| in_every_language(&CALL_OPENINGS));
+    OPENINGS.iter().any(|opening| result.starts_with(opening))
+}
+
+fn in_every_language(keys: &[&str]) -> Vec<String> {
+    let languages = Language::codes().filter_map(Language::from_code);
+    languages.flat_map(|language| keys.iter().map(move |key| language.say(key, &[]))).collect()
 }

@@ -103,7 +103,7 @@ pub use error::{Error, ErrorKind, Problem};
 pub use json::{Map, Number, Value};
 pub use limits::Limits;
 pub use repair::Repairs;
-pub use report::{Evidence, Issue, Repair, Report, Stage};
+pub use report::{CallReport, Evidence, Issue, Repair, Report, Stage};
 pub use run::{Attempt, NoValue, Outcome, Run, RunResult};
 pub use sources::Sources;
 pub use stream::{Provisional, Watcher};

@@ -38,6 +38,9 @@ pub struct Report<T = Value> {
     pub value: Option<T>,
     pub errors: Vec<Issue>,
     pub warnings: Vec<Issue>,
+    /// What a person has to approve. It holds the value back, unless the contract was made `with_approval`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub review: Vec<Issue>,
     pub repairs: Vec<Repair>,
     /// Where the values that need evidence stand. An invalid reply has it too, for those that were found.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -47,10 +50,28 @@ pub struct Report<T = Value> {
     pub feedback: Option<String>,
 }
 
+/// The report on one tool call of a conversation.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CallReport {
+    /// The index of the message that has the call, from 0.
+    pub message: usize,
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
 impl<T> Report<T> {
+    /// Whether all that it lacks is a person's approval.
+    pub fn needs_review(&self) -> bool {
+        !self.valid && self.errors.is_empty() && !self.review.is_empty()
+    }
+
     pub(crate) fn with_value<U>(self, value: Option<U>) -> Report<U> {
-        let Self { valid, stage, errors, warnings, repairs, evidence, feedback, .. } = self;
-        Report { valid, stage, value, errors, warnings, repairs, evidence, feedback }
+        let Self { valid, stage, errors, warnings, review, repairs, evidence, feedback, .. } = self;
+        Report { valid, stage, value, errors, warnings, review, repairs, evidence, feedback }
     }
 }
 

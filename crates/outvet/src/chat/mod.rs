@@ -3,9 +3,11 @@
 mod message;
 mod native;
 mod read;
+mod tools;
 
 pub use message::{Attachment, Message, Role, ToolCall};
 pub use native::{NativeApi, NativeTurn};
+pub(crate) use tools::{ToolDefinition, listed_tools, read_tools};
 
 use std::ops::AddAssign;
 

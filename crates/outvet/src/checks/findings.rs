@@ -1,8 +1,7 @@
 //! What a check has found so far, and the report that it becomes.
 
 use super::Unjudged;
-use crate::feedback;
-use crate::messages::Language;
+use crate::feedback::{self, Voice};
 use crate::report::{self, Evidence, Issue, Repair, Report, Stage};
 
 /// A report lists this many errors, and as many warnings, and counts the rest.
@@ -13,12 +12,17 @@ pub(crate) enum Level {
     Error,
     /// It is reported, and the reply still passes.
     Warning,
+    /// The value is held back until a person approves it.
+    Review,
 }
 
 #[derive(Default)]
 pub(crate) struct Findings {
     pub errors: Vec<Issue>,
     pub warnings: Vec<Issue>,
+    pub review: Vec<Issue>,
+    /// There is no error, and `review` holds the value back.
+    pub is_held: bool,
     pub repairs: Vec<Repair>,
     pub evidence: Vec<Evidence>,
     /// The values that a rule in Python or JavaScript has yet to judge.
@@ -28,6 +32,11 @@ pub(crate) struct Findings {
 
 /// Gives errors the paths that the model knows them by.
 pub(crate) type Rewrite<'r> = dyn Fn(&[Issue]) -> Vec<Issue> + 'r;
+
+impl Level {
+    /// The levels as a contract writes them.
+    pub const NAMES: [(&str, Self); 3] = [("error", Self::Error), ("warning", Self::Warning), ("review", Self::Review)];
+}
 
 impl Findings {
     pub fn of_error(issue: Issue) -> Self {
@@ -53,6 +62,8 @@ impl Findings {
         match level {
             Level::Error => self.error(issue),
             Level::Warning => self.warning(issue),
+            Level::Review if self.review.len() < MOST_ISSUES => self.review.push(issue()),
+            Level::Review => {}
         }
     }
 
@@ -61,24 +72,31 @@ impl Findings {
         self,
         reply: &str,
         value: Option<T>,
-        language: Language,
+        voice: Voice,
         as_written: Option<&Rewrite<'_>>,
     ) -> Report<T> {
-        let Self { mut errors, mut warnings, repairs, evidence, omitted_errors, .. } = self;
+        let Self { mut errors, mut warnings, mut review, is_held, repairs, evidence, omitted_errors, .. } = self;
         report::locate(&mut warnings, reply);
+        report::locate(&mut review, reply);
         let Some(stage) = errors.iter().map(|issue| issue.stage).min() else {
-            let stage = Stage::Completed;
-            return Report { valid: true, stage, value, errors, warnings, repairs, evidence, feedback: None };
+            let stage = if is_held { Stage::Semantic } else { Stage::Completed };
+            let feedback = is_held.then(|| feedback::write_review(&review, voice));
+            return Report { valid: !is_held, stage, value, errors, warnings, review, repairs, evidence, feedback };
         };
         errors.sort_by_key(|issue| (issue.stage, issue.span.start));
         report::locate(&mut errors, reply);
         // Two keywords can find the same fault.
         errors.dedup_by(|a, b| (&a.path, a.kind, &a.rule, &a.message) == (&b.path, b.kind, &b.rule, &b.message));
         let rewritten = as_written.map(|rewrite| rewrite(&errors));
-        let feedback = Some(feedback::write(rewritten.as_ref().unwrap_or(&errors), omitted_errors, language));
+        let feedback = Some(feedback::write(rewritten.as_ref().unwrap_or(&errors), omitted_errors, voice));
         if omitted_errors > 0 {
-            errors.push(language.issue(stage, "limit_exceeded", "too_many_errors", &[("count", &omitted_errors)]));
+            errors.push(voice.language.issue(
+                stage,
+                "limit_exceeded",
+                "too_many_errors",
+                &[("count", &omitted_errors)],
+            ));
         }
-        Report { valid: false, stage, value: None, errors, warnings, repairs, evidence, feedback }
+        Report { valid: false, stage, value: None, errors, warnings, review, repairs, evidence, feedback }
     }
 }

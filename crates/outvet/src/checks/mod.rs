@@ -1,5 +1,6 @@
 //! The semantic stage. Each kind of check is a [`Check`] that reads a [`Subject`] and adds to the [`Findings`].
 
+mod audience;
 mod evidence;
 mod findings;
 mod foreign;
@@ -9,6 +10,7 @@ mod rules;
 mod subject;
 mod type_guard;
 
+pub(crate) use audience::{Audience, tools_named};
 pub(crate) use evidence::{Candidates, INPUT, Occasion};
 pub(crate) use findings::{Findings, Level};
 pub(crate) use foreign::{ForeignRule, Unjudged, report_verdicts};
@@ -79,6 +81,8 @@ pub(crate) trait Check: Send + Sync {
 
 /// What a check is compiled with.
 pub(crate) struct Compiler<'c, 's> {
+    /// A kind of check that has the key `tool` compiles only the entries that this includes.
+    pub audience: Audience<'c>,
     pub schema: &'s Schema,
     /// The values of `x-evidence` as written, where they have lines.
     pub evidence_marks: &'c [&'c Value],

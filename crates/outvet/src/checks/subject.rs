@@ -1,6 +1,6 @@
 //! A reply, as the checks see it.
 
-use crate::expr::Val;
+use crate::expr::{History, Val};
 use crate::json::path::{self, Paths, Step};
 use crate::json::tape::{NodeId, Tape};
 use crate::limits::Limits;
@@ -18,6 +18,7 @@ pub(crate) struct Subject<'t> {
     pub failed_nodes: Option<&'t FailedNodes>,
     pub schema: &'t Schema,
     pub sources: &'t Sources,
+    pub history: Option<&'t History>,
     pub bindings: &'t [Val<'static>],
     pub language: Language,
     pub limits: &'t Limits,

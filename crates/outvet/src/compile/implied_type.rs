@@ -7,6 +7,7 @@ use crate::schema::{HOLDS_NAMED_SCHEMAS, HOLDS_SCHEMAS};
 const FOR_OBJECTS: [&str; 4] = ["properties", "patternProperties", "additionalProperties", "unevaluatedProperties"];
 const FOR_LISTS: [&str; 4] = ["items", "prefixItems", "additionalItems", "unevaluatedItems"];
 const FOR_THE_SAME_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas", "dependencies"];
+pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 /// Which value a schema is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,16 +55,12 @@ pub(super) fn subschemas<'d>(keyword: &str, schema: &'d Value) -> Vec<&'d Value>
 }
 
 /// References are not followed, so any of them counts as leading to a vocabulary.
-pub(super) fn may_use_vocabulary(schema: &Value) -> bool {
-    has_vocabulary(schema) || has_keyword(schema, &["$ref", "$dynamicRef", "$recursiveRef"])
-}
-
-pub(super) fn has_vocabulary(schema: &Value) -> bool {
-    has_keyword(schema, &["x-vocabulary", "x-keys"])
+fn may_use_vocabulary(schema: &Value) -> bool {
+    has_keyword(schema, &["x-vocabulary", "x-keys"]) || has_keyword(schema, &REFERENCES)
 }
 
 /// Whether the schema, or any schema written inside it, has one of these keywords.
-fn has_keyword(schema: &Value, wanted: &[&str]) -> bool {
+pub(super) fn has_keyword(schema: &Value, wanted: &[&str]) -> bool {
     let mut keywords = schema.as_object().into_iter().flat_map(|members| members.keys());
     keywords.any(|keyword| {
         wanted.contains(&keyword) || subschemas(keyword, schema).into_iter().any(|part| has_keyword(part, wanted))

@@ -1,6 +1,6 @@
 //! Finds what an author wrote to be checked, and what no reply would be checked against.
 
-use super::implied_type::{has_vocabulary, may_use_vocabulary, subschemas};
+use super::implied_type::{REFERENCES, has_keyword, subschemas};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -13,7 +13,7 @@ const ADD_VERSION: &str = "add `outvet: 1` as the first line, and put the JSON S
 /// A file without the `outvet` key is a schema, unless it is surely meant as a contract.
 pub(super) fn bare_schema<'d>(document: &'d Value, diagnostics: &mut Diagnostics) -> &'d Value {
     let members = || document.as_object().into_iter().flat_map(|members| members.iter());
-    let is_contract_key = |key| near_miss(key, ["outvet", "schema", "rules"]).is_some() && key != "$schema";
+    let is_contract_key = |key| near_miss(key, ["outvet", "schema", "rules", "tools"]).is_some() && key != "$schema";
     let problem = match document {
         Value::Null => Problem::new("the contract is empty").suggest("`outvet init` writes a starter"),
         _ if members().any(|(key, _)| schema::constrains(key)) => {
@@ -53,39 +53,32 @@ pub(super) fn refuse_misplaced_checks(schema: &Value, is_contract: bool, diagnos
     }
 }
 
-/// Refuses a vocabulary that `contentSchema` may lead to, since that keyword checks nothing.
-pub(super) fn refuse_vocabulary_in_content(schema: &Value, root: &Value, diagnostics: &mut Diagnostics) {
+/// Refuses a vocabulary or evidence that `contentSchema` may lead to, since that keyword checks nothing.
+pub(super) fn refuse_marks_in_content(schema: &Value, root: &Value, diagnostics: &mut Diagnostics) {
+    const MARKS: [(&str, &[&str]); 2] =
+        [("a vocabulary", &["x-vocabulary", "x-keys"]), ("`x-evidence`", &["x-evidence"])];
     for (key, value) in schema.as_object().into_iter().flat_map(|members| members.iter()) {
-        let is_in_definitions = || subschemas("$defs", root).into_iter().any(has_vocabulary);
-        if key == "contentSchema" && (has_vocabulary(value) || (may_use_vocabulary(value) && is_in_definitions())) {
-            diagnostics.error(Location::key(value), unchecked_in_content("a vocabulary"));
-        }
-        for part in subschemas(key, schema) {
-            refuse_vocabulary_in_content(part, root, diagnostics);
-        }
-    }
-}
-
-/// The value of each `x-evidence`. One under `contentSchema` is refused, since that keyword checks nothing.
-pub(super) fn evidence_marks<'d>(schema: &'d Value, diagnostics: &mut Diagnostics) -> Vec<&'d Value> {
-    let mut marks: Vec<&Value> = schema.get("x-evidence").into_iter().collect();
-    for key in schema.as_object().into_iter().flat_map(|members| members.keys()) {
-        for part in subschemas(key, schema) {
-            let below = evidence_marks(part, diagnostics);
-            if key == "contentSchema"
-                && let Some(mark) = below.first()
+        for (what, keywords) in MARKS.into_iter().filter(|_| key == "contentSchema") {
+            let mut definitions = ["$defs", "definitions"].into_iter().flat_map(|key| subschemas(key, root));
+            if has_keyword(value, keywords)
+                || (has_keyword(value, &REFERENCES) && definitions.any(|part| has_keyword(part, keywords)))
             {
-                diagnostics.error(Location::key(mark), unchecked_in_content("`x-evidence`"));
+                let problem = Problem::new(format!("{what} under `contentSchema` would never be checked"))
+                    .suggest("make this an object or a list, in place of a string that holds JSON");
+                diagnostics.error(Location::key(value), problem);
             }
-            marks.extend(below);
+        }
+        for part in subschemas(key, schema) {
+            refuse_marks_in_content(part, root, diagnostics);
         }
     }
-    marks
 }
 
-fn unchecked_in_content(what: &str) -> Problem {
-    Problem::new(format!("{what} under `contentSchema` would never be checked"))
-        .suggest("make this an object or a list, in place of a string that holds JSON")
+/// The value of each `x-evidence`.
+pub(super) fn evidence_marks(schema: &Value) -> Vec<&Value> {
+    let keys = schema.as_object().into_iter().flat_map(|members| members.keys());
+    let below = keys.flat_map(|key| subschemas(key, schema)).flat_map(evidence_marks);
+    schema.get("x-evidence").into_iter().chain(below).collect()
 }
 
 fn never_runs(key: &str) -> Problem {

@@ -14,14 +14,14 @@ use serde::de::DeserializeOwned;
 
 use crate::chat::{Conversation, Finish, Reply, Request};
 use crate::checks::{Constraint, FunctionRule, Violation};
-use crate::compile::ExampleResult;
-use crate::engine::{Decode, Engine, decode_value};
+use crate::compile::{Case, Example, ExampleResult, Found};
+use crate::engine::{Calls, Decode, Engine, decode_value};
 use crate::error::{Error, Problem};
 use crate::json::Value;
 use crate::limits::Limits;
 use crate::repair::Repairs;
 use crate::reply::Unreadable;
-use crate::report::Report;
+use crate::report::{CallReport, Report};
 use crate::run::{Run, RunResult};
 use crate::sources::Sources;
 use crate::wire::Profile;
@@ -79,7 +79,7 @@ impl<T> Contract<T> {
 
     /// What looked wrong when the contract loaded, without being sure enough to refuse it.
     pub fn warnings(&self) -> &[Problem] {
-        &self.engine.compiled.warnings
+        self.engine.warnings()
     }
 
     pub fn param_names(&self) -> impl Iterator<Item = &str> {
@@ -135,10 +135,15 @@ impl<T> Contract<T> {
         self.with_engine(self.engine.with_sources(sources))
     }
 
-    /// The contract with a conversation's sources, unless it has them already: the user's turns as `input` and `user`,
-    /// and the tools' results as `tool`. A run does this by itself.
+    /// The contract with what it reads of a conversation, unless it has that already: `messages` and `calls`, the user's
+    /// turns as the sources `input` and `user`, and the tools' results as `tool`. A run does this by itself.
     pub fn with_conversation(&self, conversation: &Conversation) -> Result<Self, Error> {
-        Ok(self.with_engine(self.engine.with_conversation(&conversation.messages)?))
+        Ok(self.with_engine(self.engine.with_conversation(conversation)?))
+    }
+
+    /// The contract for what a person has approved, or will. `review` is still listed, and no longer holds the value back.
+    pub fn with_approval(&self) -> Self {
+        self.changed(|engine| engine.is_approved = true)
     }
 
     pub fn with_repairs(&self, repairs: Repairs) -> Self {
@@ -214,15 +219,28 @@ impl<T> Contract<T> {
 
     /// Runs the contract's `examples`. One without `params` or `sources` of its own uses this contract's.
     pub fn test_examples(&self) -> Vec<ExampleResult> {
-        let check = |params: &Option<Value>, sources: &Sources, reply: &str| {
-            let bound = params.clone().map_or_else(|| Ok(self.clone()), |params| self.with_params(params))?;
-            let bound = bound.with_sources(sources.clone());
-            bound.require_params()?;
-            bound.require_sources()?;
-            Ok(bound.check(reply).with_value(None))
-        };
-        let examples = self.engine.compiled.examples.iter();
-        examples.map(|example| example.result(check(&example.params, &example.sources, &example.reply))).collect()
+        self.engine.compiled.examples.iter().map(|example| example.result(self.check_example(example))).collect()
+    }
+
+    fn check_example(&self, example: &Example) -> Result<Found, Error> {
+        let mut bound = example.params.clone().map_or_else(|| Ok(self.clone()), |params| self.with_params(params))?;
+        bound = bound.with_sources(example.sources.clone());
+        if let Some(tools) = example.tools.as_ref().filter(|_| self.takes_tools_from_request()) {
+            bound = bound.with_tools(tools.clone())?;
+        }
+        bound.require_params()?;
+        match &example.case {
+            Case::Calls(conversation) => bound.check_calls(conversation).map(Found::Calls),
+            Case::Reply(reply, conversation) => {
+                if let Some(conversation) = conversation {
+                    bound = bound.with_conversation(conversation)?;
+                }
+                bound.engine.require_schema()?;
+                bound.require_sources()?;
+                bound.engine.require_conversation()?;
+                Ok(Found::Reply(bound.check(reply).with_value(None)))
+            }
+        }
     }
 
     /// Starts a run that the caller drives. It fails if a parameter or a source is missing, before any model is asked.
@@ -244,6 +262,87 @@ impl<T> Contract<T> {
             }
         }
         Ok(run.finish())
+    }
+}
+
+/// Tool calls.
+impl<T> Contract<T> {
+    /// Checks a call against the conversation before it. If the report is valid, run the tool with the report's value,
+    /// which has the repairs made. Otherwise give the model the feedback as the tool's result.
+    ///
+    /// ```
+    /// let contract: outvet::Contract = r#"
+    /// outvet: 1
+    /// tools: [{name: refund, parameters: {properties: {amount: {type: number}}, required: [amount]}}]
+    /// rules: [{id: once, tool: refund, assert: "!calls.exists(c, c.name == 'refund' && !c.error)"}]
+    /// "#.parse()?;
+    /// assert!(contract.check_call("refund", r#"{"amount": 20}"#, &"Please refund me.".into()).valid);
+    /// # Ok::<(), outvet::Error>(())
+    /// ```
+    pub fn check_call(&self, name: &str, arguments: &str, earlier: &Conversation) -> Report {
+        self.engine.check_call(name, arguments, earlier)
+    }
+
+    /// Checks the calls of the assistant's last turn. It gives none if the user has spoken since.
+    ///
+    /// It fails as [`Self::require_tools`] does, or if the conversation is broken, as by a result without a call.
+    pub fn check_calls(&self, conversation: &Conversation) -> Result<Vec<CallReport>, Error> {
+        self.engine.check_calls(conversation, Calls::OfLastTurn)
+    }
+
+    /// As [`Self::check_calls`], for every call of the conversation, each against what came before it.
+    pub fn check_all_calls(&self, conversation: &Conversation) -> Result<Vec<CallReport>, Error> {
+        self.engine.check_calls(conversation, Calls::All)
+    }
+
+    /// The contract with these tools in place of any that it had. They are a list of definitions in the form of any
+    /// provider or of MCP, or an object that has one under `tools`. Their schemas are compiled, so keep the result.
+    pub fn with_tools(&self, definitions: impl Into<Value>) -> Result<Self, Error> {
+        Ok(self.with_engine(self.engine.with_tools(&definitions.into())?))
+    }
+
+    /// Fails if no call could be checked, for want of the tools, a parameter, or a source that no conversation gives.
+    pub fn require_tools(&self) -> Result<(), Error> {
+        self.engine.require_tools()
+    }
+
+    /// Whether it describes a final answer. A contract with `tools` need not.
+    pub fn has_schema(&self) -> bool {
+        self.engine.require_schema().is_ok()
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.engine.compiled.tools.is_some()
+    }
+
+    pub fn takes_tools_from_request(&self) -> bool {
+        self.engine.compiled.tools.as_ref().is_some_and(|tools| tools.own.is_none())
+    }
+
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.engine.tools().map(|tool| tool.definition.name.as_str())
+    }
+
+    /// Each tool as `{name, description, parameters}`. After [`Self::for_provider`], the parameters are wire schemas.
+    pub fn tool_definitions(&self) -> Vec<Value> {
+        self.engine.tool_definitions()
+    }
+
+    /// What the checks of a tool would add to a prompt.
+    pub fn tool_hints(&self, name: &str) -> Result<Vec<String>, Error> {
+        self.engine.tool_hints(name)
+    }
+
+    /// Whether the checks of any tool need the messages, and not only the earlier calls and their results.
+    #[doc(hidden)]
+    pub fn reads_messages(&self) -> bool {
+        self.engine.calls_read_messages()
+    }
+
+    /// Whether the checks of any tool need the earlier calls or their results.
+    #[doc(hidden)]
+    pub fn reads_calls(&self) -> bool {
+        self.engine.calls_read_calls()
     }
 }
 

@@ -45,6 +45,17 @@ impl<'d> Fields<'d> {
         })
     }
 
+    /// What the name under `key` stands for.
+    pub fn choice<T: Copy>(self, key: &str, choices: &[(&str, T)], diagnostics: &mut Diagnostics) -> Option<T> {
+        let name = self.text(key, diagnostics)?;
+        let found = choices.iter().find(|(known, _)| *known == name).map(|(_, chosen)| *chosen);
+        if found.is_none() {
+            let problem = Problem::unknown(&format!("`{key}` value"), &name, choices.iter().map(|(known, _)| *known));
+            diagnostics.error(Location::value(self.get(key)?), problem);
+        }
+        found
+    }
+
     pub fn list(self, key: &str, diagnostics: &mut Diagnostics) -> &'d [Value] {
         self.read(key, "a list", diagnostics, Value::as_array).unwrap_or_default()
     }

@@ -1,35 +1,44 @@
-//! The sources of one request, and the candidates that they offer.
+//! The sources and the conversation of one request, and the candidates that those offer.
 
 use std::sync::{Arc, OnceLock};
 
 use super::Engine;
-use crate::chat::{Message, Role};
+use super::transcript::{OF_CONVERSATION, is_evidence};
+use crate::chat::{Conversation, Message, Role};
 use crate::checks::{Candidates, INPUT, Occasion};
 use crate::error::{Error, Problem};
-use crate::feedback::is_feedback;
 use crate::sources::Sources;
-
-/// The sources that a conversation gives, and whose turns each is made of.
-const OF_CONVERSATION: [(&str, Role); 3] = [(INPUT, Role::User), ("user", Role::User), ("tool", Role::Tool)];
 
 impl Engine {
     pub fn with_sources(&self, sources: Sources) -> Self {
         Self { sources: sources.or(&self.sources), ..self.for_another_request() }
     }
 
-    /// Adds those of the conversation's sources that the contract reads and has not been given.
-    pub fn with_conversation(&self, messages: &[Message]) -> Result<Self, Error> {
+    /// Adds what the contract reads of a conversation, unless it has been given that already.
+    pub fn with_conversation(&self, conversation: &Conversation) -> Result<Self, Error> {
         let mut sources = Sources::new();
         for (name, role) in self.wanted_of_conversation() {
-            // Feedback quotes what the model made up, which would then vouch for itself.
-            let turns = messages.iter().filter(|message| message.role == role && !is_feedback(&message.content));
+            let turns = conversation.messages.iter().filter(|message| message.role == role && is_evidence(message));
             let texts: Vec<_> = turns.flat_map(Message::texts).filter(|text| !text.trim().is_empty()).collect();
             // A conversation may well have no tool's result yet.
             if !texts.is_empty() || role == Role::Tool {
                 sources = sources.with_turns(name, texts)?;
             }
         }
-        Ok(if sources.is_empty() { self.clone() } else { self.with_sources(sources) })
+        let mut engine = if sources.is_empty() { self.clone() } else { self.with_sources(sources) };
+        if self.history.is_none() && self.compiled.reads_history() {
+            engine.history = Some(self.read_transcript(&self.compiled, conversation)?.history_for(&self.compiled));
+        }
+        Ok(engine)
+    }
+
+    #[inline]
+    pub fn require_conversation(&self) -> Result<(), Error> {
+        if self.history.is_some() || !self.compiled.reads_history() {
+            return Ok(());
+        }
+        let problem = Problem::new("the rules read `messages` or `calls`, and no conversation was given");
+        Err(Error::usage(problem.suggest("give it in `messages`, or with `--conversation FILE`")))
     }
 
     /// Warnings for the attachments that [`Self::with_conversation`] has to pass over.
@@ -46,22 +55,26 @@ impl Engine {
     }
 
     fn wanted_of_conversation(&self) -> impl Iterator<Item = (&'static str, Role)> {
-        OF_CONVERSATION.into_iter().filter(|(name, _)| self.reads_source(name) && self.sources.get(name).is_none())
+        OF_CONVERSATION
+            .into_iter()
+            .filter(|(name, _)| self.compiled.reads_source(name) && self.sources.source(name).is_none())
     }
 
-    fn reads_source(&self, name: &str) -> bool {
-        self.compiled.source_names.iter().any(|read| read == name)
-    }
-
-    /// A misspelt name is an error too, since a run would otherwise fall back on its own turns.
     #[inline]
     pub fn require_sources(&self) -> Result<(), Error> {
         let read = &self.compiled.source_names;
-        let is_known = |name: &str| self.reads_source(name) || OF_CONVERSATION.iter().any(|(known, _)| *known == name);
+        if read.is_empty() && self.sources.is_empty() { Ok(()) } else { self.require_these_sources(read.iter()) }
+    }
+
+    /// A misspelt name is an error too, since a run would otherwise fall back on its own turns.
+    pub(super) fn require_these_sources<'n>(&self, mut needed: impl Iterator<Item = &'n String>) -> Result<(), Error> {
+        let of_tools = || self.compiled.tools.iter().flat_map(|tools| &tools.outline.source_names);
+        let read = || self.compiled.source_names.iter().chain(of_tools()).map(String::as_str);
+        let is_known = |name: &str| read().chain(OF_CONVERSATION.map(|(known, _)| known)).any(|known| known == name);
         if let Some(unknown) = self.sources.names().find(|name| !self.borrows_sources && !is_known(name)) {
-            return Err(Error::usage(Problem::unknown("source", unknown, read.iter().map(String::as_str))));
+            return Err(Error::usage(Problem::unknown("source", unknown, read())));
         }
-        let Some(missing) = read.iter().find(|name| self.sources.get(name).is_none()) else { return Ok(()) };
+        let Some(missing) = needed.find(|name| self.sources.source(name).is_none()) else { return Ok(()) };
         let flag = if missing == INPUT { "FILE".to_owned() } else { format!("{missing}=FILE") };
         let problem =
             Problem::new(format!("the contract looks for evidence in the source `{missing}`, which is missing"));

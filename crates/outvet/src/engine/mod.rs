@@ -2,6 +2,7 @@
 //!
 //! [`Contract`](crate::Contract) is an engine and the type of its values, so nothing here is compiled once for each type.
 
+mod calls;
 mod evidence;
 mod names;
 mod pending;
@@ -9,18 +10,21 @@ mod pipeline;
 mod prompt;
 mod provider;
 mod strategy;
+mod transcript;
 
+pub(crate) use calls::Calls;
 pub use pending::Pending;
 pub(crate) use pipeline::{Decode, decode_value};
 pub use strategy::Strategy;
 
 use std::sync::{Arc, OnceLock};
 
-use crate::checks::{Candidates, Check, Compiler, ForeignRule};
-use crate::compile::{self, Compiled, LoadContext};
+use crate::checks::{Audience, Candidates, Check, Compiler, ForeignRule};
+use crate::compile::{self, Compiled, Describes, LoadContext, Toolset};
 use crate::definition::{Definition, Diagnostics};
 use crate::error::{Error, ErrorKind, Problem};
-use crate::expr::{Bindings, Scope, Selector, Shape};
+use crate::expr::{Bindings, History, Scope, Selector, Shape};
+use crate::feedback::Voice;
 use crate::json::{Map, Value};
 use crate::limits::Limits;
 use crate::messages::Language;
@@ -37,6 +41,11 @@ pub(crate) struct Engine {
     pub sources: Sources,
     /// The sources came from another contract, so a name that this one does not read is no mistake.
     pub borrows_sources: bool,
+    /// The conversation that the rules read.
+    history: Option<History>,
+    pub toolset: Option<Arc<Toolset>>,
+    /// `review` holds no value back.
+    pub is_approved: bool,
     /// They follow from `sources` and `bindings`, and are found again when either changes.
     candidates: OnceLock<Result<Arc<[Candidates]>, Error>>,
     pub repairs: Repairs,
@@ -70,6 +79,9 @@ impl Engine {
             bindings,
             sources: Sources::new(),
             borrows_sources: false,
+            history: None,
+            toolset: compiled.tools.as_ref().and_then(|tools| tools.own.clone()),
+            is_approved: false,
             candidates: OnceLock::new(),
             repairs: compiled.repairs,
             limits,
@@ -90,6 +102,19 @@ impl Engine {
         self.compiled.language
     }
 
+    #[inline]
+    fn voice(&self) -> Voice {
+        Voice { language: self.language(), is_call: self.compiled.describes == Describes::Arguments }
+    }
+
+    pub fn require_schema(&self) -> Result<(), Error> {
+        if self.compiled.describes != Describes::Nothing {
+            return Ok(());
+        }
+        let problem = Problem::new("the contract has only `tools`, and no `schema` for a final answer");
+        Err(Error::usage(problem.suggest("check calls with `outvet guard` or `check_call`, or add a `schema`")))
+    }
+
     pub fn bindings(&self) -> Result<&Bindings, Error> {
         self.bindings.as_ref().map_err(Error::clone)
     }
@@ -108,6 +133,7 @@ impl Engine {
     pub fn with_rule(&self, id: &str, at: &str, make: impl FnOnce(Selector) -> Arc<dyn Check>) -> Result<Self, Error> {
         let mut diagnostics = Diagnostics::default();
         let mut compiler = Compiler {
+            audience: Audience::Answer,
             schema: &self.compiled.schema,
             evidence_marks: &[],
             root: Shape::Schema(&self.compiled.schema, vec![0]),

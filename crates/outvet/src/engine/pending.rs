@@ -55,7 +55,7 @@ impl Pending {
     ) -> Report<U> {
         let Self { engine, reply, findings, value, .. } = self;
         let Some(Parked { tape, written, failed_nodes }) = value else {
-            return findings.into_report(&reply, None, engine.language(), None);
+            return findings.into_report(&reply, None, engine.voice(), None);
         };
         let tape = tape.attach(&reply);
         let written = written.map(|written| written.attach(&reply));

@@ -4,6 +4,7 @@ use super::Engine;
 use super::names::Matcher;
 use crate::chat::Finish;
 use crate::checks::{self, Findings, Subject, Verdicts};
+use crate::error::Error;
 use crate::json::parse::{Cause, ParseError};
 use crate::json::path::{self, Paths};
 use crate::json::tape::{Kind, Tape};
@@ -36,7 +37,7 @@ impl Engine {
     pub fn check<U>(&self, reply: &str, build: impl FnOnce(&Subject<'_>, &mut Findings) -> Option<U>) -> Report<U> {
         match self.run_pipeline(reply) {
             Ok(examined) => self.conclude(examined, &Verdicts::new(), build),
-            Err(findings) => findings.into_report(reply, None, self.language(), None),
+            Err(findings) => findings.into_report(reply, None, self.voice(), None),
         }
     }
 
@@ -66,11 +67,8 @@ impl Engine {
 
     /// Everything but the verdicts of foreign rules and the value. The error is why there is no value to check.
     pub(super) fn run_pipeline<'a>(&self, reply: &'a str) -> Result<Examined<'a>, Box<Findings>> {
-        if let Err(error) = &self.bindings {
-            return Err(Box::new(Findings::of_error(Issue::new(Stage::Semantic, "params", error.to_string()))));
-        }
-        if let Err(error) = self.require_sources() {
-            return Err(Box::new(Findings::of_error(Issue::new(Stage::Semantic, "sources", error.to_string()))));
+        if let Err((kind, error)) = self.lack() {
+            return Err(Box::new(Findings::of_error(Issue::new(Stage::Semantic, kind, error.to_string()))));
         }
         let reading = reply::read(reply, self.root_types(), self.repairs, &self.limits)
             .map_err(|fault| Findings::of_error(reply::explain(reply, &fault, self.language())))?;
@@ -89,6 +87,15 @@ impl Engine {
             warn_of_escapes(&reading.suspect_escapes, &subject, &mut examined.findings);
         }
         Ok(examined)
+    }
+
+    /// What is missing before any reply can be checked, with the type of that error in a report.
+    #[inline]
+    fn lack(&self) -> Result<(), (&'static str, Error)> {
+        self.require_schema().map_err(|error| ("no_schema", error))?;
+        self.bindings().map_err(|error| ("params", error))?;
+        self.require_sources().map_err(|error| ("sources", error))?;
+        self.require_conversation().map_err(|error| ("conversation", error))
     }
 
     /// Brings a reply from the wire schema's shape to the contract's.
@@ -200,7 +207,8 @@ impl Engine {
         if !findings.unjudged.is_empty() {
             checks::report_verdicts(verdicts, &subject, findings);
         }
-        let value = if findings.errors.is_empty() { build(&subject, findings) } else { None };
+        findings.is_held = findings.errors.is_empty() && !findings.review.is_empty() && !self.is_approved;
+        let value = if findings.errors.is_empty() && !findings.is_held { build(&subject, findings) } else { None };
         drop(subject);
         self.report(examined.tape.source, examined, value)
     }
@@ -211,9 +219,9 @@ impl Engine {
         match &written {
             Some(written) => {
                 let as_written = |errors: &[Issue]| wire::as_written(errors, &tape, written);
-                findings.into_report(reply, value, self.language(), Some(&as_written))
+                findings.into_report(reply, value, self.voice(), Some(&as_written))
             }
-            None => findings.into_report(reply, value, self.language(), None),
+            None => findings.into_report(reply, value, self.voice(), None),
         }
     }
 
@@ -224,7 +232,19 @@ impl Engine {
         let limits = &self.limits;
         let schema = &self.compiled.schema;
         let sources = &self.sources;
-        Subject { tape, paths: Paths::new(tape), failed_nodes, schema, sources, bindings, language, limits, arrived }
+        let history = self.history.as_ref();
+        Subject {
+            tape,
+            paths: Paths::new(tape),
+            failed_nodes,
+            schema,
+            sources,
+            history,
+            bindings,
+            language,
+            limits,
+            arrived,
+        }
     }
 
     #[inline]
@@ -233,7 +253,7 @@ impl Engine {
     }
 
     pub fn refuse<U>(&self, reply: &str, issue: Issue) -> Report<U> {
-        Findings::of_error(issue).into_report(reply, None, self.language(), None)
+        Findings::of_error(issue).into_report(reply, None, self.voice(), None)
     }
 
     pub fn refuse_unreadable<U>(&self, reply: &str, fault: &Unreadable) -> Report<U> {

@@ -18,33 +18,18 @@ const MOST_CANDIDATES: usize = 12;
 
 impl Engine {
     pub fn prompt(&self) -> Result<String, Error> {
+        self.bindings()?;
         let compiled = &self.compiled;
         let language = self.compiled.language;
-        let bindings = self.bindings()?;
-        let tape = Tape::from_value(&Value::Null);
-        let render = |template: &Template, what: &str| {
-            let text = template.render(&mut Env::new(&tape, bindings, self.limits.fuel(0)));
-            let problem =
-                |stop: Stop| Problem::new(format!("{what} cannot be written with these parameters: {}", stop.reason()));
-            text.map(|text| text.trim().to_owned()).map_err(|stop| Error::new(ErrorKind::Params, vec![problem(stop)]))
-        };
-        let mut hints = Vec::new();
-        for check in self.checks.iter() {
-            hints.extend(check.hints(&Prompt {
-                language,
-                mentions_evidence: self.strategy.mentions_evidence,
-                render: &render,
-            })?);
-        }
+        let mut hints = self.hints()?;
         hints.extend(self.candidate_hints()?);
-        hints.retain(|hint| !hint.is_empty());
         let used =
             compiled.vocabularies.iter().enumerate().filter(|(place, _)| compiled.schema.uses_vocabulary(*place));
         let names = used.map(|(_, declared)| list_names(declared, language)).collect::<Vec<_>>().join("\n\n");
         let sections = [
             self.instructions
                 .as_deref()
-                .map_or_else(|| render(&compiled.instructions, "the instructions"), |text| Ok(text.to_owned()))?,
+                .map_or_else(|| self.render(&compiled.instructions, "the instructions"), |text| Ok(text.to_owned()))?,
             self.schema_section(),
             names,
             if hints.is_empty() {
@@ -54,6 +39,29 @@ impl Engine {
             },
         ];
         Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// What the checks ask the model to keep to.
+    pub(super) fn hints(&self) -> Result<Vec<String>, Error> {
+        let prompt = Prompt {
+            language: self.language(),
+            mentions_evidence: self.strategy.mentions_evidence,
+            render: &|template, what| self.render(template, what),
+        };
+        let mut hints = Vec::new();
+        for check in self.checks.iter() {
+            hints.extend(check.hints(&prompt)?);
+        }
+        hints.retain(|hint| !hint.is_empty());
+        Ok(hints)
+    }
+
+    fn render(&self, template: &Template, what: &str) -> Result<String, Error> {
+        let tape = Tape::from_value(&Value::Null);
+        let text = template.render(&mut Env::new(&tape, self.bindings()?, self.limits.fuel(0)));
+        let problem =
+            |stop: Stop| Problem::new(format!("{what} cannot be written with these parameters: {}", stop.reason()));
+        text.map(|text| text.trim().to_owned()).map_err(|stop| Error::new(ErrorKind::Params, vec![problem(stop)]))
     }
 
     /// The short lists of candidates that the wire schema does not hold.

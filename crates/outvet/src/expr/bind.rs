@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::functions::{Function, collections, time, vocabularies};
 use super::shape::{NoField, Shape};
-use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, parser, sharing};
+use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, history, parser, sharing};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -309,12 +309,19 @@ impl<'b, 's> Binder<'b, 's> {
         if let Some((_, named, shape)) = self.scope.1.iter().find(|(known, ..)| known == name) {
             return (Op::Let(Arc::clone(named)), shape.clone());
         }
-        let known = self.locals.iter().map(|(local, _)| local).chain(self.scope.names());
-        let problem = Problem::unknown("name", name, known.map(String::as_str));
+        // These come last, so that a `let` of the same name wins.
+        let sees_reply = self.scope.has("self");
+        if let Some((variable, shape)) = history::variable(name).filter(|_| sees_reply) {
+            return (Op::Variable(variable), shape);
+        }
+        let known = self.locals.iter().map(|(local, _)| local).chain(self.scope.names()).map(String::as_str);
+        let of_conversation = ["messages", "calls"].into_iter().filter(|name| sees_reply && !self.scope.has(name));
+        let problem = Problem::unknown("name", name, known.chain(of_conversation));
         let holds_it = |shape: &Shape<'_>| shape.field(name).is_ok_and(|field| !matches!(field, Shape::Of(Types::ALL)));
         let owner = self.scope.0.iter().find(|(_, _, shape)| holds_it(shape));
         let problem = match (name, owner) {
             ("self" | "key" | "root", _) => problem.suggest("there is no reply yet where this is evaluated"),
+            ("messages" | "calls", None) => problem.suggest("only a rule can read the conversation"),
             ("True" | "False", _) => problem.did_you_mean(&name.to_lowercase()),
             (_, Some((owner, ..))) => problem.did_you_mean(&format!("{owner}.{name}")),
             _ => problem,

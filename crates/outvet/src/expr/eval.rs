@@ -8,7 +8,7 @@ use super::functions::Function;
 use super::index::{Caches, LONG, WIDE};
 use super::lets::LetValues;
 use super::loops::Local;
-use super::{Comparison, Expr, Op, Val, Variable};
+use super::{Comparison, EarlierCall, Expr, History, Op, Val, Variable};
 use crate::json::decimal::{POWERS_OF_TEN, Small};
 use crate::json::rational::{PRECISION, Rational};
 use crate::json::scan::same;
@@ -59,6 +59,7 @@ pub(crate) enum Key {
 pub(crate) struct Env<'a> {
     pub tape: &'a Tape<'a>,
     pub failed_nodes: Option<&'a FailedNodes>,
+    pub history: Option<&'a History>,
     pub this: NodeId,
     pub key: Key,
     pub fuel: Fuel,
@@ -93,6 +94,7 @@ impl<'a> Env<'a> {
         Self {
             tape,
             failed_nodes: None,
+            history: None,
             this: 0,
             key: Key::None,
             fuel,
@@ -302,12 +304,18 @@ impl<'a> Env<'a> {
         match (variable, self.key) {
             (Variable::This, _) => self.load(self.this),
             (Variable::Root, _) => self.load(0),
+            (Variable::Messages, _) => Ok(Val::List(self.history()?.messages.clone())),
+            (Variable::Calls, _) => Ok(Val::List(self.history()?.calls.clone())),
             (Variable::Key, Key::None) => Ok(Val::Null),
             (Variable::Key, Key::Index(index)) => Ok((index as i64).into()),
             (Variable::Key, Key::Name(key)) => self.load(key),
             (Variable::Binding(slot), _) => Ok(self.bindings[slot].clone()),
             (Variable::Local(slot), _) => self.locals[slot].value.clone(),
         }
+    }
+
+    fn history(&self) -> Outcome<&'a History> {
+        self.history.map_or_else(|| error("there is no conversation"), Ok)
     }
 
     fn load(&mut self, node: NodeId) -> Outcome<Val<'a>> {
@@ -338,7 +346,7 @@ impl<'a> Env<'a> {
     }
 
     pub(super) fn is_map(&self, value: &Val<'_>) -> bool {
-        matches!(value, Val::Map(_) | Val::Table(_))
+        matches!(value, Val::Map(_) | Val::Table(_) | Val::Call(_))
             || matches!(value, Val::Node(node) if self.tape.kind(*node) == Kind::Object)
     }
 
@@ -371,6 +379,7 @@ impl<'a> Env<'a> {
     fn member(&mut self, of: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
         match of {
             Val::Map(members) => self.spend(name.len() / 8).map(|()| members.get(name).cloned()),
+            Val::Call(call) => Ok(call.field(name)),
             Val::Table(table) => {
                 self.spend(ROW_COST).map(|()| table.place_of(name).map(|place| Val::from_value(&table.row(place))))
             }
@@ -405,6 +414,7 @@ impl<'a> Env<'a> {
             Val::Table(table) => self
                 .spend(STORAGE_COST * table.entries.len())
                 .map(|()| table.entries.iter().map(|entry| entry.id.clone().into()).collect()),
+            Val::Call(_) => Ok(EarlierCall::FIELDS.iter().map(|(name, _)| Val::Str(name)).collect()),
             Val::Node(node) if self.tape.kind(*node) == Kind::Array => self.load_all(*node, self.tape.items(*node)),
             Val::Node(node) => self.load_all(*node, self.tape.keys(*node)),
             other => self.mismatch(other, "a list or an object"),
@@ -417,6 +427,7 @@ impl<'a> Env<'a> {
             Val::Table(table) => self
                 .spend(ROW_COST * table.entries.len())
                 .map(|()| (0..table.entries.len()).map(|place| Val::from_value(&table.row(place))).collect()),
+            Val::Call(call) => Ok(EarlierCall::FIELDS.iter().filter_map(|(name, _)| call.field(name)).collect()),
             Val::Node(node) if self.is_map(of) => self.load_all(*node, self.tape.keys(*node).map(|key| key + 1)),
             other => self.mismatch(other, "an object"),
         }

@@ -7,6 +7,7 @@ mod calls;
 mod eval;
 mod failure;
 mod functions;
+mod history;
 mod index;
 mod lets;
 mod lexer;
@@ -23,6 +24,7 @@ mod value;
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
 pub(crate) use failure::Describer;
+pub(crate) use history::{EarlierCall, History, ReadArguments};
 pub(crate) use lets::{DEEPEST_LET, Let, MOST_LETS, check_name};
 pub(crate) use reads::Reads;
 pub(crate) use selector::Selector;
@@ -119,6 +121,8 @@ pub(crate) enum Variable {
     This,
     Key,
     Root,
+    Messages,
+    Calls,
     /// `params`, `vocab`, then each `let`.
     Binding(usize),
     /// The variable of an enclosing macro, outermost first.

@@ -10,6 +10,8 @@ pub(crate) struct Reads<'e> {
     pub this: bool,
     pub key: bool,
     pub root: bool,
+    pub messages: bool,
+    pub calls: bool,
     /// `params`, `vocab` or a `let`.
     pub bindings: bool,
     /// One more than the highest slot of a macro's variable that it reads.
@@ -19,6 +21,10 @@ pub(crate) struct Reads<'e> {
 impl Reads<'_> {
     pub fn reply(&self) -> bool {
         self.this || self.key || self.root || !self.fields.is_empty()
+    }
+
+    pub fn history(&self) -> bool {
+        self.messages || self.calls
     }
 }
 
@@ -54,6 +60,8 @@ impl Expr {
                 Op::Variable(Variable::This) => reads.this = true,
                 Op::Variable(Variable::Key) => reads.key = true,
                 Op::Variable(Variable::Root) => reads.root = true,
+                Op::Variable(Variable::Messages) => reads.messages = true,
+                Op::Variable(Variable::Calls) => reads.calls = true,
                 Op::Variable(Variable::Binding(_)) => reads.bindings = true,
                 Op::Let(name) => {
                     if !std::mem::replace(&mut is_followed[name.slot], true) {

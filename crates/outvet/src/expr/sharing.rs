@@ -33,7 +33,7 @@ fn find_uses(expr: &mut Expr, locals: &mut Vec<Uses>) -> Uses {
     expr.uses = match &mut expr.op {
         Op::Variable(Variable::This | Variable::Key) => ITEM,
         Op::Variable(Variable::Local(slot)) => locals[*slot],
-        Op::Variable(Variable::Root | Variable::Binding(_)) => 0,
+        Op::Variable(Variable::Root | Variable::Messages | Variable::Calls | Variable::Binding(_)) => 0,
         Op::Let(name) => name.value.uses,
         Op::Loop(each) => {
             let over = find_uses(&mut each.over, locals);

@@ -22,7 +22,7 @@ impl Binder<'_, '_> {
     /// Compiles a template that is filled in before there is a reply.
     pub fn prompt_template(mut self, name: &str) -> Option<Template> {
         let template = self.parse_template(name)?;
-        for expr in template.expressions().filter(|expr| expr.reads().reply()) {
+        for expr in template.expressions().filter(|expr| expr.reads().reply() || expr.reads().history()) {
             let problem = Problem::new(format!("a {name} cannot depend on the reply"));
             self.flaw((expr.at, problem.suggest("there is no reply yet where this is evaluated")));
         }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
+use super::EarlierCall;
 use crate::json::Types;
 use crate::json::Value;
 use crate::json::rational::Rational;
@@ -28,6 +29,8 @@ pub(crate) enum Val<'a> {
     Node(NodeId),
     /// A vocabulary, as an object of its entries by id.
     Table(Arc<Table>),
+    /// An item of `calls`, as an object.
+    Call(Arc<EarlierCall>),
     /// In UTC. jiff's `Timestamp` ends a day before 9999-12-31, which business data uses for "no end".
     Time(DateTime),
     Duration(SignedDuration),
@@ -63,6 +66,7 @@ impl<'a> Val<'a> {
                 members.iter().map(|(key, value)| (key.clone(), value.clone().into_owned())).collect(),
             )),
             Self::Table(table) => Val::Table(table),
+            Self::Call(call) => Val::Call(call),
             Self::Time(time) => Val::Time(time),
             Self::Duration(duration) => Val::Duration(duration),
             Self::TooPrecise => Val::TooPrecise,

@@ -87,6 +87,9 @@ pub fn files_of(path: &Path) -> Vec<PathBuf> {
     let written = Definition::read(path).map_or(Value::Null, |definition| *definition.value);
     let vocabularies = written["vocabularies"].as_object().into_iter().flat_map(|all| all.iter());
     let named = vocabularies.map(|(_, vocabulary)| &vocabulary["file"]).chain([&written["schema"]]);
+    let examples = written["examples"].as_array().unwrap_or_default().iter();
+    let named = named.chain(examples.flat_map(|example| [&example["tools"], &example["conversation"]]));
+    let named = named.chain(Some(&written["tools"]).filter(|tools| tools.as_str() != Some("from_request")));
     let beside = |name: &str| path.parent().unwrap_or(path).join(name);
     [path.to_owned()].into_iter().chain(named.filter_map(Value::as_str).map(beside)).collect()
 }
@@ -130,4 +133,18 @@ pub fn is_vacuous(contract: &Contract) -> bool {
         .written
         .as_object()
         .is_some_and(|source| !source.keys().any(|key| key == "outvet" || crate::schema::constrains(key)))
+}
+
+/// The result for a good call that is held back, because another call of its turn was refused.
+pub fn not_run_feedback(contract: &Contract) -> String {
+    contract.engine.language().say("call_not_run", &[])
+}
+
+/// The tools that a request's body defines, with exact numbers. A plain list of messages has none.
+pub fn tools_of_request(json: &str) -> Result<Option<Value>, Error> {
+    let json = json.trim_start_matches('\u{feff}').trim_start();
+    if !json.starts_with('{') {
+        return Ok(None);
+    }
+    Ok(crate::chat::listed_tools(&json.parse()?).cloned())
 }

@@ -56,12 +56,13 @@ fn system_prompt(engine: &Engine, own: &[Message]) -> Result<String, Error> {
 }
 
 impl<T> Run<T> {
-    pub(crate) fn new(engine: Engine, decode: Decode<T>, conversation: Conversation) -> Result<Self, Error> {
-        let Conversation { mut messages, previous_response_id } = conversation;
-        let mut warnings = opening::prepare(&mut messages)?;
-        warnings.extend(engine.unread_attachments(&messages));
-        let engine = engine.with_conversation(&messages)?;
+    pub(crate) fn new(engine: Engine, decode: Decode<T>, mut conversation: Conversation) -> Result<Self, Error> {
+        engine.require_schema()?;
+        let mut warnings = opening::prepare(&mut conversation.messages)?;
+        warnings.extend(engine.unread_attachments(&conversation.messages));
+        let engine = engine.with_conversation(&conversation)?;
         engine.require_sources()?;
+        let Conversation { messages, previous_response_id } = conversation;
         let (own_system, messages): (Vec<_>, Vec<_>) =
             messages.into_iter().partition(|message| message.role == Role::System);
         let name = engine.compiled.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
@@ -179,6 +180,8 @@ impl<T> Run<T> {
             Finish::Refused => Some(Outcome::Refused),
             Finish::Filtered => Some(Outcome::Filtered),
             Finish::Complete | Finish::Aborted if report.valid => Some(Outcome::Completed),
+            // Feedback would only teach the model to stay clear of the rule.
+            Finish::Complete if report.needs_review() => Some(Outcome::Review),
             // Another reply with the same data would cost as much to check.
             _ if report.errors.iter().any(|issue| issue.remedy == Remedy::MoreCost) => {
                 self.result.error = Some(TOO_COSTLY.to_owned());

@@ -20,11 +20,13 @@ pub enum Outcome {
     Filtered,
     Truncated,
     ProviderError,
+    /// The last reply has no error, but needs a person's approval.
+    Review,
 }
 
 impl Outcome {
     pub fn as_str(self) -> &'static str {
-        ["completed", "exhausted", "refused", "filtered", "truncated", "provider_error"][self as usize]
+        ["completed", "exhausted", "refused", "filtered", "truncated", "provider_error", "review"][self as usize]
     }
 }
 
@@ -109,6 +111,11 @@ impl fmt::Display for NoValue {
             Outcome::Refused => write!(out, "the model refused: {reply}"),
             Outcome::Filtered => out.write_str("the provider's content filter stopped the request"),
             Outcome::Truncated => out.write_str("the reply was cut off at the limit on output tokens"),
+            Outcome::Review => {
+                out.write_str("the reply needs a person's approval")?;
+                let first = last.and_then(|attempt| attempt.report.review.first());
+                first.map_or(Ok(()), |issue| write!(out, "; {}: {}", issue.path, issue.message))
+            }
             Outcome::Exhausted | Outcome::Completed => {
                 write!(
                     out,

@@ -26,6 +26,7 @@ use spelling::is_same_name;
 pub struct Vocabulary(pub(crate) Arc<Table>);
 
 /// A vocabulary as one contract uses it.
+#[derive(Clone)]
 pub(crate) struct NamedVocabulary {
     pub name: String,
     pub table: Arc<Table>,

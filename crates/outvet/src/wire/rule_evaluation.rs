@@ -88,6 +88,7 @@ impl<'c> Case<'c> {
     fn knows(&self, reads: &Reads<'_>) -> bool {
         let is_exact = |field| self.place(field).is_some_and(|place| self.ranges[place].exact().is_some());
         !reads.root
+            && !reads.history()
             && (!reads.key || self.key.is_some())
             && (!reads.bindings || self.bindings.is_some())
             && (!reads.this || is_exact(None))

@@ -1,6 +1,7 @@
 //! The library, through its public interface. One binary, because linking is most of a test's build time.
 
 mod budget;
+mod calls;
 mod candidates;
 mod conformance;
 mod csv;

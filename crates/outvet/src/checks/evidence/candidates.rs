@@ -109,6 +109,6 @@ fn covers(at: &Selector, steps: &[Option<Step>]) -> bool {
 fn reads_only(rule: &Rule, field: Option<&str>) -> bool {
     rule.conditions().map(|expr| expr.reads()).all(|reads| {
         let reads_others = reads.fields.iter().any(|read| Some(*read) != field) || (reads.this && field.is_some());
-        !reads.root && !reads.key && !reads_others
+        !reads.root && !reads.history() && !reads.key && !reads_others
     })
 }

@@ -7,23 +7,23 @@ use indexmap::IndexSet;
 
 use super::{Entry, EvidenceCheck, INPUT, Outline, Rank, Today};
 use crate::checks::{Check, Compiler, Level};
-use crate::definition::{Diagnostics, Fields, Location};
+use crate::definition::{Fields, Location};
 use crate::error::Problem;
 use crate::expr::{Binder, Selector};
 use crate::json::{Types, Value};
 use crate::sources::{DateOrder, Kind, Labels};
 
-/// A mark takes all but the first.
-const KEYS: [&str; 7] = ["at", "in", "near", "as", "dates", "today", "level"];
+/// A mark takes all but the first two.
+const KEYS: [&str; 8] = ["tool", "at", "in", "near", "as", "dates", "today", "level"];
 const KINDS: [(&str, Kind); 4] =
     [("text", Kind::Text), ("number", Kind::Number), ("date", Kind::Date), ("time", Kind::Time)];
 const ORDERS: [(&str, DateOrder); 3] = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy), ("ymd", DateOrder::Ymd)];
-const LEVELS: [(&str, Level); 2] = [("error", Level::Error), ("warning", Level::Warning)];
 
 pub(in crate::checks) fn compile(written: &[Value], compiler: &mut Compiler<'_, '_>) -> Vec<Arc<dyn Check>> {
     let mut entries = Vec::new();
     let mut paths = Vec::new();
-    for value in written {
+    let audience = compiler.audience;
+    for value in written.iter().filter(|value| audience.includes(value)) {
         let fields = Fields::new(value, "evidence entry", &KEYS, &["at"], compiler.diagnostics);
         paths.extend(fields.get("at").map(|at| (compile_path(at, compiler), entries.len())));
         entries.push(compile_entry(fields, compiler));
@@ -76,7 +76,7 @@ fn compile_mark(mark: &Value, compiler: &mut Compiler<'_, '_>) -> Entry {
     // The schema holds a copy, and only the original has a line.
     let mark = compiler.evidence_marks.iter().copied().find(|written| *written == mark).unwrap_or(mark);
     let fields = match mark {
-        Value::Object(_) => Fields::new(mark, "x-evidence", &KEYS[1..], &[], compiler.diagnostics),
+        Value::Object(_) => Fields::new(mark, "x-evidence", &KEYS[2..], &[], compiler.diagnostics),
         _ => {
             compiler.diagnostics.expect(mark, "x-evidence", "true, or an object of settings", Value::as_bool);
             Fields::NONE
@@ -99,10 +99,10 @@ fn compile_entry(fields: Fields<'_>, compiler: &mut Compiler<'_, '_>) -> Entry {
     Entry {
         sources: sources.unwrap_or_else(|| vec![INPUT.to_owned()]),
         near: near.unwrap_or_default(),
-        kind: choice(fields, "as", &KINDS, diagnostics),
-        order: choice(fields, "dates", &ORDERS, diagnostics),
+        kind: fields.choice("as", &KINDS, diagnostics),
+        order: fields.choice("dates", &ORDERS, diagnostics),
         today,
-        level: choice(fields, "level", &LEVELS, diagnostics).unwrap_or(Level::Error),
+        level: fields.choice("level", &Level::NAMES, diagnostics).unwrap_or(Level::Error),
     }
 }
 
@@ -118,14 +118,4 @@ fn ranks(written: &Value) -> Option<Vec<Rank>> {
     let ranked = written.as_array().filter(|items| items.iter().any(|item| item.as_array().is_some()));
     let rank = |item: &Value| texts(item).map(|written| Rank { labels: Labels::new(&written), written });
     ranked.unwrap_or(std::slice::from_ref(written)).iter().map(rank).collect()
-}
-
-fn choice<T: Copy>(fields: Fields<'_>, key: &str, choices: &[(&str, T)], diagnostics: &mut Diagnostics) -> Option<T> {
-    let name = fields.text(key, diagnostics)?;
-    let found = choices.iter().find(|(known, _)| *known == name).map(|(_, chosen)| *chosen);
-    if found.is_none() {
-        let problem = Problem::unknown(&format!("`{key}` value"), &name, choices.iter().map(|(known, _)| *known));
-        diagnostics.error(Location::value(fields.get(key)?), problem);
-    }
-    found
 }

@@ -10,18 +10,20 @@ use crate::expr::{Binder, DEEPEST_LET, Expr, MOST_LETS, NoField, Scope, Selector
 use crate::json::path::{self, Step};
 use crate::json::{Types, Value};
 
-const KEYS: [&str; 10] = ["id", "at", "let", "when", "assert", "field", "hint", "message", "suggest", "level"];
+const KEYS: [&str; 11] = ["id", "tool", "at", "let", "when", "assert", "field", "hint", "message", "suggest", "level"];
 
 pub(in crate::checks) fn compile(written: &[Value], compiler: &mut Compiler<'_, '_>) -> Vec<Arc<dyn Check>> {
     let mut ids = foldhash::HashSet::default();
     let mut rules = Vec::new();
     for value in written {
-        let Some(rule) = compile_rule(value, compiler) else { continue };
-        if !ids.insert(rule.id.clone()) {
-            let problem = Problem::new(format!("two rules have the id `{}`", rule.id));
-            compiler.diagnostics.error(Location::value(&value["id"]), problem);
+        let id = &value["id"];
+        let name = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
+        if *id != Value::Null && !ids.insert(name.clone()) {
+            compiler.diagnostics.error(Location::value(id), Problem::new(format!("two rules have the id `{name}`")));
         }
-        rules.push(rule);
+        if compiler.audience.includes(value) {
+            rules.extend(compile_rule(value, compiler));
+        }
     }
     if rules.is_empty() { Vec::new() } else { vec![Arc::new(Rules(rules))] }
 }
@@ -41,15 +43,7 @@ fn compile_rule(value: &Value, compiler: &mut Compiler<'_, '_>) -> Option<Rule> 
     let mut template = |text, name| Binder::new(&scope, text, diagnostics).template(name);
     let message = fields.get("message").and_then(|text| template(text, "message"));
     let suggest: Vec<_> = fields.one_or_more("suggest").iter().filter_map(|text| template(text, "suggest")).collect();
-    let level = match fields.text("level", diagnostics).as_deref() {
-        None | Some("error") => Level::Error,
-        Some("warning") => Level::Warning,
-        Some(unknown) => {
-            diagnostics
-                .error(Location::value(&value["level"]), Problem::unknown("level", unknown, ["error", "warning"]));
-            Level::Error
-        }
-    };
+    let level = fields.choice("level", &Level::NAMES, diagnostics).unwrap_or(Level::Error);
     let mut condition = |key| Some(Binder::new(&scope, fields.get(key)?, diagnostics).expression(Types::BOOLEAN)?.0);
     let when = condition("when");
     let assert = condition("assert")?;

@@ -35,6 +35,7 @@ impl Check for Rules {
     fn run(&self, subject: &Subject<'_>, findings: &mut Findings) {
         let mut env = Env::new(subject.tape, subject.bindings, subject.limits.fuel(subject.tape.source.len()));
         env.failed_nodes = subject.failed_nodes;
+        env.history = subject.history;
         // Wording has a budget of its own, so that it never changes a verdict.
         let mut wording_left = env.fuel;
         for rule in self.0.iter().filter(|rule| !rule.reads_root || subject.has_arrived(0)) {
@@ -91,6 +92,11 @@ impl Rule {
     /// The expressions that its verdict depends on.
     pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
         self.when.iter().chain([&self.assert])
+    }
+
+    /// Those, and the expressions in its wording.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.conditions().chain(self.message.iter().chain(&self.suggest).flat_map(Template::expressions))
     }
 
     /// Whether it is sure to fail where `self` is this value. It must read nothing else of the reply.

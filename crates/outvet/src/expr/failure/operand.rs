@@ -204,7 +204,7 @@ impl<'a> Describer<'_, 'a> {
             Val::Absent => self.say("operand_missing", &[]),
             Val::Node(node) => self.env.tape.excerpt(*node),
             Val::List(items) if items.len() > LONGEST_VALUE => "[…]".to_owned(),
-            Val::List(_) | Val::Map(_) => {
+            Val::List(_) | Val::Map(_) | Val::Call(_) => {
                 self.env.display(value).map_or_else(|_| "…".to_owned(), |text| shorten(&text, LONGEST_VALUE).into())
             }
             _ => self.env.brief(value),

@@ -42,6 +42,7 @@ pub(super) fn length<'a>(env: &mut Env<'a>, value: &Val<'a>) -> Outcome<usize> {
         Val::List(items) => items.len(),
         Val::Map(members) => members.len(),
         Val::Table(table) => table.entries.len(),
+        Val::Call(_) => crate::expr::EarlierCall::FIELDS.len(),
         Val::Node(node) => {
             env.require_whole(*node)?;
             env.tape.len(*node)
