@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the Python package and the gateway that scripts/build.sh has built. Arguments go to pytest.
+# Tests the Python package, the gateway and the MCP proxy that scripts/build.sh has built. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

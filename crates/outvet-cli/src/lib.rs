@@ -52,6 +52,8 @@ enum Command {
     Eval(commands::eval::Arguments),
     /// Serve the gateway and the playground
     Serve(commands::serve::Arguments),
+    /// Check the tool calls that go to an MCP server
+    Mcp(commands::mcp::Arguments),
     /// Write a starter contract
     Init(commands::init::Arguments),
 }
@@ -77,6 +79,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
         Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),
         Command::Serve(arguments) => commands::serve::main(&arguments, &params),
+        Command::Mcp(arguments) => commands::mcp::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),
     };
     finished.unwrap_or_else(|failure| output.fail(&failure)) as u8

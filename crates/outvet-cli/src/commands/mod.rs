@@ -2,6 +2,7 @@ pub mod audit;
 pub mod check;
 pub mod eval;
 pub mod init;
+pub mod mcp;
 pub mod prompt;
 pub mod run;
 pub mod schema;

@@ -38,7 +38,7 @@ pub struct Arguments {
     checking: Checking,
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let whole = match text.trim_start_matches(':').parse::<u16>() {
         Ok(port) => format!("127.0.0.1:{port}"),
         Err(_) => text.to_owned(),
@@ -46,16 +46,19 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     whole.to_socket_addrs().ok().and_then(|all| all.min()).ok_or("write HOST:PORT, such as 127.0.0.1:8080")
 }
 
+/// The key that clients have to send.
+pub fn api_key() -> Result<Option<String>, Failure> {
+    match std::env::var_os("OUTVET_API_KEY").map(|key| key.to_string_lossy().trim().to_owned()) {
+        Some(key) if key.is_empty() => Err(Failure::usage("OUTVET_API_KEY is empty; give it a key or unset it")),
+        key => Ok(key),
+    }
+}
+
 pub fn main(arguments: &Arguments, params: &Params) -> Result<Exit, Failure> {
     if params.are_given() {
         return Err(Failure::usage("each request brings its own parameters, so `serve` takes none"));
     }
-    let api_key = match std::env::var_os("OUTVET_API_KEY").map(|key| key.to_string_lossy().trim().to_owned()) {
-        Some(key) if key.is_empty() => {
-            return Err(Failure::usage("OUTVET_API_KEY is empty; give it a key or unset it"));
-        }
-        key => key,
-    };
+    let api_key = api_key()?;
     let checking = arguments.checking.clone();
     let attempts = arguments.attempts;
     let adjust = move |contract: &Contract| match attempts {
