@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, Weak};
 use std::time::{Duration, SystemTime};
 
@@ -35,7 +36,11 @@ pub struct Served {
     /// What is wrong with the files as they are now.
     pub error: Option<String>,
     stamps: Stamps,
+    /// No two loads have the same.
+    version: u64,
 }
+
+static LOADS: AtomicU64 = AtomicU64::new(0);
 
 pub struct Contracts(RwLock<BTreeMap<PathBuf, Served>>);
 
@@ -73,11 +78,14 @@ impl Contracts {
     }
 
     pub fn named(&self, name: &str) -> Result<Contract, Refusal> {
-        let found = {
-            let all = self.all();
-            let mut working = all.values().flat_map(|served| &served.working);
-            working.find(|contract| contract.name() == name).cloned()
-        };
+        Ok(self.named_with_version(name)?.0)
+    }
+
+    pub fn named_with_version(&self, name: &str) -> Result<(Contract, u64), Refusal> {
+        let found = self.all().values().find_map(|served| {
+            let contract = served.working.as_ref().filter(|contract| contract.name() == name)?;
+            Some((contract.clone(), served.version))
+        });
         found.ok_or_else(|| {
             let message = format!("no contract is named `{name:.80}`; there are: {}", self.names().join(", "));
             Refusal::new(StatusCode::NOT_FOUND, "unknown_contract", message)
@@ -117,6 +125,7 @@ impl Contracts {
             StartError::Other(message) => message.clone(),
         });
         served.working = Some(loaded?);
+        served.version = LOADS.fetch_add(1, Ordering::Relaxed);
         Ok(())
     }
 
@@ -169,11 +178,12 @@ pub async fn list(State(gateway): Shared) -> Response {
     let describe = |(path, Served { working, error, .. }): (&PathBuf, &Served)| {
         let contract = working.as_ref();
         let params = contract.into_iter().flat_map(Contract::param_names).map(Value::from).collect::<Vec<_>>();
+        let schema = contract.filter(|contract| contract.has_schema()).map(Contract::wire_schema);
         let members = [
             ("name", contract.map_or(Value::Null, |contract| contract.name().into())),
             ("file", path.file_name().unwrap_or_default().to_string_lossy().as_ref().into()),
             ("params", params.into()),
-            ("schema", contract.map_or(Value::Null, |contract| contract.wire_schema().clone())),
+            ("schema", schema.cloned().unwrap_or_default()),
             ("error", error.as_deref().map_or(Value::Null, Value::from)),
         ];
         Value::Object(members.into_iter().collect())

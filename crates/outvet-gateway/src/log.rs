@@ -1,6 +1,6 @@
 //! JSON lines on standard error, which hold no prompt or reply, and the replies themselves where they are asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,6 +14,8 @@ use outvet::{Contract, Finish, Profile, Report, Usage, Value, internal};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::cache::FROM_REQUEST;
+use crate::metrics::Metrics;
 use crate::{Gateway, Shared};
 
 /// What nginx logs for a client that hung up.
@@ -44,11 +46,27 @@ pub struct LogFields {
     pub errors: BTreeSet<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// How many calls each rule refused.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub refused_calls: BTreeMap<String, usize>,
 }
 
 impl LogFields {
-    pub fn with_errors<'r>(self, reports: impl IntoIterator<Item = &'r Report>) -> Self {
-        Self { errors: reports.into_iter().flat_map(|report| &report.errors).map(|issue| issue.kind).collect(), ..self }
+    /// Notes a checked reply, here and in the metrics.
+    pub fn count_check(&mut self, metrics: &Metrics, report: &Report) {
+        metrics.count_check(&self.contract, report);
+        self.errors.extend(report.errors.iter().map(|issue| issue.kind));
+    }
+
+    /// Notes a refused call, here and in the metrics. The ids of a request's own rules would make labels unbounded.
+    pub fn count_refused_call(&mut self, metrics: &Metrics, report: &Report) {
+        let is_served = self.contract != FROM_REQUEST;
+        let issues = report.errors.iter().chain(&report.review);
+        let rules: BTreeSet<&str> = issues.map(|issue| if is_served { issue.code() } else { issue.kind }).collect();
+        for rule in rules {
+            metrics.count_refused_call(&self.contract, rule);
+            *self.refused_calls.entry(rule.to_owned()).or_default() += 1;
+        }
     }
 
     pub fn attach(self, mut response: Response) -> Response {

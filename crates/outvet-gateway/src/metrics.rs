@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use outvet::{Report, RunResult};
+use outvet::{Report, Usage};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -29,6 +29,8 @@ pub struct Metrics {
     checks: Counters,
     errors: Counters,
     tokens: Counters,
+    released_calls: Counters,
+    refused_calls: Counters,
 }
 
 /// The encoder writes values as they are, and a contract's name may have any character.
@@ -49,13 +51,27 @@ impl Default for Metrics {
         let checks = counters("checks", "Replies that were checked, by the stage that they reached");
         let errors = counters("errors", "Errors in replies");
         let tokens = counters("tokens", "Tokens of runs");
+        let released_calls = counters("released_calls", "Calls of tools that passed and went to a client");
+        let refused_calls = counters("refused_calls", "Calls of tools that were refused, once for each rule");
         let seconds = Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 3.0, 13)));
         let attempts = Histograms::new_with_constructor(|| Histogram::new([1.0, 2.0, 3.0, 5.0, 10.0]));
         let in_flight = Gauge::default();
         registry.register("request_seconds", "Time until the response starts", seconds.clone());
         registry.register("attempts", "Attempts of a run", attempts.clone());
         registry.register("in_flight", "Requests that count against the limit", in_flight.clone());
-        Self { registry, requests, seconds, in_flight, runs, attempts, checks, errors, tokens }
+        Self {
+            registry,
+            requests,
+            seconds,
+            in_flight,
+            runs,
+            attempts,
+            checks,
+            errors,
+            tokens,
+            released_calls,
+            refused_calls,
+        }
     }
 }
 
@@ -72,13 +88,18 @@ impl Metrics {
         }
     }
 
-    pub fn count_run(&self, contract: &str, outcome: &str, result: &RunResult) {
+    pub fn count_released_calls(&self, contract: &str, count: usize) {
+        self.released_calls.get_or_create(&labels([("contract", contract)])).inc_by(count as u64);
+    }
+
+    pub fn count_refused_call(&self, contract: &str, rule: &str) {
+        self.refused_calls.get_or_create(&labels([("contract", contract), ("rule", rule)])).inc();
+    }
+
+    pub fn count_run(&self, contract: &str, outcome: &str, attempts: usize, usage: Usage) {
         self.runs.get_or_create(&labels([("contract", contract), ("outcome", outcome)])).inc();
-        self.attempts.get_or_create(&labels([("contract", contract)])).observe(result.attempts.len() as f64);
-        for attempt in &result.attempts {
-            self.count_check(contract, &attempt.report);
-        }
-        for (kind, count) in [("input", result.usage.input_tokens), ("output", result.usage.output_tokens)] {
+        self.attempts.get_or_create(&labels([("contract", contract)])).observe(attempts as f64);
+        for (kind, count) in [("input", usage.input_tokens), ("output", usage.output_tokens)] {
             self.tokens.get_or_create(&labels([("contract", contract), ("kind", kind)])).inc_by(count);
         }
     }

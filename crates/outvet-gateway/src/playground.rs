@@ -240,7 +240,10 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
         };
         let result = client.run_observed(&contract, question, observe).await;
         if let Ok(result) = &result {
-            gateway.metrics.count_run(FROM_REQUEST, result.outcome.as_str(), result);
+            gateway.metrics.count_run(FROM_REQUEST, result.outcome.as_str(), result.attempts.len(), result.usage);
+            for attempt in &result.attempts {
+                gateway.metrics.count_check(FROM_REQUEST, &attempt.report);
+            }
         }
         let value = result
             .map_err(|error| error.to_string())

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::Options;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Budget {
+pub struct Budget {
     tokens: Option<u64>,
     time: Option<Duration>,
     started: Instant,
@@ -25,10 +25,13 @@ impl Budget {
 
     /// The most output tokens that the next reply may have, or why there is to be none.
     pub fn tokens_left(&self, attempts: &[Attempt]) -> Result<Option<u64>, String> {
-        let Some(tokens) = self.tokens else { return Ok(None) };
         // The next request holds the last one and its reply.
-        let spent =
-            attempts.iter().chain(attempts.last()).map(|attempt| total(attempt.usage)).fold(0, u64::saturating_add);
+        self.tokens_left_after(attempts.iter().chain(attempts.last()).map(|attempt| attempt.usage))
+    }
+
+    pub fn tokens_left_after(&self, usages: impl IntoIterator<Item = Usage>) -> Result<Option<u64>, String> {
+        let Some(tokens) = self.tokens else { return Ok(None) };
+        let spent = usages.into_iter().map(total).fold(0, u64::saturating_add);
         match tokens.saturating_sub(spent) {
             0 => Err(format!("the budget of {tokens} tokens does not cover another attempt")),
             tokens_left => Ok(Some(tokens_left)),

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::{Stream, StreamExt};
 use reqwest::Response;
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 
 use crate::Options;
 use crate::api::{Answer, Api, Chat, Ollama, Partial, ollama, rejection};
@@ -78,20 +79,7 @@ impl Exchange<'_> {
         if status.is_success() && content_type.starts_with("application/x-ndjson") {
             return Reader { api: self.api, partial, relay }.read_lines(self.chunks(response)).await;
         }
-        let bytes = self.read_whole(&mut response).await;
-        if !status.is_success() {
-            // The status decides, even if the body was lost.
-            return Err(with_retry_advice(
-                self.rejected(status.as_u16(), &bytes.unwrap_or_default()),
-                response.headers(),
-            ));
-        }
-        let bytes = bytes?;
-        let body = serde_json::from_slice(&bytes).map_err(|_| {
-            // A web server may answer any path that it lacks with its front page.
-            let cause = if self.api.is(&Ollama) { Cause::Route } else { Cause::Transient(None) };
-            Failure::new(cause, format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
-        })?;
+        let (body, bytes) = self.read_json(&mut response).await?;
         if self.options.opening.is_some() && self.options.has_tools() && self.api.calls_tools(&body) {
             partial.tool_turn = Some(body);
             return Err(Failure::permanent("the model called a tool"));
@@ -105,6 +93,39 @@ impl Exchange<'_> {
         // The whole reply is here, so there is nothing to abort.
         _ = relay.push(&answer.reply.text);
         Ok(answer)
+    }
+
+    /// The body of an answer, for the gateway to read. An error in its place is a failure.
+    pub async fn post_for_body(&self, body: String) -> Result<Value, Failure> {
+        let mut response = self.send(body).await?;
+        let (body, _) = self.read_json(&mut response).await?;
+        if !body["error"].is_null() {
+            return Err(with_retry_advice(rejection::classify(None, &body), response.headers()));
+        }
+        if !self.api.is_own_body(&body) {
+            return Err(Failure::transient(format!("the answer is not one of {}", self.api.name())));
+        }
+        Ok(body)
+    }
+
+    /// The body of a success, and its bytes.
+    async fn read_json(&self, response: &mut Response) -> Result<(Value, Vec<u8>), Failure> {
+        let status = response.status();
+        let bytes = self.read_whole(response).await;
+        if !status.is_success() {
+            // The status decides, even if the body was lost.
+            return Err(with_retry_advice(
+                self.rejected(status.as_u16(), &bytes.unwrap_or_default()),
+                response.headers(),
+            ));
+        }
+        let bytes = bytes?;
+        let body = serde_json::from_slice(&bytes).map_err(|_| {
+            // A web server may answer any path that it lacks with its front page.
+            let cause = if self.api.is(&Ollama) { Cause::Route } else { Cause::Transient(None) };
+            Failure::new(cause, format!("the answer is not JSON: {}", String::from_utf8_lossy(&bytes)))
+        })?;
+        Ok((body, bytes))
     }
 
     fn rejected(&self, status: u16, bytes: &[u8]) -> Failure {

@@ -22,7 +22,7 @@ use crate::http::{Exchange, Pool};
 use crate::route::Route;
 
 /// A provider that asks for a longer wait is treated as down.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// Every API takes a cap on output tokens between these two.
 const SMALLEST_CAP: u64 = 16;
@@ -374,7 +374,7 @@ impl Model for Session {
     }
 }
 
-fn backoff(retries: usize) -> ExponentialBackoff {
+pub(crate) fn backoff(retries: usize) -> ExponentialBackoff {
     let waits = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500));
     waits.with_max_delay(Duration::from_secs(8)).with_jitter().with_max_times(retries).build()
 }

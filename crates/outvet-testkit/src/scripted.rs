@@ -106,6 +106,16 @@ impl Scripted {
     /// The last step answers every request beyond the script.
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
         let steps: Vec<Step> = steps.into_iter().collect();
+        Self::serve(true, move |turn, _| steps[turn.min(steps.len() - 1)].clone())
+    }
+
+    /// Answers each request with a function of it, and keeps none.
+    pub fn answering(answer: impl Fn(&Received) -> Step + Send + Sync + 'static) -> Self {
+        Self::serve(false, move |_, request| answer(request))
+    }
+
+    fn serve(keeps_requests: bool, step_for: impl Fn(usize, &Received) -> Step + Send + Sync + 'static) -> Self {
+        let step_for = Arc::new(step_for);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -116,11 +126,15 @@ impl Scripted {
         let closed = server.closed.clone();
         std::thread::spawn(move || {
             for (turn, stream) in listener.incoming().flatten().enumerate() {
-                let step = steps[turn.min(steps.len() - 1)].clone();
+                let step_for = step_for.clone();
                 let received = received.clone();
                 let closed = closed.clone();
                 std::thread::spawn(move || {
-                    _ = answer(stream, &step, &received);
+                    _ = answer(stream, |request| {
+                        let step = step_for(turn, &request);
+                        received.lock().unwrap().extend(keeps_requests.then_some(request));
+                        step
+                    });
                     closed.fetch_add(1, Ordering::SeqCst);
                 });
             }
@@ -138,7 +152,7 @@ impl Scripted {
     }
 }
 
-fn answer(mut stream: TcpStream, step: &Step, received: &Mutex<Vec<Received>>) -> std::io::Result<()> {
+fn answer(mut stream: TcpStream, step_for: impl FnOnce(Received) -> Step) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
     let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let pairs = head.iter().filter_map(|line| line.split_once(": "));
@@ -147,12 +161,7 @@ fn answer(mut stream: TcpStream, step: &Step, received: &Mutex<Vec<Received>>) -
     reader.read_exact(&mut body)?;
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
     let text = String::from_utf8_lossy(&body).into_owned();
-    received.lock().unwrap().push(Received {
-        path,
-        headers,
-        body: serde_json::from_str(&text).unwrap_or_default(),
-        text,
-    });
+    let step = step_for(Received { path, headers, body: serde_json::from_str(&text).unwrap_or_default(), text });
     if step.ending == Ending::Silent {
         return reader.read_to_end(&mut Vec::new()).map(drop);
     }

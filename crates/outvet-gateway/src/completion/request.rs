@@ -1,9 +1,9 @@
 //! Reads a request of either API: what it is held to, and what goes upstream.
 
 use axum::http::HeaderMap;
-use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation};
+use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation, internal};
 use outvet_providers::Client;
-use outvet_providers::forward::{BadRequest, Responses, ServedApi};
+use outvet_providers::forward::{self, BadRequest, Responses, ServedApi};
 
 use crate::Gateway;
 use crate::cache::{self, Chosen, FROM_REQUEST};
@@ -44,6 +44,22 @@ pub struct Request {
     pub params: Value,
     contract: Value,
     sources: Value,
+}
+
+/// What a request is held to.
+pub struct Terms {
+    /// The name of a served contract.
+    pub label: String,
+    pub held_to: HeldTo,
+}
+
+pub enum HeldTo {
+    Answer(Contract),
+    /// A contract with `tools`. Without a schema from it or from the request, any final answer is passed on.
+    Calls {
+        calls: Contract,
+        answer: Option<Contract>,
+    },
 }
 
 pub struct Prepared {
@@ -117,7 +133,7 @@ impl Request {
     }
 
     /// Nothing for a request that is to pass through.
-    pub fn contract<A: ServedApi>(&self, gateway: &Gateway) -> Result<Option<Chosen>, Refusal> {
+    pub fn terms<A: ServedApi>(&self, gateway: &Gateway) -> Result<Option<Terms>, Refusal> {
         let compile = |format: &Value| {
             let contract = gateway.cache.get(format["name"].as_str().unwrap_or("reply"), format["schema"].to_string());
             contract.map(|contract| (gateway.config.adjust)(&contract))
@@ -125,33 +141,77 @@ impl Request {
         let own = A::read_format(&self.body)?.map(compile).transpose()?;
         let own = own.map(|schema| self.with_turns::<A>(schema)).transpose()?;
         if self.contract == Value::Null {
-            return Ok(own.map(|contract| Chosen { contract, label: FROM_REQUEST.to_owned() }));
+            return Ok(own.map(|schema| Terms { label: FROM_REQUEST.to_owned(), held_to: HeldTo::Answer(schema) }));
         }
-        let Chosen { contract, label } = gateway.choose(&self.contract)?;
+        let Chosen { contract, label } = gateway.choose(&self.contract, &self.body["tools"])?;
         let contract = cache::with_sources(cache::bind(&contract, &self.params)?, &self.sources)?;
-        let contract = self.with_turns::<A>(contract)?;
-        let contract = match own {
-            Some(schema) => with_schema(&contract, &schema)?,
-            None => contract,
+        if !contract.has_schema() {
+            return Ok(Some(Terms { label, held_to: HeldTo::Calls { calls: contract, answer: own } }));
+        }
+        let mut answer = self.with_turns::<A>(contract.clone())?;
+        if let Some(schema) = own {
+            answer = with_schema(&answer, &schema)?;
+        }
+        let held_to = if contract.has_tools() {
+            HeldTo::Calls { calls: contract, answer: Some(answer) }
+        } else {
+            HeldTo::Answer(answer)
         };
-        Ok(Some(Chosen { contract, label }))
+        Ok(Some(Terms { label, held_to }))
     }
 
-    /// Takes the sources from the client's own turns, which a run does not see if they go upstream as they are.
+    /// The client's turns, after its instructions.
+    pub fn conversation<A: ServedApi>(&self) -> Result<Conversation, Refusal> {
+        let turns = A::read_turns(&self.body)?;
+        let mut messages = Vec::from_iter(turns.instructions.as_deref().map(|text| Message::new(Role::System, text)));
+        messages.extend(turns.messages(turns.all.len())?);
+        let mut conversation = Conversation::from(messages);
+        conversation.previous_response_id = self.body["previous_response_id"].as_str().map(str::to_owned);
+        Ok(conversation)
+    }
+
+    /// Adds turns in the API's own form, which the upstream is then sent too.
+    pub fn add_turns<A: ServedApi>(&mut self, more: Vec<serde_json::Value>) -> Result<(), Refusal> {
+        let mut turns = A::read_turns(&self.body)?.all.into_owned();
+        turns.extend(more.into_iter().map(Value::from));
+        if let Value::Object(body) = &mut self.body {
+            body.insert(A::TURNS, turns);
+        }
+        Ok(())
+    }
+
+    pub fn require_one_choice(&self) -> Result<(), Refusal> {
+        if self.whole_number(&["n"])?.is_some_and(|choices| choices != 1) {
+            return Err(Refusal::invalid("n", "the gateway checks one choice; leave `n` out"));
+        }
+        Ok(())
+    }
+
+    /// The request as it came, for an upstream of the same API that is to answer in one piece.
+    pub fn unstreamed(&self, client: &Client) -> Result<serde_json::Value, Refusal> {
+        let mut body = to_serde(&self.body)?;
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|name, _| name != "stream" && name != "stream_options");
+            let model = forward::model(client);
+            if !model.is_empty() {
+                fields.insert("model".to_owned(), model.into());
+            }
+        }
+        Ok(body)
+    }
+
+    /// Takes the sources and the history from the client's own turns, which a run does not see if they go upstream as they are.
     fn with_turns<A: ServedApi>(&self, contract: Contract) -> Result<Contract, Refusal> {
-        if contract.source_names().next().is_none() {
+        if contract.source_names().next().is_none() && !internal::reads_history(&contract) {
             return Ok(contract);
         }
-        let turns = A::read_turns(&self.body)?;
-        Ok(contract.with_conversation(&turns.messages(turns.all.len())?.into())?)
+        Ok(contract.with_conversation(&self.conversation::<A>()?)?)
     }
 
     pub fn prepare<A: ServedApi>(&self, client: &Client) -> Result<Prepared, Refusal> {
         let body = &self.body;
         let is_same_api = A::is_spoken_by(client);
-        if self.whole_number(&["n"])?.is_some_and(|choices| choices != 1) {
-            return Err(Refusal::invalid("n", "the gateway checks one choice; leave `n` out"));
-        }
+        self.require_one_choice()?;
         let OtherFields { mut extra, ignored } = self.other_fields::<A>(client)?;
         let store = body["store"].as_bool().or((!A::STORES_BY_DEFAULT).then_some(false));
         let turns = A::read_turns(body)?;

@@ -1,6 +1,9 @@
 //! The gateway over HTTP, in front of scripted servers. The Python tests beside these use the SDKs and a browser.
 
+mod calling;
+mod calls;
 mod connections;
+mod conversations;
 mod evidence;
 mod fallback;
 mod playground;

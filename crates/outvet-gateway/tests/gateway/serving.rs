@@ -3,7 +3,9 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use outvet::Contract;
@@ -27,6 +29,8 @@ pub struct Setup {
     /// For a request's headers, and for its body.
     pub read_time: Option<Duration>,
     pub upstream_time: Option<Duration>,
+    /// One, unless it is given.
+    pub max_concurrent: Option<u32>,
 }
 
 impl Setup {
@@ -52,7 +56,7 @@ async fn gateway_process() {
         upstream: Upstream::hosted(Client::with_options(&setup.model, options).unwrap()),
         api_key: None,
         max_body_bytes: 1 << 20,
-        max_concurrent: 1,
+        max_concurrent: setup.max_concurrent.unwrap_or(1),
         reply_folder: None,
         adjust: Box::new(Contract::clone),
     };
@@ -64,13 +68,16 @@ pub struct Gateway {
     pub upstream: Scripted,
     pub folder: TempDir,
     process: Child,
-    log: BufReader<ChildStderr>,
+    log: Mutex<Receiver<String>>,
     address: String,
 }
 
 impl Gateway {
     pub fn start(setup: Setup, script: impl IntoIterator<Item = Step>) -> Self {
-        let upstream = Scripted::start(script);
+        Self::in_front_of(setup, Scripted::start(script))
+    }
+
+    pub fn in_front_of(setup: Setup, upstream: Scripted) -> Self {
         let folder = TempDir::new().unwrap();
         for (name, text) in &setup.files {
             std::fs::write(folder.path().join(name), text).unwrap();
@@ -83,7 +90,11 @@ impl Gateway {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let log = BufReader::new(process.stderr.take().unwrap());
+        // A full pipe would stop the gateway.
+        let (sender, log) = mpsc::channel();
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines();
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let log = Mutex::new(log);
         let mut gateway = Self { upstream, folder, process, log, address: String::new() };
         gateway.address = gateway.next_event("listening")["url"].as_str().unwrap().replace("http://", "");
         gateway
@@ -91,7 +102,7 @@ impl Gateway {
 
     /// Reads the log up to the next event of this name.
     pub fn next_event(&mut self, name: &str) -> Value {
-        for line in self.log.by_ref().lines().map(Result::unwrap) {
+        for line in self.log.get_mut().unwrap().iter() {
             match serde_json::from_str::<Value>(&line) {
                 Ok(event) if event["event"] == name => return event,
                 _ => println!("{line}"),

@@ -8,6 +8,7 @@ use super::body::without_nulls;
 use super::openai_request::{self, FormatFields};
 use super::part::{Part, Source, parts};
 use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, unix_time, with_members};
+use super::served_calls::ServedCalls;
 use super::{
     Answer, Api, Asked, Call, Dialect, Format, Partial, Target, first_choice, has_any, items, rejection, text_of,
     text_piece, turns, usage_in,
@@ -221,7 +222,6 @@ impl ServedApi for Chat {
     }
 
     fn write_answer(answer: &CheckedAnswer<'_>, _: &outvet::Value) -> Value {
-        let Usage { input_tokens, output_tokens, cached_tokens, reasoning_tokens, .. } = answer.usage;
         let message = json!({"role": "assistant", "content": answer.text, "refusal": null});
         json!({
             "id": new_id("chatcmpl-"),
@@ -229,13 +229,7 @@ impl ServedApi for Chat {
             "created": unix_time(),
             "model": answer.model,
             "choices": [{"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"}],
-            "usage": without_nulls(json!({
-                "prompt_tokens": input_tokens,
-                "completion_tokens": output_tokens,
-                "total_tokens": input_tokens.saturating_add(output_tokens),
-                "prompt_tokens_details": (cached_tokens > 0).then(|| json!({"cached_tokens": cached_tokens})),
-                "completion_tokens_details": (reasoning_tokens > 0).then(|| json!({"reasoning_tokens": reasoning_tokens})),
-            })),
+            "usage": Self::write_usage(answer.usage),
         })
     }
 

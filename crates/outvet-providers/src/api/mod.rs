@@ -7,6 +7,7 @@ pub(crate) mod anthropic;
 mod body;
 mod call;
 pub(crate) mod chat;
+mod chat_calls;
 pub(crate) mod gemini;
 pub(crate) mod ollama;
 mod openai_request;
@@ -14,7 +15,9 @@ pub(crate) mod part;
 pub(crate) mod rejection;
 mod response;
 pub(crate) mod responses;
+mod responses_calls;
 pub(crate) mod served;
+pub(crate) mod served_calls;
 pub(crate) mod turns;
 
 use outvet::internal::NativeApi;

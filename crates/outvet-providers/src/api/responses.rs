@@ -8,6 +8,7 @@ use super::body::without_nulls;
 use super::openai_request::{self, FormatFields};
 use super::part::{Part, Source, parts};
 use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, unix_time, with_members};
+use super::served_calls::ServedCalls;
 use super::{
     Answer, Api, Call, Dialect, Format, Partial, Target, has_any, items, rejection, text_of, turns, unfinished,
     usage_in,
@@ -236,7 +237,6 @@ impl ServedApi for Responses {
     }
 
     fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value {
-        let Usage { input_tokens, output_tokens, cached_tokens, reasoning_tokens, .. } = answer.usage;
         let echo = |name: &str, default: Value| {
             request.get(name).and_then(|own| serde_json::to_value(own).ok()).unwrap_or(default)
         };
@@ -258,13 +258,7 @@ impl ServedApi for Responses {
             "tool_choice": echo("tool_choice", "auto".into()),
             "tools": echo("tools", json!([])),
             "top_p": echo("top_p", Value::Null),
-            "usage": {
-                "input_tokens": input_tokens,
-                "input_tokens_details": {"cached_tokens": cached_tokens, "cache_write_tokens": 0},
-                "output_tokens": output_tokens,
-                "output_tokens_details": {"reasoning_tokens": reasoning_tokens},
-                "total_tokens": input_tokens.saturating_add(output_tokens),
-            },
+            "usage": Self::write_usage(answer.usage),
         })
     }
 
@@ -285,22 +279,13 @@ impl ServedApi for Responses {
         let mut events = vec![("created", started.clone()), ("in_progress", started)];
         for (index, item) in body["output"].as_array().into_iter().flatten().enumerate() {
             let at = |fields| with_members(&json!({"item_id": item["id"], "output_index": index}), fields);
-            let part = &item["content"][0];
             let arguments = &item["arguments"];
             let (blank, filling) = match item["type"].as_str() {
-                Some("message") if part.is_null() => (json!({"status": "in_progress"}), Vec::new()),
-                Some("message") => (
-                    json!({"status": "in_progress", "content": []}),
-                    vec![
-                        (
-                            "content_part.added",
-                            at(json!({"content_index": 0, "part": with_members(part, json!({"text": ""}))})),
-                        ),
-                        ("output_text.delta", at(json!({"content_index": 0, "delta": part["text"], "logprobs": []}))),
-                        ("output_text.done", at(json!({"content_index": 0, "text": part["text"], "logprobs": []}))),
-                        ("content_part.done", at(json!({"content_index": 0, "part": part}))),
-                    ],
-                ),
+                Some("message") => {
+                    let filling = items(&item["content"]).enumerate().flat_map(part_events);
+                    let filling = filling.map(|(name, fields)| (name, at(fields))).collect();
+                    (json!({"status": "in_progress", "content": []}), filling)
+                }
                 Some("function_call") => (
                     json!({"status": "in_progress", "arguments": ""}),
                     vec![
@@ -322,6 +307,20 @@ impl ServedApi for Responses {
         };
         events.into_iter().enumerate().map(write).collect()
     }
+}
+
+/// The events that bring one part of a message.
+fn part_events((index, part): (usize, &Value)) -> [(&'static str, Value); 4] {
+    let (field, delta, done) = match part["type"].as_str() {
+        Some("refusal") => ("refusal", "refusal.delta", "refusal.done"),
+        _ => ("text", "output_text.delta", "output_text.done"),
+    };
+    [
+        ("content_part.added", json!({"content_index": index, "part": with_members(part, json!({field: ""}))})),
+        (delta, json!({"content_index": index, "delta": part[field], "logprobs": []})),
+        (done, json!({"content_index": index, field: part[field], "logprobs": []})),
+        ("content_part.done", json!({"content_index": index, "part": part})),
+    ]
 }
 
 /// A client sends these items back, or names them by id, and OpenAI refuses a `reasoning` item without the one that

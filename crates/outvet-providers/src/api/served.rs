@@ -7,13 +7,14 @@ use std::time::SystemTime;
 use outvet::{Conversation, Message, Usage};
 use serde_json::Value;
 
+use super::served_calls::ServedCalls;
 use crate::Client;
 
 /// Tells the operator which model prefix goes with which of the served APIs.
 pub const API_PREFIXES: &str = "`openai:` is Responses, and `openai-chat:` is Chat Completions";
 
 /// An API in which the gateway takes requests. A request is an `outvet::Value`, which keeps a schema's numbers exact.
-pub trait ServedApi: 'static {
+pub trait ServedApi: ServedCalls + 'static {
     /// Whether a request that does not mention `store` lets the provider store the response.
     const STORES_BY_DEFAULT: bool;
 

@@ -140,6 +140,16 @@ pub fn not_run_feedback(contract: &Contract) -> String {
     contract.engine.language().say("call_not_run", &[])
 }
 
+/// The result for a good call that the gateway holds, and delivers once the others of its turn are corrected.
+pub fn held_feedback(contract: &Contract) -> String {
+    contract.engine.language().say("call_held", &[])
+}
+
+/// Whether the rules of the final answer read `messages` or `calls`.
+pub fn reads_history(contract: &Contract) -> bool {
+    contract.engine.compiled.reads_history()
+}
+
 /// The tools that a request's body defines, with exact numbers. A plain list of messages has none.
 pub fn tools_of_request(json: &str) -> Result<Option<Value>, Error> {
     let json = json.trim_start_matches('\u{feff}').trim_start();
