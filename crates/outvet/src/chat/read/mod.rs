@@ -30,9 +30,15 @@ impl Conversation {
     /// # Ok::<(), outvet::Error>(())
     /// ```
     pub fn read(json: &str) -> Result<Self, Error> {
-        let json = serde_json::from_str(json.trim_start_matches('\u{feff}'));
-        let json = json.map_err(|error| format!("the conversation is not JSON: {error}"));
-        json.and_then(read_conversation).map_err(|message| Error::usage(Problem::new(message)))
+        let json = json.trim_start_matches('\u{feff}');
+        let not_json = |error| format!("the conversation is not JSON: {error}");
+        // A list is split as it is first read, which saves a pass over it.
+        let read = if json.starts_with('[') {
+            serde_json::from_str(json).map_err(not_json).and_then(|turns| read_list(turns, "messages")).map(Self::from)
+        } else {
+            serde_json::from_str(json).map_err(not_json).and_then(read_conversation)
+        };
+        read.map_err(|message| Error::usage(Problem::new(message)))
     }
 }
 
@@ -78,7 +84,10 @@ fn read_turns(json: &RawValue, name: &str) -> Result<Vec<Message>, String> {
     if let Some(prompt) = as_text(json)? {
         return Ok(vec![Message { index: Some(0), ..Message::user(prompt) }]);
     }
-    let turns = as_list(json)?.ok_or_else(|| format!("`{name}` must be a list of messages"))?;
+    read_list(as_list(json)?.ok_or_else(|| format!("`{name}` must be a list of messages"))?, name)
+}
+
+fn read_list(turns: Vec<&RawValue>, name: &str) -> Result<Vec<Message>, String> {
     let mut messages = Vec::with_capacity(turns.len());
     // Gemini and Chat's old `function_call` have no ids, and a result answers the earliest open call of its name.
     let mut open_calls: HashMap<String, VecDeque<String>> = HashMap::new();

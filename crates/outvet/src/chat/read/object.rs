@@ -1,15 +1,19 @@
 //! JSON read one level at a time, so that what lies deeper keeps its exact text.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use indexmap::IndexMap;
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 /// An object without its null members, of which an SDK's dump has many.
 #[derive(Clone, Default)]
-pub(super) struct Object<'j>(IndexMap<String, &'j RawValue>);
+pub(super) struct Object<'j>(Vec<(Cow<'j, str>, &'j RawValue)>);
+
+/// It is borrowed unless it has an escape.
+#[derive(Deserialize)]
+struct Key<'j>(#[serde(borrow)] Cow<'j, str>);
 
 impl<'j> Object<'j> {
     pub fn read(json: &'j RawValue, what: &str) -> Result<Self, String> {
@@ -21,11 +25,8 @@ impl<'j> Object<'j> {
 
     /// Gemini reads each name in snake case too, and its Python SDK dumps them so.
     pub fn get(&self, name: &str) -> Option<&'j RawValue> {
-        let exact = self.0.get(name).copied();
-        if exact.is_some() || !name.contains(char::is_uppercase) {
-            return exact;
-        }
-        self.0.iter().find(|(key, _)| is_named(key, name)).map(|(_, value)| *value)
+        let exact = self.0.iter().find(|(key, _)| key == name);
+        exact.or_else(|| self.0.iter().find(|(key, _)| is_in_snake_case(key, name))).map(|(_, value)| *value)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -59,25 +60,38 @@ impl<'j> Object<'j> {
     /// The keys besides these, unless their values are empty.
     pub fn other_keys<'s>(&'s self, known: &'s [&str]) -> impl Iterator<Item = &'s str> {
         let filled = self.0.iter().filter(|(_, value)| !matches!(value.get(), "[]" | "{}" | "\"\""));
-        filled.map(|(key, _)| key.as_str()).filter(|key| !known.iter().any(|name| is_named(key, name)))
+        let is_known = |key: &str| known.contains(&key) || known.iter().any(|name| is_in_snake_case(key, name));
+        filled.map(|(key, _)| &**key).filter(move |key| !is_known(key))
     }
 
     pub fn keep_only(&mut self, names: &[&str]) {
-        self.0.retain(|key, _| names.contains(&key.as_str()));
+        self.0.retain(|(key, _)| names.contains(&&**key));
     }
 
     /// Its JSON, with the JSON of some members replaced or added.
     pub fn write(&self, changes: &[(&str, &str)]) -> String {
         let kept = self.0.iter().filter(|(key, _)| !changes.iter().any(|(name, _)| name == key));
-        let members = kept.map(|(key, value)| (key.as_str(), value.get())).chain(changes.iter().copied());
-        let members: Vec<_> = members.map(|(key, json)| format!("{}:{json}", serde_json::Value::from(key))).collect();
-        format!("{{{}}}", members.join(","))
+        let members = kept.map(|(key, value)| (&**key, value.get())).chain(changes.iter().copied());
+        let size: usize = members.clone().map(|(key, json)| key.len() + json.len() + "\"\":,".len()).sum();
+        let mut written = String::with_capacity(size + "{}".len());
+        written.push('{');
+        for (index, (key, json)) in members.enumerate() {
+            written.extend((index > 0).then_some(','));
+            if key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+                written.extend(["\"", key, "\":", json]);
+            } else {
+                written.extend([&serde_json::Value::from(key).to_string(), ":", json]);
+            }
+        }
+        written.push('}');
+        written
     }
 }
 
-fn is_named(key: &str, name: &str) -> bool {
-    let in_snake_case = name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
-    key == name || key.chars().eq(in_snake_case)
+/// Whether `key` is how a name in camel case is spelt in snake case.
+fn is_in_snake_case(key: &str, name: &str) -> bool {
+    let spell = |byte: u8| byte.is_ascii_uppercase().then_some(b'_').into_iter().chain([byte.to_ascii_lowercase()]);
+    key.len() > name.len() && key.bytes().eq(name.bytes().flat_map(spell))
 }
 
 pub(super) fn as_text(json: &RawValue) -> Result<Option<String>, String> {
@@ -113,14 +127,16 @@ impl<'j> Visitor<'j> for Members {
 
     /// Readers differ on which of two equal keys counts, so neither does.
     fn visit_map<A: MapAccess<'j>>(self, mut source: A) -> Result<Object<'j>, A::Error> {
-        let mut members = IndexMap::<String, &RawValue>::new();
-        while let Some((key, value)) = source.next_entry::<String, &RawValue>()? {
-            if members.contains_key(&key) {
-                return Err(A::Error::custom(format!("the key `{key:.80}` is repeated")));
-            }
-            members.insert(key, value);
+        let mut members = Vec::new();
+        while let Some((Key(key), value)) = source.next_entry::<Key<'j>, &RawValue>()? {
+            members.push((key, value));
         }
-        members.retain(|_, value| value.get() != "null");
+        let mut keys: Vec<&str> = members.iter().map(|(key, _)| &**key).collect();
+        keys.sort_unstable();
+        if let Some([key, _]) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(A::Error::custom(format!("the key `{key:.80}` is repeated")));
+        }
+        members.retain(|(_, value)| value.get() != "null");
         Ok(Object(members))
     }
 }

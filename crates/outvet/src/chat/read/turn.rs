@@ -28,7 +28,8 @@ pub(super) fn read_turn(json: &RawValue) -> Result<Vec<Draft>, String> {
     }
     let role_name = turn.text("role")?.ok_or("`role` is missing; write `user`, `assistant`, `system` or `tool`")?;
     let role = role_named(&role_name)?;
-    if is_outvets_own(&turn)? {
+    let mut calls = turn.objects("tool_calls")?;
+    if is_outvets_own(&turn, &calls) {
         let mut draft = Draft::new(role, &[]);
         draft.message = parse::<Message>(json)?;
         return Ok(vec![draft]);
@@ -36,6 +37,7 @@ pub(super) fn read_turn(json: &RawValue) -> Result<Vec<Draft>, String> {
     // A whole response of Anthropic's stands for its turn.
     if turn.has("stop_reason") || turn.has("usage") {
         turn.keep_only(&["role", "content"]);
+        calls.clear();
     }
     if role != Role::Assistant {
         if let Some(key) = turn.other_keys(&TURN_KEYS).next() {
@@ -57,7 +59,7 @@ pub(super) fn read_turn(json: &RawValue) -> Result<Vec<Draft>, String> {
     }
     let mut draft = Draft::new(role, apis);
     part::read_content(&mut draft, &turn, "content")?;
-    read_fields(&mut draft, &turn)?;
+    read_fields(&mut draft, &turn, &calls)?;
     let Message { tool_calls, content, .. } = &draft.message;
     if !turn.has("content") && content.is_empty() && tool_calls.is_empty() && draft.has_only_common_fields() {
         return Err("a turn of the assistant's needs `content` or `tool_calls`".to_owned());
@@ -80,9 +82,9 @@ fn role_named(name: &str) -> Result<Role, String> {
     }
 }
 
-fn is_outvets_own(turn: &Object<'_>) -> Result<bool, String> {
-    let has_flat_calls = turn.objects("tool_calls")?.iter().any(|call| call.has("arguments"));
-    Ok(has_flat_calls || ["attachments", "native", "is_error"].iter().any(|key| turn.has(key)))
+fn is_outvets_own(turn: &Object<'_>, calls: &[Object<'_>]) -> bool {
+    let has_flat_calls = calls.iter().any(|call| call.has("arguments"));
+    has_flat_calls || ["attachments", "native", "is_error"].iter().any(|key| turn.has(key))
 }
 
 /// Reads a turn whose `field` is a list of parts. Each result of a tool becomes a message, as does each run of others.
@@ -115,7 +117,7 @@ fn split(turn: &Object<'_>, field: &str, role: Role, apis: &[NativeApi]) -> Resu
                 (false, false) => part::read_part(&mut draft, part)?,
             }
         }
-        read_fields(&mut draft, turn)?;
+        read_fields(&mut draft, turn, &turn.objects("tool_calls")?)?;
         if run.iter().any(|part| part.has("cache_control") || part.has("citations")) {
             draft.prefer(Anthropic);
         }
@@ -127,8 +129,8 @@ fn split(turn: &Object<'_>, field: &str, role: Role, apis: &[NativeApi]) -> Resu
 }
 
 /// What stands beside a turn's content.
-fn read_fields(draft: &mut Draft, turn: &Object<'_>) -> Result<(), String> {
-    for call in turn.objects("tool_calls")? {
+fn read_fields(draft: &mut Draft, turn: &Object<'_>, calls: &[Object<'_>]) -> Result<(), String> {
+    for call in calls {
         let id = call.text("id")?.unwrap_or_default();
         if call.has("custom") {
             let custom = call.object("custom")?;
@@ -138,7 +140,7 @@ fn read_fields(draft: &mut Draft, turn: &Object<'_>) -> Result<(), String> {
         } else {
             draft.message.tool_calls.push(read_call(id, &call.object("function")?)?);
         }
-        draft.add_extras_of(&call, &["id", "type", "index", "function", "custom"]);
+        draft.add_extras_of(call, &["id", "type", "index", "function", "custom"]);
     }
     if turn.has("function_call") {
         draft.message.tool_calls.push(read_call(String::new(), &turn.object("function_call")?)?);
