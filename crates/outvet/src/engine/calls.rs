@@ -197,7 +197,7 @@ impl Engine {
             Ok(sources) => engine.sources = sources,
             Err(error) => return refuse("sources", error),
         }
-        engine.history = Some(transcript.history_for(&engine.compiled));
+        engine.history = Some(transcript.history());
         // Several APIs send no text at all for a tool that has no arguments.
         let has_none = arguments.is_empty() && engine.compiled.schema.property_names(&[0]).is_empty();
         engine.check(if has_none { "{}" } else { arguments }, |subject, findings| decode_value(Ok, subject, findings))

@@ -27,7 +27,7 @@ impl Engine {
         }
         let mut engine = if sources.is_empty() { self.clone() } else { self.with_sources(sources) };
         if self.history.is_none() && self.compiled.reads_history() {
-            engine.history = Some(self.read_transcript(&self.compiled, conversation)?.history_for(&self.compiled));
+            engine.history = Some(self.read_transcript(&self.compiled, conversation)?.history());
         }
         Ok(engine)
     }

@@ -9,7 +9,7 @@ use crate::chat::{Message, Role, ToolCall};
 use crate::checks::INPUT;
 use crate::compile::Compiled;
 use crate::error::{Error, Problem};
-use crate::expr::{EarlierCall, History, ReadArguments, Val};
+use crate::expr::{EarlierCall, History, HistoryList, ReadArguments, Val};
 use crate::feedback::{is_feedback, is_refusal};
 use crate::sources::{Sources, Turns};
 use crate::text::shorten;
@@ -31,8 +31,9 @@ pub(super) struct Transcript<'c> {
     /// What no check of this contract reads is not kept.
     reader: &'c Compiled,
     read_arguments: HashMap<&'c str, ReadArguments>,
-    messages: Vec<Val<'static>>,
-    calls: Vec<Arc<EarlierCall>>,
+    /// A check's history shares these two, and is gone before they next grow.
+    messages: Arc<Vec<Val<'static>>>,
+    calls: Arc<Vec<Val<'static>>>,
     /// The place in `calls` of each call that has no result yet, by its id.
     open_calls: HashMap<&'c str, usize>,
     /// The place in `calls` of the first call of the current turn.
@@ -46,8 +47,8 @@ impl<'c> Transcript<'c> {
         Self {
             reader,
             read_arguments,
-            messages: Vec::new(),
-            calls: Vec::new(),
+            messages: Arc::default(),
+            calls: Arc::default(),
             open_calls: HashMap::default(),
             turn_start: 0,
             of_user: Turns::default(),
@@ -88,7 +89,8 @@ impl<'c> Transcript<'c> {
             return Err(format!("two calls of one turn have the id `{}`", shorten(&call.id, 80)));
         }
         let read_arguments = self.read_arguments.get(call.name.as_str()).cloned();
-        self.calls.push(Arc::new(EarlierCall::pending(&call.name, &call.arguments, read_arguments)));
+        let pending = EarlierCall::pending(&call.name, &call.arguments, read_arguments);
+        Arc::make_mut(&mut self.calls).push(Val::Call(Arc::new(pending)));
         Ok(())
     }
 
@@ -101,9 +103,11 @@ impl<'c> Transcript<'c> {
         let Some(place) = self.open_calls.remove(id.as_str()) else {
             return Err(format!("this is a result for `{}`, and no call with that id waits for one", shorten(id, 80)));
         };
-        if self.reader.reads_calls {
+        if self.reader.reads_calls
+            && let Val::Call(call) = &mut Arc::make_mut(&mut self.calls)[place]
+        {
             let is_error = message.is_error || is_refusal(&message.content);
-            Arc::make_mut(&mut self.calls[place]).answer(&message.content, is_error);
+            Arc::make_mut(call).answer(&message.content, is_error);
         }
         Ok(())
     }
@@ -125,13 +129,11 @@ impl<'c> Transcript<'c> {
         };
         let texts: Vec<_> = turn.iter().flat_map(Message::texts).filter(|text| !text.is_empty()).collect();
         let fields = [("role".to_owned(), Val::Str(first.role.as_str())), ("text".to_owned(), texts.join("\n").into())];
-        self.messages.push(Val::Map(Arc::new(IndexMap::from(fields))));
+        Arc::make_mut(&mut self.messages).push(Val::Map(Arc::new(IndexMap::from(fields))));
     }
 
-    pub fn history_for(&self, reader: &Compiled) -> History {
-        let messages = if reader.reads_messages { &self.messages[..] } else { &[] };
-        let calls = if reader.reads_calls { &self.calls[..] } else { &[] };
-        History { messages: messages.into(), calls: calls.iter().cloned().map(Val::Call).collect() }
+    pub fn history(&self) -> History {
+        History { messages: HistoryList::new(&self.messages), calls: HistoryList::new(&self.calls) }
     }
 
     /// Adds to `given` the conversation's sources that `reader` reads and that it lacks.

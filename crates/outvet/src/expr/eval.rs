@@ -232,18 +232,14 @@ impl<'a> Env<'a> {
             Op::Variable(variable) => self.variable(*variable)?,
             Op::Let(name) => self.read_let(name)?,
             Op::Field { of, name, optional } => {
+                if let Some(member) = self.of_result(of, name, *optional) {
+                    return Ok(member);
+                }
                 let of = self.eval(of)?;
                 self.select(&of, &Val::Str(name), *optional)?
             }
-            Op::Index { of, index, optional } => {
-                let of = self.eval(of)?;
-                let index = self.eval(index)?;
-                self.select(&of, &index, *optional)?
-            }
-            Op::Has(of, name) => match self.eval(of)? {
-                Val::Null => return self.mismatch(&Val::Null, "an object"),
-                of => Val::Bool(!matches!(self.select(&of, &Val::Str(name), true)?, Val::Absent)),
-            },
+            Op::Index { of, index, optional } => self.at_index(of, index, *optional)?,
+            Op::Has(of, name) => Val::Bool(!matches!(self.member_if_any(of, name)?, Val::Absent)),
             Op::Not(_) | Op::And(..) | Op::Or(..) => Val::Bool(self.test(expr)?),
             Op::Compare(comparison, left, right) => Val::Bool(self.compare(*comparison, left, right)?),
             Op::Negate(operand) => match self.eval(operand)? {
@@ -276,7 +272,33 @@ impl<'a> Env<'a> {
         })
     }
 
+    fn at_index(&mut self, of: &'a Expr, index: &'a Expr, optional: bool) -> Outcome<Val<'a>> {
+        let Some(items) = self.history_items(of) else {
+            let of = self.eval(of)?;
+            let index = self.eval(index)?;
+            return self.select(&of, &index, optional);
+        };
+        let index = self.eval(index)?;
+        match self.number(&index)?.as_i64().and_then(|place| items.get(usize::try_from(place).ok()?)) {
+            Some(item) => Ok(item.clone()),
+            None => self.select(&Val::List(Arc::new([])), &index, optional),
+        }
+    }
+
+    fn member_if_any(&mut self, of: &'a Expr, name: &'a str) -> Outcome<Val<'a>> {
+        if let Some(member) = self.of_result(of, name, true) {
+            return Ok(member);
+        }
+        match self.eval(of)? {
+            Val::Null => self.mismatch(&Val::Null, "an object"),
+            of => self.select(&of, &Val::Str(name), true),
+        }
+    }
+
     fn call(&mut self, function: &Function, arguments: &'a [Expr]) -> Outcome<Val<'a>> {
+        if let Some(value) = self.of_history(function, arguments) {
+            return Ok(value);
+        }
         if let (true, [first, fallback]) = (function.falls_back, arguments) {
             return match self.eval(first)? {
                 Val::Absent | Val::Null => self.eval(fallback),
@@ -304,8 +326,8 @@ impl<'a> Env<'a> {
         match (variable, self.key) {
             (Variable::This, _) => self.load(self.this),
             (Variable::Root, _) => self.load(0),
-            (Variable::Messages, _) => Ok(Val::List(self.history()?.messages.clone())),
-            (Variable::Calls, _) => Ok(Val::List(self.history()?.calls.clone())),
+            (Variable::Messages, _) => Ok(self.history()?.messages.whole()),
+            (Variable::Calls, _) => Ok(self.history()?.calls.whole()),
             (Variable::Key, Key::None) => Ok(Val::Null),
             (Variable::Key, Key::Index(index)) => Ok((index as i64).into()),
             (Variable::Key, Key::Name(key)) => self.load(key),

@@ -3,15 +3,66 @@
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
-use super::{Shape, Val, Variable};
+use super::functions::Function;
+use super::{Env, Expr, Op, Shape, Val, Variable};
 use crate::json::parse::parse_strict;
+use crate::json::tape::Kind;
 use crate::json::{Types, Value};
 
-/// The conversation before one reply or call. A list that no rule reads is left empty.
+/// The conversation before one reply or call. A list that no rule reads may be incomplete.
 #[derive(Clone)]
 pub(crate) struct History {
-    pub messages: Arc<[Val<'static>]>,
-    pub calls: Arc<[Val<'static>]>,
+    pub messages: HistoryList,
+    pub calls: HistoryList,
+}
+
+/// `messages` or `calls`. It shares its items with the transcript, and copies them only for a rule that takes them all.
+#[derive(Clone)]
+pub(crate) struct HistoryList {
+    items: Arc<Vec<Val<'static>>>,
+    copy: OnceLock<Arc<[Val<'static>]>>,
+}
+
+impl HistoryList {
+    pub fn new(items: &Arc<Vec<Val<'static>>>) -> Self {
+        Self { items: items.clone(), copy: OnceLock::new() }
+    }
+
+    pub(super) fn whole(&self) -> Val<'static> {
+        Val::List(self.copy.get_or_init(|| self.items[..].into()).clone())
+    }
+}
+
+/// Short cuts, so that a rule pays only for what it reads of the conversation. `None` means the usual way.
+impl<'a> Env<'a> {
+    pub(super) fn history_items(&self, list: &Expr) -> Option<&'a [Val<'static>]> {
+        match list.op {
+            Op::Variable(Variable::Messages) => Some(&self.history?.messages.items),
+            Op::Variable(Variable::Calls) => Some(&self.history?.calls.items),
+            _ => None,
+        }
+    }
+
+    /// The size of `messages` or `calls`, or the item at an end.
+    #[inline]
+    pub(super) fn of_history(&self, function: &Function, arguments: &[Expr]) -> Option<Val<'a>> {
+        let items = self.history_items(arguments.first()?)?;
+        match function.name {
+            "size" => Some((items.len() as i64).into()),
+            "first" => items.first().cloned(),
+            "last" => items.last().cloned(),
+            _ => None,
+        }
+    }
+
+    /// `c.result.name`, where `c` is a macro's variable for a call.
+    #[inline]
+    pub(super) fn of_result(&self, result: &Expr, name: &str, optional: bool) -> Option<Val<'a>> {
+        let Op::Field { of, name: field, .. } = &result.op else { return None };
+        let Op::Variable(Variable::Local(slot)) = of.op else { return None };
+        let (Ok(Val::Call(call)), "result") = (&self.locals[slot].value, &**field) else { return None };
+        call.result_member(name).filter(|member| optional || !matches!(member, Val::Absent))
+    }
 }
 
 /// The variable of that name, and what is known of it.
@@ -41,6 +92,16 @@ pub(crate) struct EarlierCall {
     is_error: bool,
     args: OnceLock<Val<'static>>,
     result: OnceLock<Val<'static>>,
+    result_members: OnceLock<Box<ResultMember>>,
+}
+
+/// A member of a result that a rule has read, and then the others. Building a whole result takes far longer than parsing it.
+#[derive(Clone)]
+struct ResultMember {
+    name: Box<str>,
+    /// `None` if the result is JSON and no object.
+    value: Option<Val<'static>>,
+    next: OnceLock<Box<Self>>,
 }
 
 impl EarlierCall {
@@ -62,6 +123,7 @@ impl EarlierCall {
             is_error: false,
             args: OnceLock::new(),
             result: OnceLock::new(),
+            result_members: OnceLock::new(),
         }
     }
 
@@ -69,6 +131,7 @@ impl EarlierCall {
         self.text = Some(text.into());
         self.is_error = is_error;
         self.result = OnceLock::new();
+        self.result_members = OnceLock::new();
     }
 
     pub(super) fn field(&self, name: &str) -> Option<Val<'static>> {
@@ -81,6 +144,24 @@ impl EarlierCall {
             "pending" => Val::Bool(self.text.is_none()),
             _ => return None,
         })
+    }
+
+    fn result_member(&self, name: &str) -> Option<Val<'static>> {
+        let read = || ResultMember { name: name.into(), value: self.parse_member(name), next: OnceLock::new() };
+        let mut members = &self.result_members;
+        loop {
+            let member = members.get_or_init(|| Box::new(read()));
+            if *member.name == *name {
+                return member.value.clone();
+            }
+            members = &member.next;
+        }
+    }
+
+    fn parse_member(&self, name: &str) -> Option<Val<'static>> {
+        let Some(Ok(tape)) = self.text.as_deref().map(parse_strict) else { return Some(Val::Absent) };
+        let member = (tape.kind(0) == Kind::Object).then(|| tape.member(0, name))?;
+        Some(member.map_or(Val::Absent, |member| Val::from_value(&tape.to_value(member))))
     }
 
     fn parse_arguments(&self) -> Option<Value> {

@@ -24,7 +24,7 @@ mod value;
 pub(crate) use bind::{Binder, Scope};
 pub(crate) use eval::{Env, Key, Stop};
 pub(crate) use failure::Describer;
-pub(crate) use history::{EarlierCall, History, ReadArguments};
+pub(crate) use history::{EarlierCall, History, HistoryList, ReadArguments};
 pub(crate) use lets::{DEEPEST_LET, Let, MOST_LETS, check_name};
 pub(crate) use reads::Reads;
 pub(crate) use selector::Selector;

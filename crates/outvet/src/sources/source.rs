@@ -42,7 +42,7 @@ impl Source {
         }
     }
 
-    /// The places where the value stands, in order. Of turns, only the newest one that has it counts.
+    /// The places where the value stands, in order. Of turns, only one that has it counts, and the newest are tried first.
     pub fn find(&self, value: &Sought<'_>, search: &Search<'_>) -> Vec<Place> {
         match self {
             Self::Whole(document) => document.find(value, search),

@@ -22,7 +22,7 @@ use super::turn_index::TurnIndexes;
 const PASSES_PER_INDEX: usize = 32;
 
 /// Feedback weighs the newest turns up to this many bytes, and a few older ones that have half of the value.
-const NEWEST_BYTES_WEIGHED: usize = 2000;
+const NEWEST_BYTES_WEIGHED: usize = 1000;
 const OLDER_TURNS_WEIGHED: usize = 2;
 const OLDER_TURNS_TRIED: usize = 500;
 
@@ -53,10 +53,6 @@ impl Turns {
         log.turns.push(turn);
     }
 
-    pub fn is_empty(&self) -> bool {
-        lock(&self.0).turns.is_empty()
-    }
-
     pub(super) fn so_far(&self) -> TurnsSoFar {
         TurnsSoFar { log: self.0.clone(), count: lock(&self.0).turns.len(), joined: OnceLock::new() }
     }
@@ -84,15 +80,11 @@ impl TurnsSoFar {
         let Log { turns, passed, indexes, comma_balances } = &mut *lock(&self.log);
         let turns = &turns[..self.count];
         let Some(last) = self.count.checked_sub(1) else { return Vec::new() };
-        let wanted = match value {
-            Sought::Text(text) => Some(skeleton::of_value(text)),
-            Sought::Typed(_) => None,
-        };
+        let wanted = skeleton::of_value(value.spelling());
+        let is_spelt_in = |number: &usize| turns[*number].skeleton().contains(&wanted);
+        let has_one_spelling = value.kind() == Kind::Text;
         let mut find_in = |number: usize| {
             let turn = &turns[number];
-            if wanted.as_ref().is_some_and(|wanted| !turn.skeleton().contains(wanted)) {
-                return None;
-            }
             let find = |search: &Search<'_>| turn.document(number == last).find(value, search);
             let places = as_in_whole(value.kind(), search, turns, comma_balances, find);
             (!places.is_empty()).then(|| places.into_iter().map(|place| turn.in_joined(place)).collect())
@@ -100,7 +92,10 @@ impl TurnsSoFar {
         let found = if *passed > PASSES_PER_INDEX * self.count {
             find_in(last).or_else(|| indexes.newest_with(&turns[..last], value, search, find_in))
         } else {
-            (0..self.count).rev().inspect(|_| *passed += 1).find_map(find_in)
+            // A number or a date may be in any turn, but is likeliest where its plain digits are.
+            let likely = (0..self.count).rev().inspect(|_| *passed += 1).filter(is_spelt_in);
+            let others = (0..if has_one_spelling { 0 } else { self.count }).rev().filter(|number| !is_spelt_in(number));
+            likely.chain(others).find_map(find_in)
         };
         found.unwrap_or_default()
     }

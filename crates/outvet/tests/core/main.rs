@@ -27,6 +27,7 @@ mod run;
 mod slips;
 mod stream;
 mod tags;
+mod turns;
 mod typed;
 mod vocabularies;
 mod wire;
