@@ -79,7 +79,7 @@ fn saved(document: &Value, name: Value, keys: &Value, vocabularies: &[(String, V
     });
     file.insert("vocabularies", object(tables));
     let is_empty = |value: &Value| value.as_array() == Some(&[]) || value.as_object().is_some_and(Map::is_empty);
-    let kept = file.iter().filter(|(key, value)| *key == "schema" || !is_empty(value));
+    let kept = file.iter().filter(|(key, value)| ["schema", "tools"].contains(key) || !is_empty(value));
     format!("{:#}\n", object(kept.map(|(key, value)| (key, value.clone()))))
 }
 
@@ -99,12 +99,16 @@ fn items(document: &Value, path: &str, functions: &[String], origin: impl Fn(Map
         return None;
     }
     let mut rules = Vec::new();
-    for rule in document["rules"].as_array().unwrap_or_default().iter().filter(|rule| rule["level"] != "warning".into())
-    {
+    for rule in about_reply(&document["rules"]).filter(|rule| rule["level"] != "warning".into()) {
         let Some(at) = path_from_item(rule["at"].as_str().unwrap_or("$"), &keys)? else { continue };
         let mut moved = only(rule, &["id", "let", "when", "assert"]);
         let mut expressions = members(&rule["let"]).map(|(_, value)| value).chain([&rule["when"], &rule["assert"]]);
-        let reads_more = |code: &str| mentions(code, "root") || (at == "$[*]" && mentions(code, "key"));
+        let reads_more = |code: &str| {
+            let is_history = |name: &&str| [document, rule].iter().all(|owner| owner["let"].get(name).is_none());
+            mentions(code, "root")
+                || ["messages", "calls"].into_iter().filter(is_history).any(|name| mentions(code, name))
+                || (at == "$[*]" && mentions(code, "key"))
+        };
         if expressions.any(|code| code.as_str().is_some_and(reads_more)) {
             return None;
         }
@@ -119,6 +123,11 @@ fn items(document: &Value, path: &str, functions: &[String], origin: impl Fn(Map
     Some(Items { origin: origin(derived), keys, functions })
 }
 
+/// The rules, or the entries of `evidence`, that are not about a tool.
+fn about_reply(entries: &Value) -> impl Iterator<Item = &Value> {
+    entries.as_array().unwrap_or_default().iter().filter(|entry| entry.get("tool").is_none())
+}
+
 /// The entries of `evidence` for a list of one item. `marks` are those on the item's list and on the objects around it.
 fn evidence_of_item(document: &Value, keys: &[String], marks: &[&Value]) -> Option<Vec<Value>> {
     let moved = |entry: &Value, at: &str| {
@@ -126,7 +135,7 @@ fn evidence_of_item(document: &Value, keys: &[String], marks: &[&Value]) -> Opti
         object(others.chain([("at", at.into())]))
     };
     let mut entries: Vec<_> = marks.iter().map(|mark| moved(mark, "$")).collect();
-    for entry in document["evidence"].as_array().unwrap_or_default() {
+    for entry in about_reply(&document["evidence"]) {
         let at = entry["at"].as_str().unwrap_or("$");
         let steps = internal::path_steps(at);
         if steps.len() <= keys.len() && steps.iter().zip(keys).all(|(step, key)| step == key || step == "*") {

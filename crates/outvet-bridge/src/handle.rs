@@ -36,6 +36,8 @@ struct Settings {
     max_reply_bytes: Option<usize>,
     max_depth: Option<usize>,
     max_cost: Option<u64>,
+    /// A person has approved, so rules of the level `review` no longer hold the value back.
+    approved: bool,
 }
 
 #[derive(Serialize)]
@@ -81,7 +83,7 @@ impl Handle {
         Ok(Self(contract))
     }
 
-    /// An origin that needs no file. It has neither the settings nor the host's rules.
+    /// An origin that needs no file. It has neither the settings, nor the host's rules, nor tools that were given later.
     pub fn portable(&self) -> String {
         let (text, vocabularies) = internal::portable(&self.0);
         to_json(&Origin {
@@ -92,7 +94,7 @@ impl Handle {
         })
     }
 
-    /// `settings` is `{params?, repairs?, attempts?, instructions?, provider?, max_reply_bytes?, max_depth?, max_cost?}`.
+    /// `settings` has any of the fields of `Settings`.
     pub fn with(&self, settings: &str) -> Result<Self, Failure> {
         let settings: Settings = from_json(settings)?;
         let mut limits = self.0.limits();
@@ -112,6 +114,9 @@ impl Handle {
         if let Some(instructions) = settings.instructions {
             contract = contract.with_instructions(&instructions);
         }
+        if settings.approved {
+            contract = contract.with_approval();
+        }
         if let Some(provider) = settings.provider {
             contract = contract.for_provider(&profile::resolve(&provider)?)?;
         }
@@ -123,9 +128,10 @@ impl Handle {
         Ok(Self(self.0.with_sources(internal::sources_from(&from_json(sources)?)?)))
     }
 
-    /// For a second check in one call. It shares the sources that it reads with `first`, and their indexes.
+    /// For a second check in one call. It shares the conversation and the sources of `first`, and their indexes.
     pub fn with_sources_of(&self, first: &Self) -> Self {
-        Self(internal::with_borrowed_sources(&self.0, internal::sources_of(&first.0)))
+        let with_sources = internal::with_borrowed_sources(&self.0, internal::sources_of(&first.0));
+        Self(internal::with_history_of(&with_sources, &first.0))
     }
 
     pub fn has_evidence(&self) -> bool {

@@ -8,9 +8,11 @@ mod marks;
 mod options;
 mod own_client;
 mod process;
+mod tools;
 
 pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
+pub use tools::{ToolCache, read_conversation};
 
 use outvet::{ErrorKind, Problem};
 use outvet_providers::SetupError;

@@ -4,6 +4,7 @@
 
 mod calls;
 mod evidence;
+mod hosts;
 mod names;
 mod pending;
 mod pipeline;

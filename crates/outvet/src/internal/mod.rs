@@ -158,3 +158,13 @@ pub fn tools_of_request(json: &str) -> Result<Option<Value>, Error> {
     }
     Ok(crate::chat::listed_tools(&json.parse()?).cloned())
 }
+
+/// The contract with the `messages` and `calls` of `first`, which has to read all of them that this one does.
+pub fn with_history_of(contract: &Contract, first: &Contract) -> Contract {
+    Contract::of_engine(contract.engine.with_history_of(&first.engine))
+}
+
+/// The report for a call, or else a final answer, with a number that the host's floats would change.
+pub fn refuse_number(contract: &Contract, written: &str, is_call: bool) -> Report {
+    contract.engine.refuse_number(written, is_call)
+}
