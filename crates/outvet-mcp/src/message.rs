@@ -79,7 +79,9 @@ impl Message {
         let Envelope { id, method } = serde_json::from_str(text).map_err(|error| error.to_string())?;
         let id = id.map(|id| Id::of(&id).ok_or("an id must be a string or a whole number")).transpose()?;
         // Some servers end a line at a carriage return, and would find a second message inside this one.
-        Ok(Self { text: text.replace(['\r', '\n'], " "), id, method, related: None })
+        let has_breaks = text.contains('\r') || text.contains('\n');
+        let text = if has_breaks { text.replace(['\r', '\n'], " ") } else { text.to_owned() };
+        Ok(Self { text, id, method, related: None })
     }
 
     /// As [`Self::read`], but only what every server reads alike: some take `Method` for `method`. Fails with the answer.

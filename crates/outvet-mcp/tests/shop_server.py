@@ -4,12 +4,14 @@ import socket
 import sys
 from typing import Annotated, Any
 
+import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
 
 server = MCPServer("shop", log_level="ERROR")
 refunds = []
+cancellations = anyio.Semaphore(0)
 
 
 @server.tool()
@@ -27,6 +29,21 @@ async def refund(order_id: str, amount: int, context: Context) -> str:
 @server.tool()
 def list_refunds() -> list[int]:
     return refunds
+
+
+@server.tool()
+async def hang(context: Context) -> None:
+    try:
+        await context.report_progress(0)
+        await anyio.sleep_forever()
+    finally:
+        cancellations.release()
+
+
+@server.tool()
+async def announce_cancellation(context: Context) -> None:
+    await cancellations.acquire()
+    await context.notify_tools_changed()
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def test_the_typescript_client_with_the_everything_server(sides, direct_tour, ev
     assert seen["progress"] == [{"progress": 1, "total": 3}]
 
 
-@pytest.mark.parametrize("sides", ["stdio to http", "http to stdio"])
+@pytest.mark.parametrize("sides", ["stdio to http", "http to http"])
 def test_the_python_client_falls_back_to_a_session_with_the_everything_server(sides, everything_url):
     async def tour(target):
         async with connect(target) as client:
@@ -145,7 +145,27 @@ def test_each_http_client_has_a_history_of_its_own(shop_url):
         asyncio.run(run(target))
 
 
-def test_stateless_clients_with_the_same_ids_get_their_own_results():
+@pytest.fixture(scope="module")
+def shared_shop():
+    with through("limits", "http to stdio", SHOP, None) as target:
+        yield target
+
+
+def test_stateless_cancellations_and_subscriptions_pass(shared_shop, shop_url):
+    async def run(target):
+        async def cancel(*_):
+            hanging.cancel()
+
+        async with connect(target) as client, client.listen(tools_list_changed=True) as changes:
+            hanging = asyncio.create_task(client.call_tool("hang", None, None, cancel))
+            await client.call_tool("announce_cancellation")
+            return type(await asyncio.wait_for(anext(aiter(changes)), 30)).__name__
+
+    assert asyncio.run(run(shared_shop)) == "ToolsListChanged"
+    assert asyncio.run(run(proxy("limits", "--url", shop_url))) == "ToolsListChanged"
+
+
+def test_stateless_clients_with_the_same_ids_get_their_own_results(shared_shop):
     async def refund(target, amount):
         steps = []
 
@@ -159,5 +179,4 @@ def test_stateless_clients_with_the_same_ids_get_their_own_results():
     async def run(target):
         await asyncio.gather(*(refund(target, amount) for amount in range(1, 6)))
 
-    with through("limits", "http to stdio", SHOP, None) as target:
-        asyncio.run(run(target))
+    asyncio.run(run(shared_shop))
