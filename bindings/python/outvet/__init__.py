@@ -13,6 +13,7 @@ from ._errors import (
     ParamsError,
     ProviderError,
     RefusedError,
+    ReviewError,
     RuleError,
     RunError,
     TruncatedError,
@@ -21,7 +22,7 @@ from ._errors import (
 from ._evidence import Evidence
 from ._native import VERSION as _VERSION
 from ._native import Report
-from ._records import Attempt, Event, Issue, Repair, Request, Result, Span, Usage
+from ._records import Attempt, CheckedCall, Event, Issue, Repair, Request, Result, Span, Usage
 from ._rules import Rule, Violation, rule
 
 __version__ = _VERSION
@@ -29,6 +30,7 @@ __version__ = _VERSION
 __all__ = [
     "Attachment",
     "Attempt",
+    "CheckedCall",
     "Contract",
     "ContractError",
     "Error",
@@ -44,6 +46,7 @@ __all__ = [
     "Report",
     "Request",
     "Result",
+    "ReviewError",
     "Rule",
     "RuleError",
     "RunError",

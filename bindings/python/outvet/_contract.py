@@ -7,13 +7,14 @@ import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
+from ._calls import Arguments, Messages, Tools, as_text, tools_in
 from ._errors import ContractError, RuleError
 from ._evidence import MARK
 from ._json import dumps, loads
 from ._judge import Judge, Variants, with_params
 from ._native import Handle, Report
 from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Sources, Vocabularies, accept, require_texts
-from ._records import Event, Result
+from ._records import CheckedCall, Event, Result
 from ._rules import AnyRule, Rule, keywords_of, sort_rules
 from ._run import Run
 from ._waiting import Asynchronous, Blocking, Waiter
@@ -28,6 +29,8 @@ M = TypeVar("M")
 
 # So many of a contract's lists keep the contract for their items.
 _MOST_LISTS = 32
+# So many lists of tools stay compiled.
+_MOST_TOOL_LISTS = 16
 
 
 class Contract(Generic[T]):
@@ -44,6 +47,9 @@ class Contract(Generic[T]):
     _variants: Variants
     _is_native: bool
     _for_items: Callable[[str], Contract[Any] | None]
+    _with_tools: Callable[[str], Handle]
+    # The definitions that `with_tools` was given, as JSON.
+    _tools: str | None = None
 
     def __init__(self) -> None:
         raise TypeError("use Contract.load, Contract.from_dict or Contract.from_model")
@@ -134,7 +140,7 @@ class Contract(Generic[T]):
         """Derives a contract from a Pydantic model, a `TypeAdapter`, or any type that one takes.
 
         Values are instances of it, and its validators report like any other rule. `name`, `language`,
-        `instructions`, `params`, `let`, `prose` and `evidence` are the keys of a contract's file.
+        `instructions`, `params`, `let`, `prose`, `evidence` and `tools` are the keys of a contract's file.
         """
         from ._model import Model
 
@@ -160,6 +166,8 @@ class Contract(Generic[T]):
         keys = {key: value for key, value in self._settings.items() if key in ("attempts", "repairs")}
         if keys.get("repairs", "off") not in ("off", "strict", "safe", "lenient"):
             keys["repairs"] = keys["repairs"].split(",")
+        if self._tools is not None:
+            keys["tools"] = loads(self._tools)
         lost = [f"the rule `{rule.id}`" for rule, _ in self._rules] + (self._model.unsaved if self._model else [])
         lost += [f"the setting `{key}`" for key in self._settings if key not in keys]
         if lost:
@@ -173,25 +181,81 @@ class Contract(Generic[T]):
         return self._bound(params).prompt()
 
     def check(
-        self, reply: str, *, params: Params | None = None, sources: Sources | None = None, context: Any = None
+        self,
+        reply: str,
+        *,
+        params: Params | None = None,
+        sources: Sources | None = None,
+        context: Any = None,
+        messages: Messages | None = None,
+        approved: bool = False,
     ) -> Report[T]:
         """Checks a reply's syntax, schema and meaning. The report has a value only if all three pass.
 
         `sources` has what the contract's evidence is looked for in: a text for `input`, or names and their texts.
+        `messages` is the conversation before the reply. `approved` says that a person has approved the reply.
         """
-        handle = self._handle if params is None and sources is None else self._bound(params, sources)
+        is_plain = params is None and sources is None and messages is None and approved is False
+        handle = self._handle if is_plain else self._for_reply(params, sources, messages, approved)
         if self._is_native:
             return handle.check(reply)
         with Blocking() as waiter:
             return waiter.finish(self._judge(params, context, waiter, handle).check(reply))
 
     async def acheck(
-        self, reply: str, *, params: Params | None = None, sources: Sources | None = None, context: Any = None
+        self,
+        reply: str,
+        *,
+        params: Params | None = None,
+        sources: Sources | None = None,
+        context: Any = None,
+        messages: Messages | None = None,
+        approved: bool = False,
     ) -> Report[T]:
         """As `check`, with async rules awaited on the running event loop."""
+        handle = self._for_reply(params, sources, messages, approved)
         if self._is_native:
-            return self.check(reply, params=params, sources=sources)
-        return await self._judge(params, context, Asynchronous(), self._bound(params, sources)).check(reply)
+            return handle.check(reply)
+        return await self._judge(params, context, Asynchronous(), handle).check(reply)
+
+    def check_call(
+        self,
+        name: str,
+        arguments: Arguments,
+        messages: Messages,
+        *,
+        tools: Tools | None = None,
+        params: Params | None = None,
+        sources: Sources | None = None,
+        approved: bool = False,
+    ) -> Report[Any]:
+        """Checks a call of a tool. If the report is valid, the tool may run with its `value` as the arguments.
+
+        `messages` is what came before the call. `approved` says that a person has approved these arguments.
+        """
+        handle = self._for_calls(messages, tools, params, sources, approved)
+        return handle.check_call(name, as_text(arguments), messages)
+
+    def check_calls(
+        self,
+        messages: Messages,
+        *,
+        all: bool = False,
+        tools: Tools | None = None,
+        params: Params | None = None,
+        sources: Sources | None = None,
+        approved: bool = False,
+    ) -> list[CheckedCall]:
+        """Checks the calls of the assistant's last turn, or with `all` every call, each against what precedes it."""
+        calls = self._for_calls(messages, tools, params, sources, approved).check_calls(messages, all)
+        return [CheckedCall(message=index, id=id, name=name, report=report) for index, id, name, report in calls]
+
+    def with_tools(self, tools: Tools) -> Contract[T]:
+        """The same contract with these definitions of tools, in any provider's form, in place of those that it had."""
+        definitions = as_text(tools)
+        contract: Contract[T] = Contract.__new__(Contract)
+        vars(contract).update(vars(self), _handle=self._with_tools(definitions), _tools=definitions)
+        return contract
 
     def check_many(
         self,
@@ -252,7 +316,8 @@ class Contract(Generic[T]):
     def __getstate__(self) -> tuple[Any, ...]:
         rules = [rule for rule, _ in self._rules]
         model = (self._model.given, self._model.is_beside_schema) if self._model else (None,)
-        return self._handle.portable(), self._settings, rules, *model
+        settings = self._settings if self._tools is None else self._settings | {"tools": self._tools}
+        return self._handle.portable(), settings, rules, *model
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         origin, settings, rules, model, *beside = state
@@ -261,7 +326,11 @@ class Contract(Generic[T]):
 
             model = Model(model, *beside)
             model.has_rules = model.is_beside_schema or bool(rules) or _has_rules(loads(loads(origin)["text"]))
-        self._assemble(Handle(origin), settings, rules, model)
+        tools = settings.get("tools")
+        self._assemble(Handle(origin), {key: settings[key] for key in settings if key != "tools"}, rules, model)
+        if tools is not None:
+            self._handle = self._handle.with_tools(tools)
+            self._tools = tools
 
     def _assemble(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
         if model:
@@ -275,12 +344,35 @@ class Contract(Generic[T]):
         self._model = model
         self._is_native = not rules and not model
         self._rules = [(rule, keywords_of(rule.function)) for rule in rules]
+        self._with_tools = functools.lru_cache(_MOST_TOOL_LISTS)(functools.partial(_with_tools, self._handle))
         self._for_items = functools.lru_cache(_MOST_LISTS)(
             functools.partial(_for_items, handle, settings, rules, model)
         )
 
     def _bound(self, params: Params | None, sources: Sources | None = None, **settings: Any) -> Handle:
-        handle = self._handle if sources is None else self._handle.with_sources(dumps(require_texts(sources)))
+        return self._bind(self._handle, params, sources, settings)
+
+    def _for_reply(
+        self, params: Params | None, sources: Sources | None, messages: Messages | None, approved: bool
+    ) -> Handle:
+        handle = self._bind(self._handle, params, sources, _approval(approved))
+        return handle if messages is None else handle.with_conversation(messages)
+
+    def _for_calls(
+        self, messages: Messages, tools: Tools | None, params: Params | None, sources: Sources | None, approved: bool
+    ) -> Handle:
+        if tools is None and self._wants_tools:
+            tools = tools_in(messages)
+        handle = self._handle if tools is None else self._with_tools(as_text(tools))
+        return self._bind(handle, params, sources, _approval(approved))
+
+    @property
+    def _wants_tools(self) -> bool:
+        return self._tools is None and self._handle.takes_tools_from_request
+
+    def _bind(self, handle: Handle, params: Params | None, sources: Sources | None, settings: dict[str, Any]) -> Handle:
+        if sources is not None:
+            handle = handle.with_sources(dumps(require_texts(sources)))
         if self._is_native and params is not None:
             return handle.with_settings(dumps(settings | {"params": params}))
         return with_params(handle.with_settings(dumps(settings)) if settings else handle, params)
@@ -309,6 +401,24 @@ class Contract(Generic[T]):
         except RuleError:
             # The check of the whole reply raises it, unless the reply fails anyway.
             return None
+
+
+def _approval(approved: bool) -> dict[str, Any]:
+    # A person's answer "no" is true to Python.
+    if not isinstance(approved, bool):
+        raise TypeError(f"`approved` must be True or False, not a {type(approved).__name__}")
+    return {"approved": True} if approved else {}
+
+
+def _with_tools(handle: Handle, definitions: str) -> Handle:
+    import warnings
+
+    with_tools = handle.with_tools(definitions)
+    known = handle.warnings()
+    for warning in with_tools.warnings():
+        if warning not in known:
+            warnings.warn(warning, stacklevel=3)
+    return with_tools
 
 
 def _for_items(

@@ -64,6 +64,12 @@ class TruncatedError(RunError):
     outcome = "truncated"
 
 
+class ReviewError(RunError):
+    """The reply needs a person's approval. The last attempt's report has the reasons in `review`."""
+
+    outcome = "review"
+
+
 class ProviderError(RunError):
     """The provider failed. If a client of your own raised an exception, that is the `__cause__`."""
 
@@ -75,8 +81,8 @@ class UnknownReplyKeyError(ProviderError, TypeError):
 
 
 def for_outcome(outcome: str) -> type[RunError]:
-    kinds = {kind.outcome: kind for kind in (ExhaustedError, RefusedError, FilteredError, TruncatedError)}
-    return kinds.get(outcome, ProviderError)
+    kinds = (ExhaustedError, RefusedError, FilteredError, TruncatedError, ReviewError)
+    return next((kind for kind in kinds if kind.outcome == outcome), ProviderError)
 
 
 def run_error(

@@ -24,8 +24,9 @@ class Variants:
     def __init__(self, handle: Handle, settings: dict[str, Any], rules: list[Rule], model: Model | None) -> None:
         self._handle = handle
         self._rules = rules
-        # The JSON is in the contract's shape, and defaults can make it longer than the reply was.
-        self._settings = settings | {"provider": None, "max_reply_bytes": 1 << 30}
+        # The JSON is in the contract's shape, and defaults can make it longer than the reply was. Approval is
+        # asked for by the check of the reply itself.
+        self._settings = settings | {"provider": None, "max_reply_bytes": 1 << 30, "approved": True}
         self._made: dict[Callable[[Schema], None] | None, Handle] = {}
         # If the contract has a schema of its own: the type's schema without rules, as it is and closed.
         self.of_type: Handle | None = None

@@ -86,7 +86,7 @@ class Model:
             faults += map(_shortened, completed.shortened)
             faults += map(_converted, completed.converted)
             if self.has_rules and not faults:
-                faults = await _check_completed(completed, recheck, self.is_beside_schema or self.has_evidence)
+                faults = await _check_completed(completed, text, recheck, self.is_beside_schema or self.has_evidence)
         return instance, faults + first.warnings
 
     def faults_in(self, report: Report[Any]) -> list[Verdict]:
@@ -118,7 +118,7 @@ class Model:
         return instance, _verdicts(finisher.failures, text) if finisher.failures else []
 
 
-async def _check_completed(completed: Completed, recheck: Recheck, holds_schema: bool) -> list[Verdict]:
+async def _check_completed(completed: Completed, written: str, recheck: Recheck, holds_schema: bool) -> list[Verdict]:
     if completed.unchecked:
         return [_unchecked(path) for path in completed.unchecked]
     if completed.text is None:
@@ -131,6 +131,10 @@ async def _check_completed(completed: Completed, recheck: Recheck, holds_schema:
     if holds_schema:
         # The reply has no such key, so it is a default of the type's that the contract does not know.
         errors = [error for error in report.errors if error.type != "extra_forbidden"]
+    if report.review:
+        # A person is asked only about what the reply says, so a default may not be what needs approval.
+        asked = [(issue.rule, issue.path) for issue in (await recheck(relax, written))[0].review]
+        errors += [issue for issue in report.review if (issue.rule, issue.path) not in asked]
     verdicts = [_repeat(error, *advice) for error in errors]
     verdicts += [_repeat(issue) | {"warning": True} for issue in report.warnings if issue.type == "no_evidence"]
     names = [repair for repair in report.repairs if repair.type == "vocabulary"]

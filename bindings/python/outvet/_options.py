@@ -34,6 +34,7 @@ class ModelSettings(Settings, total=False):
     let: Mapping[str, str]
     prose: Sequence[Mapping[str, Any]]
     evidence: Sequence[Mapping[str, Any]]
+    tools: Sequence[Mapping[str, Any]] | Literal["from_request"]
 
 
 class RunOptions(TypedDict, total=False):

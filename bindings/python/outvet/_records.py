@@ -86,6 +86,18 @@ class Attempt(Record):
         return self._response and loads(self._response)
 
 
+class CheckedCall(Record):
+    """A call of a tool, in the message whose index is `message`. It is true only if the call may run."""
+
+    message: int
+    id: str
+    name: str
+    report: Report[Any]
+
+    def __bool__(self) -> bool:
+        return self.report.valid
+
+
 class Request(Record):
     """What a function that is the `client` of a run has to ask its model."""
 
@@ -154,8 +166,12 @@ class Details:
         self.warnings = [Issue(**issue) for issue in fields["warnings"]]
         self.repairs = [Repair(**repair) for repair in fields["repairs"]]
         self.evidence = [Span(**span) for span in fields.get("evidence", ())]
+        self.review = [Issue(**issue) for issue in fields.get("review", ())]
+        self.needs_review = bool(self.review) and not fields["valid"] and not self.errors
 
     def describe(self, value: object) -> str:
+        if self.needs_review:
+            return f"Report(valid=False, review={brief([issue.rule for issue in self.review])})"
         if self.stage == "completed":
             return f"Report(valid=True, value={brief(value)})"
         errors = [f"{issue.path}: {issue.message}" for issue in self.errors]

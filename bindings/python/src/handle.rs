@@ -1,14 +1,14 @@
 //! A compiled contract, and its checks.
 
 use outvet::internal::{self, View};
-use outvet_bridge::in_parallel;
+use outvet_bridge::{in_parallel, to_json};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::job::Job;
 use crate::pending::Pending;
 use crate::report::Report;
-use crate::{objects, raise};
+use crate::{messages, objects, raise};
 
 /// A shorter reply is checked in less time than it can take to get the GIL back.
 pub const RELEASE_FROM_BYTES: usize = 16 << 10;
@@ -31,6 +31,13 @@ impl Handle {
         let report = internal::check_into(&self.0.0, reply, |passed| built = Some(build(passed.value)));
         (report, built)
     }
+}
+
+/// The definitions of tools in a request body, as JSON.
+#[pyfunction]
+pub fn tools_of_request(json: &str) -> PyResult<Option<String>> {
+    let tools = internal::tools_of_request(json).map_err(|error| raise(error.into()))?;
+    Ok(tools.as_ref().map(to_json))
 }
 
 #[pymethods]
@@ -74,6 +81,34 @@ impl Handle {
         self.0.has_evidence()
     }
 
+    #[getter]
+    fn has_schema(&self) -> bool {
+        self.0.0.has_schema()
+    }
+
+    #[getter]
+    fn has_tools(&self) -> bool {
+        self.0.0.has_tools()
+    }
+
+    #[getter]
+    fn takes_tools_from_request(&self) -> bool {
+        self.0.0.takes_tools_from_request()
+    }
+
+    #[getter]
+    fn attempts(&self) -> usize {
+        self.0.0.attempts()
+    }
+
+    fn with_tools(&self, py: Python<'_>, definitions: &str) -> PyResult<Self> {
+        py.detach(|| self.0.with_tools(definitions)).map(Self).map_err(raise)
+    }
+
+    fn with_conversation(&self, messages: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.0.with_conversation(&messages::read(messages)?).map(Self).map_err(raise)
+    }
+
     fn with_rule(&self, id: &str, at: &str, is_type: bool) -> PyResult<Self> {
         self.0.with_rule(id, at, is_type).map(Self).map_err(raise)
     }
@@ -110,6 +145,28 @@ impl Handle {
             }
         }
         Ok(reports)
+    }
+
+    fn check_call(&self, py: Python<'_>, name: &str, arguments: &str, messages: &Bound<'_, PyAny>) -> PyResult<Report> {
+        let earlier = messages::read(messages)?;
+        let check = || self.0.check_call(name, arguments, &earlier);
+        let report = if self.is_quick(arguments) { check() } else { py.detach(check) };
+        Report::of_call(py, report.map_err(raise)?)
+    }
+
+    /// For each call: the index of its message, its id, its tool's name and its report.
+    fn check_calls(
+        &self,
+        py: Python<'_>,
+        messages: &Bound<'_, PyAny>,
+        all: bool,
+    ) -> PyResult<Vec<(usize, String, String, Report)>> {
+        let conversation = messages::read(messages)?;
+        let calls = py.detach(|| self.0.check_calls(&conversation, all)).map_err(raise)?;
+        calls
+            .into_iter()
+            .map(|call| Ok((call.message, call.id, call.name, Report::of_call(py, call.report)?)))
+            .collect()
     }
 
     /// Checks a reply as far as it can be without the rules in Python.

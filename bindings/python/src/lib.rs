@@ -2,6 +2,7 @@
 
 mod handle;
 mod job;
+mod messages;
 mod objects;
 mod pending;
 mod report;
@@ -42,6 +43,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<job::Job>()?;
     module.add_class::<pending::Pending>()?;
     module.add_class::<report::Report>()?;
+    module.add_function(wrap_pyfunction!(handle::tools_of_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)

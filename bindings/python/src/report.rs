@@ -1,14 +1,17 @@
 //! A report whose errors become Python objects only when they are asked for.
 
+use outvet::internal;
 use outvet_bridge::to_json;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
+use crate::objects;
+
 enum Findings {
     Native(outvet::Report<()>),
-    /// From a run's attempt or a pickle.
+    /// From a run's attempt, a tool's call or a pickle.
     Text(String),
 }
 
@@ -39,6 +42,14 @@ impl Report {
         let json = json.filter(|_| valid).unwrap_or_else(|| py.None());
         let value = instance.filter(|_| valid).unwrap_or_else(|| json.clone_ref(py));
         Self { valid, value, json, findings: Findings::Native(report), details: PyOnceLock::new() }
+    }
+
+    pub fn of_call(py: Python<'_>, mut report: outvet::Report) -> PyResult<Self> {
+        let json = match report.value.take() {
+            Some(value) => internal::view(&value, |view| objects::build(py, view))?,
+            None => py.None(),
+        };
+        Ok(Self::_restore(report.valid, to_json(&report), json.clone_ref(py), json))
     }
 
     fn text(&self) -> String {
@@ -82,6 +93,21 @@ impl Report {
     #[getter]
     fn errors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.details(py)?.getattr("errors")
+    }
+
+    /// What the rules with `level: review` found.
+    #[getter]
+    fn review<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.details(py)?.getattr("review")
+    }
+
+    /// Whether only a person's approval is missing.
+    #[getter]
+    fn needs_review<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        match &self.findings {
+            Findings::Native(report) => report.needs_review().into_bound_py_any(py),
+            Findings::Text(_) => self.details(py)?.getattr("needs_review"),
+        }
     }
 
     #[getter]

@@ -166,3 +166,27 @@ def reply(path: str, request: dict[str, Any], text: str, finish: str, id: str) -
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
     previous = request.get("previous_response_id")
     return {"id": id, "status": "completed", "output": output, "usage": usage, "previous_response_id": previous}
+
+
+REFUND_RULES = [
+    {
+        "id": "looked_up",
+        "tool": "refund",
+        "assert": "calls.exists(c, c.name == 'get_order' && c.result.?id.orValue('') == self.order_id"
+        " && self.amount <= c.result.paid)",
+        "message": "No order that was looked up covers {{ self.amount }}.",
+    },
+    {
+        "id": "total",
+        "tool": "refund",
+        "assert": "sum(calls.filter(c, c.name == 'refund' && !c.error).map(c, c.args.amount)) + self.amount <= 1000",
+        "message": "The refunds add up to more than was paid.",
+    },
+    {"id": "large", "tool": "refund", "assert": "self.amount <= 500", "level": "review", "message": "It is large."},
+]
+REFUNDS = {
+    "outvet": 1,
+    "tools": "from_request",
+    "rules": REFUND_RULES,
+    "evidence": [{"tool": "get_order", "at": "$.order_id", "in": ["user"]}],
+}
