@@ -1,13 +1,14 @@
-//! Loading a contract, and checking replies.
+//! Loading a contract, and checking replies and tool calls.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use napi::{Error, Result};
 use napi_derive::napi;
 use outvet::internal::{self, Passed, Pending};
 use outvet::{Contract, Map, Report, Value};
-use outvet_bridge::{Handle, Site, in_parallel, read_verdicts, to_json};
+use outvet_bridge::{Handle, Site, ToolCache, in_parallel, read_conversation, read_verdicts, to_json};
 
 use crate::run::Run;
 use crate::sources::Sources;
@@ -22,13 +23,41 @@ pub struct Compiled {
     /// The checks that wait for JavaScript, by ticket. As objects of its own, they would wait for the garbage collector too.
     waiting: HashMap<u32, Pending>,
     last_ticket: u32,
+    /// Made on first use, when the rules have all been added.
+    tool_cache: OnceLock<ToolCache>,
+}
+
+#[napi(object)]
+pub struct Traits {
+    pub has_schema: bool,
+    pub has_tools: bool,
+    /// It takes its tools from the request, and has been given none.
+    pub lacks_tools: bool,
+    pub attempts: u32,
 }
 
 #[napi]
 impl Compiled {
     #[napi(constructor, catch_unwind)]
     pub fn new(origin: String) -> Result<Self> {
-        Ok(Self { handle: Handle::open(&origin).map_err(thrown)?, waiting: HashMap::new(), last_ticket: 0 })
+        Ok(Self::of(Handle::open(&origin).map_err(thrown)?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn with_tools(&self, definitions: String) -> Result<Compiled> {
+        let cache = self.tool_cache.get_or_init(|| ToolCache::new(self.handle.clone()));
+        Ok(Self::of(cache.with_tools(&definitions).map_err(thrown)?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn traits(&self) -> Traits {
+        let contract = &self.handle.0;
+        Traits {
+            has_schema: contract.has_schema(),
+            has_tools: contract.has_tools(),
+            lacks_tools: contract.takes_tools_from_request() && contract.tool_names().next().is_none(),
+            attempts: u32::try_from(contract.attempts()).unwrap_or(u32::MAX),
+        }
     }
 
     /// Adds a list of rules in the contract file's own form.
@@ -75,8 +104,11 @@ impl Compiled {
 
     /// `sources` is a text for `input`, or `{name: text}`.
     #[napi(catch_unwind)]
-    pub fn hold_sources(&self, sources: String) -> Result<Sources> {
-        let holder = self.handle.with_sources(&sources).map_err(thrown)?;
+    pub fn hold_sources(&self, sources: Option<String>, messages: Option<String>) -> Result<Sources> {
+        let mut holder = with_sources(&self.handle, sources)?;
+        if let Some(messages) = messages {
+            holder = holder.with_conversation(&read_conversation(&messages).map_err(thrown)?).map_err(thrown)?;
+        }
         holder.0.require_sources().map_err(thrown)?;
         Ok(Sources { holder: Some(holder) })
     }
@@ -106,6 +138,39 @@ impl Compiled {
     ) -> Result<Vec<Option<String>>> {
         let handle = self.ready(settings, sources)?;
         Ok(in_parallel(&replies, |reply| report(&handle.0, reply)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn check_call(
+        &self,
+        name: String,
+        arguments: String,
+        earlier: String,
+        settings: Option<String>,
+        sources: Option<String>,
+    ) -> Result<String> {
+        let handle = with_sources(&*self.with(settings)?, sources)?;
+        let earlier = read_conversation(&earlier).map_err(thrown)?;
+        Ok(to_json(&handle.check_call(&name, &arguments, &earlier).map_err(thrown)?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn check_calls(
+        &self,
+        messages: String,
+        all: bool,
+        settings: Option<String>,
+        sources: Option<String>,
+    ) -> Result<Vec<String>> {
+        let handle = with_sources(&*self.with(settings)?, sources)?;
+        let conversation = read_conversation(&messages).map_err(thrown)?;
+        Ok(handle.check_calls(&conversation, all).map_err(thrown)?.iter().map(to_json).collect())
+    }
+
+    /// The report for a call, or else a final answer, that has a number which JavaScript would round.
+    #[napi(catch_unwind)]
+    pub fn refuse_number(&self, written: String, is_call: bool) -> String {
+        to_json(&internal::refuse_number(&self.handle.0, &written, is_call))
     }
 
     /// Checks a reply as far as it can be without the rules in JavaScript, and gives `[ticket, sites]`.
@@ -141,6 +206,10 @@ impl Compiled {
         Run::start(&*self.with(settings)?, &options)
     }
 
+    fn of(handle: Handle) -> Self {
+        Self { handle, waiting: HashMap::new(), last_ticket: 0, tool_cache: OnceLock::new() }
+    }
+
     /// Settings come with each call, so that a request leaves no native object for the garbage collector.
     fn with(&self, settings: Option<String>) -> Result<Cow<'_, Handle>> {
         let changed = settings.map(|settings| self.handle.with(&settings)).transpose().map_err(thrown)?;
@@ -158,6 +227,10 @@ impl Compiled {
         handle.0.require_sources().map_err(thrown)?;
         Ok(handle)
     }
+}
+
+fn with_sources(handle: &Handle, sources: Option<String>) -> Result<Handle> {
+    sources.map_or_else(|| Ok(handle.clone()), |sources| handle.with_sources(&sources).map_err(thrown))
 }
 
 fn with(object: &Value, key: &str, value: Value) -> Value {

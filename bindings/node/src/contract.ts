@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
+import { checkCall, checkCalls } from "./calls.js";
 import { ContractError, RuleError, guarded } from "./errors.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, type Sources, native } from "./native.js";
-import { CHECK, RUN, kindOf, ruleContextOf, settingsOf, verify } from "./options.js";
+import { CHECK, RUN, kindOf, messagesOf, ruleContextOf, settingsOf, verify } from "./options.js";
 import { Pending } from "./pending.js";
 import { readsOf } from "./reads.js";
 import { conform, recheck, withoutBounds } from "./recheck.js";
@@ -14,12 +15,15 @@ import { follow } from "./run.js";
 import { type HostType, hostTypeOf } from "./schema.js";
 import { abortable } from "./signal.js";
 import type {
+  CallReport,
   CheckOptions,
   ContractOptions,
   ItemOf,
   Json,
+  Messages,
   Problem,
   Prompt,
+  ReplyOptions,
   Report,
   RunOptions,
   RunResult,
@@ -29,7 +33,8 @@ import type {
 } from "./types.js";
 
 const LOADING = { rules: "array", vocabularies: "object" };
-const CHECK_ASYNC = { ...CHECK, signal: "object" };
+const REPLY = { ...CHECK, messages: "array or object" };
+const CHECK_ASYNC = { ...REPLY, signal: "object" };
 
 /** One pass writes a reply here, where the addon's own conversion would take two and an allocation. */
 const scratch = Buffer.allocUnsafeSlow(256 * 1024);
@@ -38,6 +43,9 @@ const scratch = Buffer.allocUnsafeSlow(256 * 1024);
 const MOST_LISTS = 32;
 
 const asIs = <T>(json: Json) => json as T;
+
+/** For the adapters of this package. */
+export let compiledOf: (contract: Contract<unknown>) => Compiled;
 
 /**
  * Everything that a reply has to satisfy. It never changes, so one serves every request.
@@ -55,22 +63,36 @@ export class Contract<T = Json, Input = T> {
   /** The type's JSON Schema, if the contract has a schema of its own. */
   #ofType: Compiled | undefined;
   readonly #forItems = new Map<string, Contract<unknown> | undefined>();
+  #hasGivenTools = false;
 
-  private constructor(origin: object | string, options: ContractOptions<Input>, ownRules: TypeRule[] = []) {
+  static {
+    compiledOf = (contract) => contract.#compiled;
+  }
+
+  private constructor(compiled: Compiled, rules: readonly HostRule[]) {
+    this.#compiled = compiled;
+    this.#rules = rules;
+    this.name = compiled.name();
+    this.warnings = parse(compiled.warnings());
+  }
+
+  static #open<T, Input = T>(
+    origin: object | string,
+    options: ContractOptions<Input>,
+    ownRules: TypeRule[] = [],
+  ): Contract<T, Input> {
     verify(options, LOADING);
     const [expressions, functions] = sortRules(options.rules);
     const source = typeof origin === "string" ? origin : stringify({ ...origin, vocabularies: options.vocabularies });
     const added = stringify(expressions);
     const compiled = guarded(() => new native.Compiled(source));
     if (expressions.length > 0) guarded(() => compiled.addExpressions(added));
-    this.#compiled = compiled;
-    this.#rules = [...ownRules, ...functions];
-    for (const rule of this.#rules) {
+    const rules = [...ownRules, ...functions];
+    for (const rule of rules) {
       const [id, at] = [requireText(rule.id, "a rule's id"), requireText(rule.at ?? "$", "a rule's path")];
       guarded(() => compiled.addFunction(id, at, isTypeRule(rule)));
     }
-    this.name = compiled.name();
-    this.warnings = parse(compiled.warnings());
+    return new Contract(compiled, rules);
   }
 
   /** Loads a contract, or a bare JSON Schema, from a YAML or JSON file. `T` is taken on trust. */
@@ -84,14 +106,14 @@ export class Contract<T = Json, Input = T> {
     const origin = { path: requireText(path instanceof URL ? fileURLToPath(path) : path, "the path") };
     verify(options, { ...LOADING, schema: "object or function" });
     const { schema, ...rest } = options;
-    return schema ? Contract.#besideType(origin, rest, hostTypeOf(schema)) : new Contract(origin, rest);
+    return schema ? Contract.#besideType(origin, rest, hostTypeOf(schema)) : Contract.#open(origin, rest);
   }
 
   static #besideType(origin: object | string, options: ContractOptions<unknown>, type: HostType): Contract<unknown> {
-    const contract = new Contract<unknown>(origin, options, [{ id: "schema", at: "$", type, reads: [[]] }]);
-    const forSettled = new Contract(origin, options).#compiled;
+    const contract = Contract.#open<unknown>(origin, options, [{ id: "schema", at: "$", type, reads: [[]] }]);
+    const forSettled = Contract.#open(origin, options).#compiled;
     contract.#forSettled = () => forSettled;
-    contract.#ofType = new Contract(contract.#derive<string>({ for_type: type.jsonSchema }), {}).#compiled;
+    contract.#ofType = Contract.#open(contract.#derive<string>({ for_type: type.jsonSchema }), {}).#compiled;
     return contract;
   }
 
@@ -101,7 +123,7 @@ export class Contract<T = Json, Input = T> {
     if ("~standard" in contract && !Object.hasOwn(contract, "$schema")) {
       throw new TypeError("use Contract.fromSchema for a schema of Zod or another library");
     }
-    return new Contract({ text: stringify(contract) }, options);
+    return Contract.#open({ text: stringify(contract) }, options);
   }
 
   /** A contract whose values are the output of a Standard Schema, and whose feedback has its refinements too. */
@@ -122,13 +144,13 @@ export class Contract<T = Json, Input = T> {
     const hasEvidence = Boolean(keys.evidence) || JSON.stringify(type.jsonSchema).includes('"x-evidence"');
     const reads = keys.prose || hasEvidence ? [[]] : sortRules(rules).flat().flatMap(readsOf);
     const typeRule = { id: "schema", at: "$", type, reads } as const;
-    const contract = new Contract<Output, Input>({ text: textWith(type.jsonSchema) }, { rules }, [typeRule]);
+    const contract = Contract.#open<Output, Input>({ text: textWith(type.jsonSchema) }, { rules }, [typeRule]);
     if (type.settle && (rules?.length || tables.length > 0 || keys.prose || hasEvidence)) {
       // Many schemas never change a value, so this is compiled on first use.
       const origin = { text: textWith(withoutBounds(type.jsonSchema, hasEvidence)) };
       const sameRules = rules?.slice();
       let compiled: Compiled | undefined;
-      contract.#forSettled = () => (compiled ??= new Contract(origin, { rules: sameRules }).#compiled);
+      contract.#forSettled = () => (compiled ??= Contract.#open(origin, { rules: sameRules }).#compiled);
     }
     return contract;
   }
@@ -142,9 +164,9 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** Checks a reply's syntax, schema and meaning. A bad reply is a report, not an exception. */
-  check(reply: string, options?: CheckOptions): Report<T> {
+  check(reply: string, options?: ReplyOptions): Report<T> {
     requireText(reply, "the reply");
-    const settings = settingsOf(options, CHECK);
+    const settings = settingsOf(options, REPLY);
     const sources = this.#sourcesOf(options);
     try {
       return this.#check(reply, settings, sources, options);
@@ -154,7 +176,7 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** As {@link check}, for a contract with async rules or refinements. */
-  async checkAsync(reply: string, options?: CheckOptions & { signal?: AbortSignal }): Promise<Report<T>> {
+  async checkAsync(reply: string, options?: ReplyOptions & { signal?: AbortSignal }): Promise<Report<T>> {
     requireText(reply, "the reply");
     const settings = settingsOf(options, CHECK_ASYNC);
     const sources = this.#sourcesOf(options);
@@ -180,10 +202,10 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** A report for each reply, in order. It uses every core, unless JavaScript has to judge the replies too. */
-  checkMany(replies: Iterable<string>, options?: CheckOptions): Report<T>[] {
+  checkMany(replies: Iterable<string>, options?: ReplyOptions): Report<T>[] {
     if (typeof replies !== "object") throw new TypeError("the replies must be a list of strings");
     const texts = [...replies].map((reply) => requireText(reply, "a reply"));
-    const settings = settingsOf(options, CHECK);
+    const settings = settingsOf(options, REPLY);
     const sources = this.#sourcesOf(options);
     try {
       if (this.#rules.length > 0) return texts.map((reply) => this.#check(reply, settings, sources, options));
@@ -194,10 +216,34 @@ export class Contract<T = Json, Input = T> {
     }
   }
 
+  /** The same contract with these tools: a list of definitions in any provider's form, or an object that has `tools`. */
+  withTools(definitions: readonly object[] | object): Contract<T, Input> {
+    const json = stringify(definitions);
+    const contract = new Contract<T, Input>(guarded(() => this.#compiled.withTools(json)), this.#rules);
+    contract.#forSettled = this.#forSettled;
+    contract.#ofType = this.#ofType;
+    contract.#hasGivenTools = true;
+    return contract;
+  }
+
+  /**
+   * Checks a tool's call against the `messages` that came before it. Run the tool only if the report is valid, and
+   * with the report's `value`.
+   */
+  checkCall(name: string, input: string | object, messages: Messages, options?: CheckOptions): Report {
+    return checkCall(this.#compiled, { name, input }, messages, options, true);
+  }
+
+  /** Checks the calls of the assistant's last turn, or with `all` every call, each against what came before it. */
+  checkCalls(messages: Messages, options?: CheckOptions & { all?: boolean }): CallReport[] {
+    return checkCalls(this.#compiled, messages, options);
+  }
+
   /** Writes a contract's file, in JSON, that needs no other. A warning of the process names what it cannot hold. */
   save(path: string | URL): void {
     const lost = this.#rules.flatMap((rule) => (isTypeRule(rule) ? rule.type.unsaved() : `the rule \`${rule.id}\``));
     if (this.#ofType) lost.push("the `schema` that it was loaded with");
+    if (this.#hasGivenTools) lost.push("the definitions that `withTools` gave it");
     writeFileSync(path, this.#derive<string>({ saved: {} }));
     if (lost.length > 0) {
       process.emitWarning(`the file may accept what this contract refuses: it lacks ${lost.join(", ")}`, "OutvetWarning");
@@ -255,7 +301,7 @@ export class Contract<T = Json, Input = T> {
     });
     const whole = this.#rules.find(isTypeRule)?.type;
     try {
-      if (!whole) return new Contract(found.origin, { rules });
+      if (!whole) return Contract.#open(found.origin, { rules });
       const type = whole.ofItems?.(found.keys);
       return type && Contract.#besideType(found.origin, { rules }, type);
     } catch (error) {
@@ -269,10 +315,11 @@ export class Contract<T = Json, Input = T> {
     return parse<Derived>(guarded(() => this.#compiled.derive(text)));
   }
 
-  #sourcesOf(options: CheckOptions | undefined): Sources | undefined {
-    if (options?.sources === undefined) return undefined;
-    const json = stringify(options.sources);
-    return guarded(() => this.#compiled.holdSources(json));
+  #sourcesOf(options: ReplyOptions | undefined): Sources | undefined {
+    const sources = options?.sources === undefined ? undefined : stringify(options.sources);
+    const messages = options?.messages === undefined ? undefined : messagesOf(options.messages);
+    if (sources === undefined && messages === undefined) return undefined;
+    return guarded(() => this.#compiled.holdSources(sources, messages));
   }
 
   #check(reply: string, settings: string | undefined, sources?: Sources, options?: CheckOptions): Report<T> {

@@ -37,7 +37,7 @@ export class RuleError extends OutvetError {
 }
 
 export interface Ending {
-  outcome: "exhausted" | "refused" | "filtered" | "truncated" | "provider_error";
+  outcome: "exhausted" | "refused" | "filtered" | "truncated" | "review" | "provider_error";
   error?: string;
   attempts: Attempt[];
   usage: Usage;
@@ -74,6 +74,8 @@ function describe({ outcome, error, attempts }: Ending): string {
       return "the provider's content filter stopped the request";
     case "truncated":
       return "the reply was cut off at the limit on output tokens";
+    case "review":
+      return `the reply needs a person's approval: ${last?.report.review?.[0]?.message}`;
     case "exhausted": {
       const first = last?.report.errors[0];
       const count = `${attempts.length} attempt${attempts.length === 1 ? "" : "s"}`;

@@ -6,6 +6,12 @@ const MARK = "\ud800";
 /** `1e9999` is short to write and long to hold, so the zeros that one text may add are limited. */
 const MOST_ZEROS = 10_000_000;
 
+/** A text without this has no number that a float would change. */
+const LONG_NUMBER = /[\d.]{16}|\d[eE]/;
+
+/** An escape, a quote or a number. */
+const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
+
 /** The addon would replace a lone surrogate with U+FFFD, and so check another text than the caller's. */
 export function requireText(text: unknown, what: string): string {
   if (typeof text !== "string") throw new TypeError(`${what} must be a string`);
@@ -51,14 +57,41 @@ export function hasRoundedNumber(part: object): boolean {
   return rounded.has(part);
 }
 
+/**
+ * The first number in JSON text that would come out as another. With `hasBigInt`, that is so of an integer only if it
+ * is among those that were floats before they became text.
+ */
+export function findRounded(text: string, hasBigInt: boolean, wereFloats?: () => ReadonlySet<number>): string | undefined {
+  if (!LONG_NUMBER.test(text)) return undefined;
+  let isInString = false;
+  let floats: ReadonlySet<number> | undefined;
+  for (const [token] of text.matchAll(TOKEN)) {
+    if (token === '"') isInString = !isInString;
+    if (isInString || Number.isNaN(Number(token))) continue;
+    const isExact = (hasBigInt && !/[.eE]/.test(token)) || (Number.isFinite(Number(token)) && floatHolds(token));
+    if (!isExact || (floats ??= wereFloats?.())?.has(Number(token))) return token;
+  }
+  return undefined;
+}
+
+/** The floats in a value that are too large to tell whether `JSON.parse` has rounded them. */
+export function unsafeIntegersIn(value: unknown): Set<number> {
+  const found = new Set<number>();
+  JSON.stringify(value, (_, member: unknown) => {
+    if (typeof member === "number" && Math.abs(member) > Number.MAX_SAFE_INTEGER) found.add(member);
+    return typeof member === "bigint" || ArrayBuffer.isView(member) ? null : member;
+  });
+  return found;
+}
+
 /** Parses JSON that the addon wrote. */
 export function parse<T>(text: string): T {
-  if (!/[\d.]{16}|\d[eE]/.test(text)) return JSON.parse(text) as T;
+  if (!LONG_NUMBER.test(text)) return JSON.parse(text) as T;
   const integers: bigint[] = [];
   const budget = { zeros: MOST_ZEROS };
   let isInString = false;
   let isRounded = false;
-  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+  const marked = text.replace(TOKEN, (token) => {
     if (token === '"') isInString = !isInString;
     if (isInString || token === '"') return token;
     const integer = wideInteger(token, budget);

@@ -8,20 +8,25 @@ import { OutvetError } from "./errors.js";
 export interface Compiled {
   addExpressions(rules: string): void;
   addFunction(id: string, at: string, isType: boolean): void;
+  withTools(definitions: string): Compiled;
+  traits(): { hasSchema: boolean; hasTools: boolean; lacksTools: boolean; attempts: number };
   derive(wanted: string): string;
   name(): string;
   warnings(): string;
   prompt(settings?: string): string;
-  holdSources(sources: string): Sources;
+  holdSources(sources?: string, messages?: string): Sources;
   check(buffer: Uint8Array, length: number, settings?: string, sources?: Sources): string | null;
   checkMany(replies: string[], settings?: string, sources?: Sources): (string | null)[];
+  checkCall(name: string, input: string, earlier: string, settings?: string, sources?: string): string;
+  checkCalls(messages: string, all: boolean, settings?: string, sources?: string): string[];
+  refuseNumber(written: string, isCall: boolean): string;
   beginCheck(reply: string, settings?: string, sources?: Sources): string;
   resumeCheck(ticket: number, verdicts: string): string | null;
   abandonCheck(ticket: number): void;
   start(options: string, settings?: string): Run;
 }
 
-/** Those of one call, indexed once for all its checks. The call has to release them. */
+/** The sources and the conversation of one call, indexed once for all its checks. The call has to release them. */
 export interface Sources {
   release(): void;
 }

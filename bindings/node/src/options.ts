@@ -1,12 +1,12 @@
 // From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
 
 import { stringify } from "./json.js";
-import type { Attachment, CheckOptions, Message, Prompt, RuleContext, RunOptions } from "./types.js";
+import type { Attachment, CheckOptions, Message, Messages, Prompt, RuleContext, RunOptions } from "./types.js";
 
 /** What `typeof` may say of each option, with `array` apart from `object`. */
 type Kinds<Options> = Record<keyof Options, string>;
 
-export const CHECK: Kinds<CheckOptions> = {
+export const INPUTS = {
   params: "object",
   sources: "string or object",
   context: "anything",
@@ -15,6 +15,8 @@ export const CHECK: Kinds<CheckOptions> = {
   maxDepth: "number",
   maxCost: "number",
 };
+
+export const CHECK: Kinds<CheckOptions> = { ...INPUTS, approved: "boolean" };
 
 /** These are for outvet's own HTTP client. */
 export const TRANSPORT = {
@@ -71,12 +73,13 @@ export function verify(options: object, kinds: Record<string, string>, what = "o
 export function settingsOf(options: RunOptions | undefined, kinds: Record<string, string>): string | undefined {
   if (options === undefined) return undefined;
   verify(options, kinds);
-  const { params, repairs, attempts, instructions } = options;
+  const { params, repairs, attempts, instructions, approved } = options;
   return stringify({
     params,
     repairs: typeof repairs === "object" ? repairs.join(",") || "off" : repairs,
     attempts,
     instructions,
+    approved,
     max_reply_bytes: options.maxReplyBytes,
     max_depth: options.maxDepth,
     max_cost: options.maxCost,
@@ -116,6 +119,13 @@ export function turnsOf(prompt: Prompt, { conversation, attachments, sources }: 
     attachments: attachments?.map(inBase64),
     sources,
   };
+}
+
+/** A list of messages or a request's body, as JSON. */
+export function messagesOf(messages: Messages): string {
+  if (Array.isArray(messages)) return stringify(messages.map(withBase64));
+  if (kindOf(messages) !== "object") throw new TypeError("the messages must be a list, or a request that has them");
+  return stringify(messages);
 }
 
 function withBase64(message: Partial<Message>): object {

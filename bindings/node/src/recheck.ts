@@ -37,7 +37,9 @@ export function recheck(compiled: Compiled, settled: Json, sources: Sources | un
     conclude(faults) {
       const report = pending.resume(stringify(faults));
       if (report === null) return [];
-      const { errors, warnings, repairs } = parse<Report>(report);
+      const { errors: failed, review = [], warnings, repairs } = parse<Report>(report);
+      // The reply has to show what a person is to approve, so the model is asked to write it out.
+      const errors = options.approved ? failed : [...failed, ...review];
       const unsupported = faultsIn({ errors: warnings.filter(({ type }) => type === "no_evidence"), repairs: [] });
       // The reply has no such key, so it is a default of the type's that the contract does not know.
       const broken = faultsIn({ errors: errors.filter(({ type }) => type !== "extra_forbidden"), repairs }, ADVICE);

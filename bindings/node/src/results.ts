@@ -14,14 +14,16 @@ class Valid<T> implements ValidReport<T> {
   warnings: Issue[];
   repairs: Repair[];
   declare evidence?: Span[];
+  declare review?: Issue[];
   readonly #json: Json;
 
-  constructor(json: Json, value: T, warnings: Issue[], repairs: Repair[], evidence?: Span[]) {
+  constructor(json: Json, value: T, warnings: Issue[], repairs: Repair[], evidence?: Span[], review?: Issue[]) {
     this.#json = json;
     this.value = value;
     this.warnings = warnings;
     this.repairs = repairs;
     if (evidence) this.evidence = evidence;
+    if (review) this.review = review;
   }
 
   get json(): Json {
@@ -60,9 +62,11 @@ class Result {
   }
 }
 
-function complete<T>(report: Report, finish: Finish<T>): Report<T> {
-  if (!report.valid) return report;
-  return new Valid(report.value, finish(report.value), report.warnings, report.repairs, report.evidence);
+export function complete<T>(report: Report, finish: Finish<T>): Report<T> {
+  if (!report.valid) {
+    return report.review ? Object.defineProperty(report, "needsReview", { value: report.errors.length === 0 }) : report;
+  }
+  return new Valid(report.value, finish(report.value), report.warnings, report.repairs, report.evidence, report.review);
 }
 
 /** `report` is what the addon said of `reply`. */

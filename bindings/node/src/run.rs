@@ -17,7 +17,7 @@ pub struct Run {
 impl Run {
     pub(crate) fn start(handle: &Handle, options: &str) -> Result<Self> {
         let (job, bound) = Job::start(handle, options).map_err(thrown)?;
-        Ok(Self { job, with_sources: Some(bound).filter(Handle::has_evidence) })
+        Ok(Self { job, with_sources: Some(bound) })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The sources of one call, which its checks share.
+//! The sources and the conversation of one call, which its checks share.
 
 use napi_derive::napi;
 use outvet_bridge::Handle;

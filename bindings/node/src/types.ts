@@ -64,6 +64,9 @@ export interface ValidReport<T = Json> {
   repairs: Repair[];
   /** Left out if there is none. */
   evidence?: Span[];
+  /** With `approved`, the rules of the level `review` that it breaks. Left out if there is none. */
+  review?: Issue[];
+  readonly needsReview?: undefined;
   feedback?: undefined;
 }
 
@@ -78,11 +81,18 @@ export interface InvalidReport {
   repairs: Repair[];
   /** For the values that were found. */
   evidence?: Span[];
+  /** The rules of the level `review` that it breaks. Left out if there is none. */
+  review?: Issue[];
+  /** True if only a person's approval is missing. No serialiser sees it. */
+  readonly needsReview?: boolean;
   /** What to tell the model. */
   feedback: string;
 }
 
 export type Report<T = Json> = ValidReport<T> | InvalidReport;
+
+/** The report on one call of a conversation. `message` is the index of the message that has it. */
+export type CallReport = Report & { message: number; id: string; name: string };
 
 /** A mistake in a contract or its parameters. */
 export interface Problem {
@@ -132,7 +142,9 @@ export interface ExpressionRule {
   hint?: string;
   message?: string;
   suggest?: string | readonly string[];
-  level?: "error" | "warning";
+  level?: "error" | "warning" | "review";
+  /** The tools whose calls it is about. Without it, it is about the final answer. */
+  tool?: string | readonly string[];
 }
 
 /** A bare function judges the whole checked JSON. */
@@ -163,7 +175,9 @@ export interface SchemaOptions<Input = Json> extends Omit<ContractOptions<Input>
     Record<string, readonly VocabularyEntry[] | { entries: readonly VocabularyEntry[]; fuzzy?: number }>
   >;
   prose?: readonly { id: string; text: string; amounts: string; names: string; currency?: string }[];
-  evidence?: readonly (Evidence & { at: string })[];
+  evidence?: readonly (Evidence & { at: string; tool?: string | readonly string[] })[];
+  /** Definitions in any provider's form. */
+  tools?: "from_request" | readonly object[];
   repairs?: CheckOptions["repairs"];
   attempts?: number;
 }
@@ -191,6 +205,13 @@ export interface CheckOptions {
   maxReplyBytes?: number;
   maxDepth?: number;
   maxCost?: number;
+  /** A person has approved, so rules of the level `review` are listed and no longer hold the value back. */
+  approved?: boolean;
+}
+
+export interface ReplyOptions extends CheckOptions {
+  /** What came before the reply, for rules that read `messages` or `calls`, and for evidence. */
+  messages?: Messages;
 }
 
 /** An image or a file, with either `data` or a `url` for the provider to fetch. */
@@ -202,12 +223,27 @@ export interface Attachment {
   name?: string;
 }
 
-/** In a conversation that you gave tool turns, `role` may be `tool` too. */
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** The text as the model wrote it, which need not be valid JSON. */
+  arguments: string;
+}
+
 export interface Message {
-  role: "system" | "user" | "assistant";
+  role: "system" | "user" | "assistant" | "tool";
   content: string;
   attachments?: readonly Attachment[];
+  /** The tools that an assistant's turn calls. */
+  tool_calls?: readonly ToolCall[];
+  /** The call that a tool's turn answers. */
+  tool_call_id?: string;
+  /** The tool failed, and `content` says how. */
+  is_error?: boolean;
 }
+
+/** Messages as outvet or the SDKs of OpenAI, Anthropic and Gemini take them, or a whole request that has them. */
+export type Messages = readonly (Message | object)[] | Conversation | object;
 
 /** Text, or messages as outvet or the SDKs of OpenAI, Anthropic and Gemini take them. */
 export type Prompt = string | readonly (Message | object)[];
@@ -244,8 +280,11 @@ export interface Attempt {
 export interface ModelRequest {
   name: string;
   system: string;
-  /** The history, with every failed attempt and its feedback. */
-  messages: Message[];
+  /**
+   * The history, with every failed attempt and its feedback. The type leaves tools out, so that the list fits an SDK's.
+   * If you gave tool turns they are here too, and you can read it as `Message[]`.
+   */
+  messages: (Pick<Message, "content" | "attachments"> & { role: Exclude<Message["role"], "tool"> })[];
   /** For the provider to enforce as far as it can. */
   schema: Record<string, unknown> | null;
   /** There is no schema, and the provider's JSON mode is wanted. */

@@ -4,9 +4,19 @@ import { test } from "node:test";
 
 import { GOOD, execute, serve } from "./support.mjs";
 
-const blocks = [...readFileSync("docs/node.md", "utf8").matchAll(/^```(\w*)\n(.*?)^```$/gms)]
-  .map(([, language = "", code = ""]) => ({ language, code }))
-  .filter(({ language }) => language !== "sh");
+const blocksOf = (page: string) =>
+  [...readFileSync(page, "utf8").matchAll(/^```(\w*)\n(.*?)^```$/gms)]
+    .map(([, language = "", code = ""]) => ({ language, code }))
+    .filter(({ language }) => language === "ts" || language === "js");
+
+/** The example of an agent takes its model for granted. */
+const MODEL = `import type { LanguageModel } from "ai";
+  const { scripted } = await import("${new URL("ai-model.mjs", import.meta.url).href}" as string);
+  const model: LanguageModel = scripted([["refund", '{"order_id": "A1", "amount": 600}']]).model;
+`;
+
+const ofAgents = blocksOf("docs/agents.md").map(({ language, code }) => ({ language, code: MODEL + code }));
+const blocks = [...blocksOf("docs/node.md"), ...ofAgents];
 const quickStart = blocks[0]?.code ?? "";
 
 test("the quick start takes at most 15 lines beside the type", () => {
