@@ -4,6 +4,8 @@ mod handle;
 mod job;
 mod messages;
 mod objects;
+mod ordinary_json;
+mod ordinary_turns;
 mod pending;
 mod report;
 
