@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Times the check of tool calls beside `json.loads`, and prints the tables of docs/benchmarks.md.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+PROFILE=release scripts/build.sh
+source scripts/venv.sh
+PYTHONPATH=bindings/python python benches/calls/main.py
