@@ -1,4 +1,4 @@
-//! The file behind `--conversation`.
+//! Conversations in files.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
@@ -9,6 +9,15 @@ use same_file::Handle;
 
 use crate::input;
 use crate::output::{Failure, note};
+
+/// `name` says where the text came from.
+pub fn parse(name: &str, text: &str) -> Result<Conversation, Failure> {
+    Conversation::read(text).map_err(|error| {
+        Failure::usage(format!(
+            r#"{name} is not a conversation: {error}; write {{"messages": [{{"role": "user", "content": "…"}}]}}"#
+        ))
+    })
+}
 
 /// Locked for as long as it is open, so that runs on one conversation take turns and each sees the one before.
 pub struct ConversationFile {
@@ -56,12 +65,7 @@ impl ConversationFile {
         if text.trim().is_empty() {
             return Ok(Conversation::default());
         }
-        Conversation::read(&text).map_err(|error| {
-            Failure::usage(format!(
-                r#"{} is not a conversation: {error}; write {{"messages": [{{"role": "user", "content": "…"}}]}}"#,
-                self.name
-            ))
-        })
+        parse(&self.name, &text)
     }
 
     /// Replaces the file in one step, so that an interruption leaves the old conversation whole.

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use outvet::{Evidence, Issue, Problem, Report};
+use outvet::{CallReport, Evidence, Issue, Problem, Report};
 
-use crate::output::{inert, note};
+use crate::output::{inert, note, one_line};
 
 const MOST_SHOWN: usize = 20;
 /// How much of a long line, and of a long span, is shown.
@@ -60,7 +60,8 @@ fn show_issue(issue: &Issue, level: &Level<'static>, name: &str, reply: &str) {
 
 /// `name` says where the reply came from.
 pub fn show_report<T>(report: &Report<T>, name: &str, reply: &str) {
-    for (issues, level) in [(&report.warnings, WARNING), (&report.errors, ERROR)] {
+    let review = WARNING.with_name("review");
+    for (issues, level) in [(&report.warnings, WARNING), (&report.review, review), (&report.errors, ERROR)] {
         for issue in issues.iter().take(MOST_SHOWN) {
             show_issue(issue, &level, name, reply);
         }
@@ -89,10 +90,21 @@ fn describe_evidence(Evidence { path, source, start, end, text, .. }: &Evidence)
     format!("evidence: {path} at {source}[{start}:{end}]: {}{ellipsis}", outvet::Value::from(shown))
 }
 
+/// Such as "refused  messages[3]  refund".
+pub fn call_heading(call: &CallReport) -> String {
+    let verdict = match &call.report {
+        report if report.valid => "ok",
+        report if report.needs_review() => "review",
+        _ => "refused",
+    };
+    format!("{verdict:<7}  messages[{}]  {}", call.message, one_line(&call.name))
+}
+
 /// The verdict in a few words, such as "invalid: 2 errors, from the schema stage".
 pub fn summary<T>(report: &Report<T>) -> String {
     let stage = report.stage.as_str();
     match report.errors.len() {
+        0 if report.needs_review() => "not accepted: it needs a person's approval".to_owned(),
         0 => "valid".to_owned(),
         1 => format!("invalid: 1 error, from the {stage} stage"),
         count => format!("invalid: {count} errors, from the {stage} stage"),

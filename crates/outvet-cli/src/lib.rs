@@ -10,6 +10,7 @@ mod model;
 mod output;
 mod page;
 mod sources;
+mod tools;
 
 use std::ffi::OsString;
 
@@ -38,15 +39,17 @@ struct Arguments {
 enum Command {
     /// Check a reply against a contract
     Check(commands::check::Arguments),
+    /// Check a conversation's tool calls before they run
+    Guard(commands::guard::Arguments),
     /// Get a valid value from a model
     Run(commands::run::Arguments),
-    /// Print the schema that a provider is sent
+    /// Print the schema or the tool definitions that a provider is sent
     Schema(commands::schema::Arguments),
     /// Print the system prompt
     Prompt(commands::prompt::Arguments),
     /// Run the contracts' examples
     Test(commands::test::Arguments),
-    /// Check logged replies and batch results
+    /// Check logged replies, conversations and batch results
     Audit(commands::audit::Arguments),
     /// Measure how often runs end valid, and what they cost
     Eval(commands::eval::Arguments),
@@ -72,6 +75,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let output = Output { json };
     let finished = match command {
         Command::Check(arguments) => commands::check::main(&arguments, &params, output),
+        Command::Guard(arguments) => commands::guard::main(&arguments, &params, output),
         Command::Run(arguments) => commands::run::main(&arguments, &params, output),
         Command::Schema(arguments) => commands::schema::main(&arguments, &params, output),
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),

@@ -67,6 +67,11 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
+/// `text` on one line, so that a name which a model chose cannot pass for another line of output.
+pub fn one_line(text: &str) -> String {
+    inert(text).replace('\n', "\\n")
+}
+
 /// A line on standard error.
 pub fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));

@@ -1,6 +1,6 @@
 //! An audit's summary as a page.
 
-use super::Summary;
+use super::{Summary, ToolCounts};
 use crate::page::{Bar, Page, Tone, percent};
 
 const BARS: usize = 10;
@@ -30,15 +30,22 @@ pub fn page(contract: &str, summary: &Summary) -> String {
         ("Unreadable", *unreadable, Tone::Plain),
     ];
     page.bars(outcomes.map(|(label, lines, tone)| bar(label.to_owned(), lines, *total, tone)));
+    if !summary.tools.is_empty() {
+        page.heading("Calls");
+        let rows = summary.tools.iter().map(|ToolCounts { name, calls, valid, review, refused }| {
+            vec![name.clone(), calls.to_string(), valid.to_string(), review.to_string(), refused.to_string()]
+        });
+        page.table(&["Tool", "Calls", "Valid", "Review", "Refused"], rows);
+    }
     for (title, groups) in summary.rankings() {
         let Some(top) = groups.first() else { continue };
         let tone = if title == "Failures" { Tone::Bad } else { Tone::Plain };
         page.heading(title);
         let shown = groups.iter().take(BARS);
-        page.bars(shown.map(|group| bar(format!("{} {}", group.code(), group.path), group.lines, top.lines, tone)));
+        page.bars(shown.map(|group| bar(format!("{} {}", group.code(), group.place()), group.lines, top.lines, tone)));
         let rows = groups.iter().map(|group| {
             let examples = group.examples.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-            vec![group.lines.to_string(), group.stage.to_owned(), group.code(), group.path.clone(), examples]
+            vec![group.lines.to_string(), group.stage.to_owned(), group.code(), group.place(), examples]
         });
         page.table(&["Lines", "Stage", "Type", "Path", "Examples"], rows);
     }

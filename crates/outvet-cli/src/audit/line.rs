@@ -1,18 +1,49 @@
-//! Finds the reply in one line of a log or of a batch's results, and checks it.
+//! Finds the reply or the calls in one line of a log or of a batch's results, and checks them.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use outvet::internal::{self, Kind, View};
-use outvet::{Contract, Error, Finish, Map, Report, Value};
+use outvet::{CallReport, Contract, Conversation, Error, Finish, Map, Report, Role, Stage, Value};
 use serde::Serialize;
 use serde_json::json;
 
 use super::batches::Batch;
+use super::conversation::Logged;
 use super::ending::{self, ReplyPlace, Unfinished};
 use super::non_finite;
 use super::summary::{Place, Tally};
 
-/// Why a line has no reply to check.
+/// How many sets of tool definitions each thread keeps compiled.
+const MOST_TOOL_SETS: usize = 64;
+
+/// What the checks of one line found.
+#[derive(Serialize)]
+pub struct Checked {
+    /// `None` if the line was not read as a conversation with tools.
+    pub calls: Option<Vec<CallReport>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Report>,
+}
+
+impl Checked {
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.calls.iter().flatten().map(|call| &call.report).chain(&self.reply)
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.reports().all(|report| report.valid)
+    }
+
+    /// The earliest stage that failed. What waits for approval has not passed the last one.
+    pub fn stage(&self) -> Stage {
+        let failed = self.reports().filter(|report| !report.valid);
+        failed.map(|report| report.stage.min(Stage::Semantic)).min().unwrap_or(Stage::Completed)
+    }
+}
+
+/// Why a line has nothing to check.
 #[derive(Clone)]
 pub struct Unreadable {
     pub kind: &'static str,
@@ -36,11 +67,20 @@ struct Entry {
     is_from_provider: bool,
 }
 
-/// The parameters and the provider's profile that a line sets for its own check.
+/// The parameters, the provider's profile and the tools that a line sets for its own check.
 #[derive(Clone, Default, PartialEq)]
 struct LineOverrides {
     params: Map,
     profile: Option<String>,
+    tools: Option<Value>,
+}
+
+/// Where the definitions of tools come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tools {
+    None,
+    Fixed,
+    OfEachLine,
 }
 
 /// What an audit produces beside its summary.
@@ -55,6 +95,9 @@ pub struct Auditor {
     contract: Contract,
     params: Map,
     field: Option<Vec<String>>,
+    tools: Tools,
+    /// The contract with each set of definitions that a line has had, by their JSON.
+    tool_sets: HashMap<String, Result<Contract, Unreadable>>,
     reports: Reports,
     entry: Entry,
     /// The overrides of the last line, which the next is likely to share.
@@ -71,9 +114,23 @@ struct Row<'r, R> {
     report: R,
 }
 
+#[derive(Serialize)]
+struct ConversationReport {
+    valid: bool,
+    stage: Stage,
+    #[serde(flatten)]
+    checked: Checked,
+}
+
 impl Auditor {
     /// A line's own `params` take precedence over those given here.
-    pub fn new(contract: &Contract, params: Map, field: Option<&str>, reports: Reports) -> Result<Self, Error> {
+    pub fn new(
+        contract: &Contract,
+        params: Map,
+        field: Option<&str>,
+        tools: Tools,
+        reports: Reports,
+    ) -> Result<Self, Error> {
         let last_contract = match contract.with_params(params.clone()) {
             Ok(bound) => Ok(bound),
             // Each line may still bring the parameters that are missing.
@@ -84,6 +141,8 @@ impl Auditor {
             contract: contract.clone(),
             params,
             field: field.map(internal::path_steps),
+            tools,
+            tool_sets: HashMap::new(),
             reports,
             entry: Entry::default(),
             last_overrides: LineOverrides::default(),
@@ -115,7 +174,7 @@ impl Auditor {
 
     fn record(
         &mut self,
-        outcome: Result<Report, Unreadable>,
+        outcome: Result<Checked, Unreadable>,
         file: &str,
         line: u64,
         tally: &mut Tally,
@@ -132,7 +191,13 @@ impl Auditor {
         }
         // Writing to memory cannot fail.
         _ = match outcome {
-            Ok(report) => serde_json::to_writer(&mut *reports, &Row { place, report }),
+            Ok(Checked { calls: None, reply: Some(report) }) => {
+                serde_json::to_writer(&mut *reports, &Row { place, report })
+            }
+            Ok(checked) => {
+                let report = ConversationReport { valid: checked.is_valid(), stage: checked.stage(), checked };
+                serde_json::to_writer(&mut *reports, &Row { place, report })
+            }
             Err(Unreadable { kind, message }) => {
                 let errors = [json!({"stage": "input", "path": "$", "type": kind, "message": message})];
                 let report = json!({"valid": false, "stage": "input", "errors": errors, "warnings": [], "repairs": []});
@@ -142,17 +207,86 @@ impl Auditor {
         reports.push(b'\n');
     }
 
-    fn check(&mut self, line: &[u8]) -> Result<Report, Unreadable> {
+    fn check(&mut self, line: &[u8]) -> Result<Checked, Unreadable> {
         let line = simdutf8::basic::from_utf8(line)
             .map_err(|_| Unreadable::new("not_utf8", "the line is not UTF-8 text; save the file as UTF-8"))?;
-        self.entry.parse(line, self.field.as_deref())?;
-        if self.last_overrides != self.entry.overrides {
-            self.last_contract = self.contract_with(&self.entry.overrides);
-            self.last_overrides = self.entry.overrides.clone();
+        let found_reply = self.entry.parse(line, self.field.as_deref());
+        self.entry.overrides.tools = None;
+        let has_reply = match &found_reply {
+            Ok(()) => true,
+            Err(unreadable) if unreadable.kind == "no_reply" && self.tools != Tools::None => false,
+            Err(unreadable) => return Err(unreadable.clone()),
+        };
+        if self.tools != Tools::None {
+            if let Some(logged) = Logged::read(line)? {
+                return self.check_conversation(logged, has_reply);
+            }
+            if !self.contract.has_schema() {
+                let message =
+                    "the line has no conversation: a list of messages, or a request body, perhaps at `request`";
+                return Err(Unreadable::new("no_conversation", message));
+            }
         }
+        found_reply?;
+        self.apply_overrides();
+        let contract = self.line_contract()?;
+        let mut report = self.check_reply(&contract)?;
+        if report.errors.iter().any(|error| error.kind == "conversation")
+            && let Some(logged) = Logged::read(line)?
+        {
+            report = self.check_answer(&contract, logged.conversation)?;
+        }
+        Ok(Checked { calls: None, reply: Some(report) })
+    }
+
+    /// Checks every call, and the final answer if there is one and the contract has a schema for it.
+    fn check_conversation(&mut self, logged: Logged, has_reply: bool) -> Result<Checked, Unreadable> {
+        let Logged { conversation, tools } = logged;
+        let has_calls = conversation.messages.iter().any(|message| !message.tool_calls.is_empty());
+        if self.tools == Tools::OfEachLine && has_calls {
+            let missing = || Unreadable::new("tools", "the line has calls and no `tools`; give them with --tools");
+            self.entry.overrides.tools = Some(tools.ok_or_else(missing)?);
+        }
+        let last_turn = || conversation.messages.iter().rev().take_while(|message| message.role == Role::Assistant);
+        let ends_on_calls = last_turn().any(|message| !message.tool_calls.is_empty());
+        let ends_on_text = last_turn().next().is_some() && !ends_on_calls;
+        if ends_on_text && !has_reply {
+            self.entry.reply = last_turn().next().map(|message| message.content.clone()).unwrap_or_default();
+        }
+        // The text of a response that calls tools only leads up to them.
+        let has_answer = ends_on_text || (has_reply && !(ends_on_calls && self.entry.is_from_provider));
+        if !has_calls && !has_answer && self.contract.has_schema() {
+            return Err(Unreadable::new("no_reply", "the conversation has neither a call nor an answer"));
+        }
+        self.apply_overrides();
+        let contract = self.line_contract()?;
+        let calls =
+            if has_calls { contract.check_all_calls(&conversation).map_err(broken_conversation)? } else { Vec::new() };
+        let reply = (has_answer && contract.has_schema()).then(|| self.check_answer(&contract, conversation));
+        Ok(Checked { calls: Some(calls), reply: reply.transpose()? })
+    }
+
+    fn check_answer(&self, contract: &Contract, mut conversation: Conversation) -> Result<Report, Unreadable> {
+        // The answer's own turn is not among those before it.
+        while conversation.messages.pop_if(|last| last.role == Role::Assistant && last.tool_calls.is_empty()).is_some()
+        {
+        }
+        self.check_reply(&contract.with_conversation(&conversation).map_err(broken_conversation)?)
+    }
+
+    fn apply_overrides(&mut self) {
+        if self.last_overrides != self.entry.overrides {
+            self.last_overrides = self.entry.overrides.clone();
+            self.last_contract = self.with_tools().and_then(|contract| self.with_params_and_profile(&contract));
+        }
+    }
+
+    fn line_contract(&self) -> Result<Cow<'_, Contract>, Unreadable> {
         let contract = self.last_contract.as_ref().map_err(Unreadable::clone)?;
-        let with_own_sources = with_sources(contract, self.entry.sources.as_ref())?;
-        let contract = with_own_sources.as_ref().unwrap_or(contract);
+        Ok(with_sources(contract, self.entry.sources.as_ref())?.map_or(Cow::Borrowed(contract), Cow::Owned))
+    }
+
+    fn check_reply(&self, contract: &Contract) -> Result<Report, Unreadable> {
         contract.require_sources().map_err(|error| Unreadable::new("sources", error))?;
         let reply = &self.entry.reply;
         let Some(Unfinished { finish, reason }) = &self.entry.unfinished else {
@@ -168,12 +302,22 @@ impl Auditor {
         Ok(report)
     }
 
-    fn contract_with(&self, overrides: &LineOverrides) -> Result<Contract, Unreadable> {
+    fn with_tools(&mut self) -> Result<Contract, Unreadable> {
+        let Some(definitions) = &self.entry.overrides.tools else { return Ok(self.contract.clone()) };
+        if self.tool_sets.len() > MOST_TOOL_SETS {
+            self.tool_sets.clear();
+        }
+        let compile = || self.contract.with_tools(definitions.clone()).map_err(|error| Unreadable::new("tools", error));
+        self.tool_sets.entry(definitions.to_string()).or_insert_with(compile).clone()
+    }
+
+    fn with_params_and_profile(&self, contract: &Contract) -> Result<Contract, Unreadable> {
+        let overrides = &self.entry.overrides;
         let mut params = self.params.clone();
         for (name, value) in overrides.params.iter() {
             params.insert(name, value.clone());
         }
-        let contract = self.contract.with_params(params).map_err(|error| Unreadable::new("params", error))?;
+        let contract = contract.with_params(params).map_err(|error| Unreadable::new("params", error))?;
         let Some(name) = &overrides.profile else { return Ok(contract) };
         let lowered = outvet_providers::profile::named(name).and_then(|profile| contract.for_provider(&profile));
         lowered.map_err(|error| Unreadable::new("wire_profile", error))
@@ -267,6 +411,10 @@ fn with_sources(contract: &Contract, written: Option<&Value>) -> Result<Option<C
     let Some(written) = written.filter(|_| contract.source_names().next().is_some()) else { return Ok(None) };
     let sources = internal::sources_from(written).map_err(|error| Unreadable::new("sources", error))?;
     Ok(Some(contract.with_sources(sources)))
+}
+
+fn broken_conversation(error: Error) -> Unreadable {
+    Unreadable::new("conversation", error)
 }
 
 fn has_batch_id(line: &serde_json::Value) -> bool {

@@ -1,6 +1,7 @@
 //! Checks files of logged replies on every core, in order, in memory that does not grow with the files.
 
 mod batches;
+mod conversation;
 mod ending;
 mod format;
 mod html;
@@ -10,8 +11,8 @@ mod summary;
 
 pub use batches::Batches;
 pub use html::page;
-pub use line::{Auditor, Reports};
-pub use summary::{Group, Summary};
+pub use line::{Auditor, Reports, Tools};
+pub use summary::{Group, Summary, ToolCounts};
 
 use std::collections::BTreeMap;
 use std::fs::File;

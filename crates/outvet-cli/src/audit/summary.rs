@@ -4,15 +4,16 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use indexmap::IndexMap;
-use outvet::{Issue, Report, Stage, Value, internal};
+use outvet::{CallReport, Issue, Report, Stage, Value, internal};
 use serde::Serialize;
 
 use super::batches::BROKEN_FILE;
-use super::line::Unreadable;
+use super::line::{Checked, Unreadable};
 
 /// Replies choose some paths, so beyond this many groups the new ones are counted under [`OTHER_PATHS`].
 const MOST_GROUPS: usize = 1000;
 const OTHER_PATHS: &str = "(other paths)";
+const OTHER_TOOLS: &str = "(other tools)";
 const EXAMPLES: usize = 3;
 const LONGEST_TEXT: usize = 400;
 
@@ -51,6 +52,8 @@ pub struct Group {
     pub kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
     pub path: String,
     /// How many lines have at least one of these findings.
     pub lines: u64,
@@ -61,6 +64,14 @@ pub struct Group {
 }
 
 impl Group {
+    /// The path, after the tool's name if it is in a call.
+    pub fn place(&self) -> String {
+        match &self.tool {
+            Some(tool) => format!("{tool} {}", self.path),
+            None => self.path.clone(),
+        }
+    }
+
     pub fn code(&self) -> String {
         match &self.rule {
             Some(rule) => format!("{} {rule}", self.kind),
@@ -74,6 +85,7 @@ struct Key {
     stage: &'static str,
     kind: &'static str,
     rule: Option<String>,
+    tool: Option<String>,
     path: String,
 }
 
@@ -100,10 +112,11 @@ impl Groups {
         }
     }
 
-    fn add_issues(&mut self, issues: &[Issue], place: Place<'_>) {
+    fn add_issues(&mut self, issues: &[Issue], tool: Option<&str>, place: Place<'_>) {
         for Issue { stage, kind, rule, path, message, .. } in issues {
             let path = clip(&internal::generalise(path));
-            self.add(Key { stage: stage.as_str(), kind, rule: rule.clone(), path }, place, message);
+            let tool = tool.map(clip);
+            self.add(Key { stage: stage.as_str(), kind, rule: rule.clone(), tool, path }, place, message);
         }
     }
 
@@ -111,6 +124,7 @@ impl Groups {
         for (mut key, group) in later.0 {
             if self.0.len() >= MOST_GROUPS && !self.0.contains_key(&key) {
                 key.path = OTHER_PATHS.to_owned();
+                key.tool = None;
             }
             let own = self.0.entry(key).or_default();
             own.lines += group.lines;
@@ -121,11 +135,21 @@ impl Groups {
     }
 
     fn rank(self) -> Vec<Group> {
-        let named = |(Key { stage, kind, rule, path }, group)| Group { stage, kind, rule, path, ..group };
+        let named = |(Key { stage, kind, rule, tool, path }, group)| Group { stage, kind, rule, tool, path, ..group };
         let mut groups: Vec<Group> = self.0.into_iter().map(named).collect();
         groups.sort_by_key(|group| Reverse(group.lines));
         groups
     }
+}
+
+/// The calls of one tool, by their verdicts.
+#[derive(Default, Serialize)]
+pub struct ToolCounts {
+    pub name: String,
+    pub calls: u64,
+    pub valid: u64,
+    pub review: u64,
+    pub refused: u64,
 }
 
 /// Invalid lines, by the earliest stage that failed.
@@ -147,7 +171,11 @@ pub struct Summary {
     /// The valid lines' share of all lines, the unreadable ones too.
     pub valid_rate: f64,
     pub stages: Stages,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolCounts>,
     pub failures: Vec<Group>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub review: Vec<Group>,
     pub unreadable_lines: Vec<Group>,
     pub warnings: Vec<Group>,
     pub repairs: Vec<Group>,
@@ -157,9 +185,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn rankings(&self) -> [(&'static str, &[Group]); 4] {
+    pub fn rankings(&self) -> [(&'static str, &[Group]); 5] {
         [
             ("Failures", &self.failures),
+            ("Review", &self.review),
             ("Unreadable", &self.unreadable_lines),
             ("Warnings", &self.warnings),
             ("Repairs", &self.repairs),
@@ -197,19 +226,22 @@ impl Summary {
 #[derive(Default)]
 pub struct Tally {
     counts: Summary,
+    tools: IndexMap<String, ToolCounts>,
     failures: Groups,
+    review: Groups,
     unreadable: Groups,
     warnings: Groups,
     repairs: Groups,
 }
 
 impl Tally {
-    pub fn count(&mut self, outcome: &Result<Report, Unreadable>, place: Place<'_>) {
+    pub fn count(&mut self, outcome: &Result<Checked, Unreadable>, place: Place<'_>) {
         match outcome {
-            Ok(report) => self.count_report(report, place),
+            Ok(checked) => self.count_checked(checked, place),
             Err(Unreadable { kind, message }) => {
                 self.counts.unreadable += 1;
-                self.unreadable.add(Key { stage: "input", kind, rule: None, path: String::new() }, place, message);
+                let key = Key { stage: "input", kind, rule: None, tool: None, path: String::new() };
+                self.unreadable.add(key, place, message);
             }
         }
     }
@@ -218,31 +250,58 @@ impl Tally {
         self.counts.batch_lines += 1;
     }
 
-    fn count_report(&mut self, report: &Report, place: Place<'_>) {
-        match report.stage {
+    fn count_checked(&mut self, checked: &Checked, place: Place<'_>) {
+        match checked.stage() {
             Stage::Syntax => self.counts.stages.syntax += 1,
             Stage::Schema => self.counts.stages.schema += 1,
             Stage::Semantic => self.counts.stages.semantic += 1,
             Stage::Completed => self.counts.valid += 1,
         }
-        if report.valid && !report.repairs.is_empty() {
+        if checked.is_valid() && checked.reports().any(|report| !report.repairs.is_empty()) {
             self.counts.repaired += 1;
         }
-        self.failures.add_issues(&report.errors, place);
-        self.warnings.add_issues(&report.warnings, place);
+        for CallReport { name, report, .. } in checked.calls.iter().flatten() {
+            let counts = self.tools.entry(clip(name)).or_default();
+            counts.calls += 1;
+            match report {
+                report if report.valid => counts.valid += 1,
+                report if report.needs_review() => counts.review += 1,
+                _ => counts.refused += 1,
+            }
+            self.count_findings(report, Some(name), place);
+        }
+        if let Some(report) = &checked.reply {
+            self.count_findings(report, None, place);
+        }
+    }
+
+    fn count_findings(&mut self, report: &Report, tool: Option<&str>, place: Place<'_>) {
+        self.failures.add_issues(&report.errors, tool, place);
+        self.review.add_issues(&report.review, tool, place);
+        self.warnings.add_issues(&report.warnings, tool, place);
         for repair in &report.repairs {
             let change = match (&repair.written, &repair.value) {
                 (Some(written), Some(value)) => format!("{written} → {value}"),
                 _ => String::new(),
             };
             let path = clip(&internal::generalise(&repair.path));
-            self.repairs.add(Key { stage: "repair", kind: repair.kind, rule: None, path }, place, &change);
+            let key = Key { stage: "repair", kind: repair.kind, rule: None, tool: tool.map(clip), path };
+            self.repairs.add(key, place, &change);
         }
     }
 
     pub fn absorb(&mut self, later: Self) {
         self.counts.add_counts(&later.counts);
+        for (name, more) in later.tools {
+            let has_room = self.tools.len() < MOST_GROUPS || self.tools.contains_key(&name);
+            let counts = self.tools.entry(if has_room { name } else { OTHER_TOOLS.to_owned() }).or_default();
+            counts.calls += more.calls;
+            counts.valid += more.valid;
+            counts.review += more.review;
+            counts.refused += more.refused;
+        }
         self.failures.absorb(later.failures);
+        self.review.absorb(later.review);
         self.unreadable.absorb(later.unreadable);
         self.warnings.absorb(later.warnings);
         self.repairs.absorb(later.repairs);
@@ -252,11 +311,15 @@ impl Tally {
         let counts = self.counts;
         let invalid = counts.stages.syntax + counts.stages.schema + counts.stages.semantic;
         let total = counts.valid + invalid + counts.unreadable;
+        let mut tools: Vec<_> = self.tools.into_iter().map(|(name, counts)| ToolCounts { name, ..counts }).collect();
+        tools.sort_by_key(|tool| Reverse((tool.refused, tool.review, tool.calls)));
         Summary {
             total,
             invalid,
             valid_rate: counts.valid as f64 / total.max(1) as f64,
+            tools,
             failures: self.failures.rank(),
+            review: self.review.rank(),
             unreadable_lines: self.unreadable.rank(),
             warnings: self.warnings.rank(),
             repairs: self.repairs.rank(),

@@ -7,20 +7,22 @@ use std::path::PathBuf;
 use outvet::Sources;
 
 use super::Checking;
-use crate::audit::{self, Auditor, Batches, Group, Reports, Summary};
+use crate::audit::{self, Auditor, Batches, Group, Reports, Summary, ToolCounts, Tools};
 use crate::input::{self, Params};
-use crate::output::{Exit, Failure, Output, note};
+use crate::output::{Exit, Failure, Output, note, one_line};
 use crate::page::{PageFile, percent};
 use crate::sources::SourceFiles;
+use crate::tools::ToolsFile;
 
 /// The terminal shows this many rows of each ranking. `--json` and `--html` have them all.
 const ROWS: usize = 12;
+const TOOL_ROWS: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A contract or a JSON Schema
     contract: PathBuf,
-    /// JSONL files of logs or batch results, gzipped or not; - for standard input
+    /// JSONL files of replies, conversations or batch results, gzipped or not; - for standard input
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Where a line has its reply, such as response.text [default: reply, or where its provider puts it]
@@ -42,6 +44,8 @@ pub struct Arguments {
     #[arg(long)]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
+    tools: ToolsFile,
+    #[command(flatten)]
     sources: SourceFiles,
     #[command(flatten)]
     checking: Checking,
@@ -58,19 +62,25 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let mut contract = arguments.checking.apply(&input::load(&arguments.contract)?);
-    contract = arguments.sources.apply(&contract)?;
+    let tools = match &arguments.tools.file {
+        None if contract.takes_tools_from_request() => Tools::OfEachLine,
+        None if !contract.has_tools() => Tools::None,
+        _ => Tools::Fixed,
+    };
+    contract = arguments.sources.apply(&arguments.tools.apply(&contract)?)?;
     if let Some(provider) = &arguments.from {
         contract = contract.for_provider(&outvet_providers::profile::resolve(provider)?)?;
     }
     let reports = if arguments.out.is_some() { Reports::ForEachLine } else { Reports::None };
-    let auditor = Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), reports)?;
+    let auditor = Auditor::new(&contract, params.read(&contract)?, arguments.field.as_deref(), tools, reports)?;
     // Escapes can double a text's size, and a line holds more than the reply and its sources.
     let source_bytes = contract.source_names().count() * Sources::MAX_BYTES;
     let longest_line =
         contract.limits().reply_bytes.saturating_add(source_bytes).saturating_mul(2).saturating_add(1 << 20);
     let batches = Batches::open(&arguments.files, longest_line)?;
     let source_files = arguments.sources.files();
-    let inputs = || arguments.files.iter().chain([&arguments.contract]).chain(&params.file).chain(&source_files);
+    let settings = || [&arguments.contract].into_iter().chain(&params.file).chain(&arguments.tools.file);
+    let inputs = || arguments.files.iter().chain(settings()).chain(&source_files);
     let html = arguments.html.as_ref().map(|path| PageFile::open(path, inputs().chain(&arguments.out))).transpose()?;
     let mut out =
         arguments.out.as_ref().map(|path| input::create(path, inputs().chain(&arguments.html))).transpose()?;
@@ -115,11 +125,20 @@ fn describe(summary: &Summary) -> String {
     let mut text = format!(
         "{total} lines: {valid} valid ({share}, {repaired} repaired), {invalid} invalid, {unreadable} unreadable\n"
     );
+    if !summary.tools.is_empty() {
+        _ = writeln!(text, "\n{:>9}  {:>8}  {:>8}  {:>8}  tool", "calls", "valid", "review", "refused");
+    }
+    for ToolCounts { name, calls, valid, review, refused } in summary.tools.iter().take(TOOL_ROWS) {
+        _ = writeln!(text, "{calls:>9}  {valid:>8}  {review:>8}  {refused:>8}  {}", one_line(name));
+    }
+    if summary.tools.len() > TOOL_ROWS {
+        _ = writeln!(text, "{:>11}and {} more tools", "", summary.tools.len() - TOOL_ROWS);
+    }
     for (title, groups) in summary.rankings().into_iter().filter(|(_, groups)| !groups.is_empty()) {
         _ = writeln!(text, "\n{title}, by lines:");
         for group in groups.iter().take(ROWS) {
-            let Group { lines, stage, path, .. } = group;
-            let heading = format!("{lines:>9}  {stage:<8}  {}  {path}", group.code());
+            let Group { lines, stage, .. } = group;
+            let heading = format!("{lines:>9}  {stage:<8}  {}  {}", group.code(), group.place());
             _ = writeln!(text, "{}", heading.replace('\n', " "));
             if let Some(example) = group.examples.first() {
                 _ = writeln!(text, "{:>11}{}", "", example.to_string().replace('\n', " "));

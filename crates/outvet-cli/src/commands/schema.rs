@@ -8,6 +8,7 @@ use crate::diagnostics;
 use crate::input::{self, Params};
 use crate::output::{Exit, Failure, Output, note};
 use crate::sources::SourceFiles;
+use crate::tools::{self, Api, ToolsFile};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,6 +23,11 @@ pub struct Arguments {
     /// Print the value in this file as the model would write it
     #[arg(long, value_name = "FILE")]
     example: Option<PathBuf>,
+    /// Print the tool definitions, although the contract has a schema too
+    #[arg(long)]
+    tool_definitions: bool,
+    #[command(flatten)]
+    tools: ToolsFile,
     #[command(flatten)]
     sources: SourceFiles,
 }
@@ -29,7 +35,17 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Exit, Failure> {
     let path = &arguments.contract;
     let contract = arguments.sources.apply(&params.bind_if_given(path)?)?;
-    let lowered = contract.for_provider(&outvet_providers::profile::resolve(&arguments.provider)?)?;
+    let contract = arguments.tools.apply(&contract)?;
+    let profile = outvet_providers::profile::resolve(&arguments.provider)?;
+    let lowered = contract.for_provider(&profile)?;
+    if arguments.tool_definitions || arguments.tools.file.is_some() || !contract.has_schema() {
+        if arguments.explain || arguments.example.is_some() {
+            return Err(Failure::usage("--explain and --example are for a contract's `schema`, not for its tools"));
+        }
+        let api = if arguments.provider.ends_with("-chat") { Api::Chat } else { Api::of(&profile) };
+        output.print(format_args!("{:#}", tools::strict_definitions(&lowered, api)?))?;
+        return Ok(Exit::Valid);
+    }
     match &arguments.example {
         Some(file) => return example(&lowered, file, output),
         None if !arguments.explain => output.print(format_args!("{:#}", lowered.wire_schema()))?,

@@ -56,6 +56,10 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         if let Some(report) = &result.report {
             diagnostics::show_report(report, &result.name, &result.reply);
         }
+        for call in &result.calls {
+            note(diagnostics::call_heading(call));
+            diagnostics::show_report(&call.report, &result.name, "");
+        }
     }
     output.print(format!("{} passed, {failed} failed", summary.passed))?;
     Ok(Exit::of(failed == 0))

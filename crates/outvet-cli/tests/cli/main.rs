@@ -1,11 +1,14 @@
 //! The real binary, run as a user would.
 
+mod airline;
 mod audit;
+mod audit_calls;
 mod chain;
 mod check;
 mod conversation;
 mod eval;
 mod evidence;
+mod guard;
 mod journal;
 mod real_models;
 mod run;
