@@ -1,7 +1,8 @@
 # The airline policy of τ-bench (github.com/sierra-research/tau-bench, MIT), as rules over the agent's tool calls.
 #
-# A rule refuses a call on facts: the arguments, and what the tools returned. A clause that turns on what the user meant,
-# such as consent or the reason for a cancellation, only warns, since a pattern cannot read meaning.
+# A rule refuses a call on facts: the arguments, what the tools returned, and the ids and digits that the user gave. A
+# clause that turns on what the user meant, such as consent or the reason for a cancellation, only warns, since a pattern
+# cannot read meaning.
 outvet: 1
 name: airline
 tools: from_request
@@ -121,6 +122,7 @@ rules:
 
   # Flights and cabins
 
+  # A call that also leaves basic economy does what two allowed calls would: a change of cabin, and then of flights.
   - id: basic_economy_keeps_its_flights
     tool: update_reservation_flights
     let:
@@ -129,11 +131,11 @@ rules:
       keeps_flights: &keeps_flights >-
         sets.equivalent(self.flights.map(f, f.flight_number + f.date),
           reservation.flights.map(f, f.flight_number + f.date))
-    when: reservation.hasValue() && cabin == 'basic_economy'
+    when: reservation.hasValue() && cabin == 'basic_economy' && self.cabin == 'basic_economy'
     field: flights
     assert: keeps_flights
     message: The flights of a basic economy reservation cannot be changed.
-    suggest: [Decline the request., "If the user wants another cabin, change that first and keep the flights."]
+    suggest: [Decline the request.]
 
   - id: flown_segments_stay
     tool: update_reservation_flights
@@ -240,7 +242,7 @@ rules:
     when: profile.hasValue()
     field: nonfree_baggages
     assert: self.total_baggages >= 0 && self.nonfree_baggages == due
-    message: "{{ free }} bags are free on this booking, so {{ due }} of {{ self.total_baggages }} are paid for."
+    message: "{{ free }} bags are free on this booking, so {{ due }} of {{ self.total_baggages }} should be paid for."
     suggest: ["Set nonfree_baggages to {{ due }}, and correct the payment."]
 
   - id: bags_are_only_added
@@ -348,6 +350,21 @@ rules:
     assert: self.payment_id in profile.payment_methods
     message: "{{ self.payment_id }} is not in the user's profile."
     suggest: ["Use one of these: {{ profile.payment_methods.keys().join(', ') }}."]
+
+  - id: card_is_the_one_named
+    tool: update_reservation_flights
+    let:
+      reservation: *reservation
+      profile: *owners_profile
+      said: >-
+        messages.filter(m, m.role == 'user' && m.text.lowerAscii().matches('card|pay|ending')).last().?text.orValue('')
+    when: reservation.hasValue() && self.payment_id.startsWith('credit_card') && said.matches('ending (in|with) [0-9]{4}')
+    field: payment_id
+    assert: >-
+      said.contains(self.payment_id.substring(size(self.payment_id) - 4))
+        || said.contains(profile.?payment_methods[?self.payment_id].?last_four.orValue(self.payment_id))
+    message: The user named a card by its last digits, and nothing shows that {{ self.payment_id }} is that card.
+    suggest: ["Call get_user_details, and use the card whose last_four match."]
 
   # Compensation
 

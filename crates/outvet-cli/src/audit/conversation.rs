@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use outvet::{Conversation, Message, Value, internal};
+use outvet::{Conversation, Message, Role, Value, internal};
 use serde_json::value::RawValue;
 
 use super::line::Unreadable;
@@ -47,6 +47,12 @@ impl Logged {
             call.arguments = non_finite::restore(&call.arguments);
         }
         Ok(logged)
+    }
+
+    pub fn ends_on_calls(&self) -> bool {
+        let mut last_turn =
+            self.conversation.messages.iter().rev().take_while(|message| message.role == Role::Assistant);
+        last_turn.any(|message| !message.tool_calls.is_empty())
     }
 
     fn read_json(line: &str) -> Result<Option<Self>, Unreadable> {

@@ -214,11 +214,18 @@ impl Auditor {
         self.entry.overrides.tools = None;
         let has_reply = match &found_reply {
             Ok(()) => true,
-            Err(unreadable) if unreadable.kind == "no_reply" && self.tools != Tools::None => false,
+            // A response that calls tools is no reply, and its calls are read below.
+            Err(Unreadable { kind: "no_reply" | "provider_error", .. }) if self.tools != Tools::None => false,
             Err(unreadable) => return Err(unreadable.clone()),
         };
         if self.tools != Tools::None {
-            if let Some(logged) = Logged::read(line)? {
+            let logged = Logged::read(line)?;
+            if let Err(unreadable @ Unreadable { kind: "provider_error", .. }) = &found_reply
+                && !logged.as_ref().is_some_and(Logged::ends_on_calls)
+            {
+                return Err(unreadable.clone());
+            }
+            if let Some(logged) = logged {
                 return self.check_conversation(logged, has_reply);
             }
             if !self.contract.has_schema() {
@@ -241,17 +248,17 @@ impl Auditor {
 
     /// Checks every call, and the final answer if there is one and the contract has a schema for it.
     fn check_conversation(&mut self, logged: Logged, has_reply: bool) -> Result<Checked, Unreadable> {
+        let ends_on_calls = logged.ends_on_calls();
         let Logged { conversation, tools } = logged;
         let has_calls = conversation.messages.iter().any(|message| !message.tool_calls.is_empty());
         if self.tools == Tools::OfEachLine && has_calls {
             let missing = || Unreadable::new("tools", "the line has calls and no `tools`; give them with --tools");
             self.entry.overrides.tools = Some(tools.ok_or_else(missing)?);
         }
-        let last_turn = || conversation.messages.iter().rev().take_while(|message| message.role == Role::Assistant);
-        let ends_on_calls = last_turn().any(|message| !message.tool_calls.is_empty());
-        let ends_on_text = last_turn().next().is_some() && !ends_on_calls;
-        if ends_on_text && !has_reply {
-            self.entry.reply = last_turn().next().map(|message| message.content.clone()).unwrap_or_default();
+        let last_text = conversation.messages.last().filter(|last| last.role == Role::Assistant && !ends_on_calls);
+        let ends_on_text = last_text.is_some();
+        if let Some(last) = last_text.filter(|_| !has_reply) {
+            self.entry.reply.clone_from(&last.content);
         }
         // The text of a response that calls tools only leads up to them.
         let has_answer = ends_on_text || (has_reply && !(ends_on_calls && self.entry.is_from_provider));

@@ -71,8 +71,9 @@ fn each_line_has_its_own_tools_and_parameters() {
         json!(turns),
         json!({"messages": [turns[0], turns[2], turns[3]], "tools": definitions()}),
         json!({"reply": "{}"}),
+        json!({"custom_id": "x", "body": {"messages": turns[..3]}, "error": {"message": "Too many requests."}}),
     ]);
-    let unreadable = ["conversation", "no_conversation"];
+    let unreadable = ["conversation", "no_conversation", "provider_error"];
     assert_eq!(verdicts(&contract, &[], &log), [&["most", "unknown_tool", "valid", "tools"][..], &unreadable].concat());
     let with_file = verdicts(&contract, &["--tools", TOOLS], &log);
     assert_eq!(with_file, [&["most", "most", "valid", "most"][..], &unreadable].concat());
