@@ -107,6 +107,7 @@ fn each_clause_refuses_its_breach() {
     let passengers = ("update_reservation_passengers", json!({"reservation_id": "R1", "passengers": [ann]}));
     let certificate = ("send_certificate", json!({"user_id": "ann", "amount": 100}));
     let same = json!({});
+    let basic = json!({"cabin": "basic_economy"});
     let insured = json!({"insurance": "yes"});
     // The call, changes to its arguments, changes to the reservation, and the error.
     let cases = [
@@ -128,8 +129,8 @@ fn each_clause_refuses_its_breach() {
         (&cancel, &same, &json!({"user_id": "bo"}), Some("reservation_is_the_users")),
         (&cancel, &json!({"reservation_id": "R2"}), &same, Some("reservation_looked_up")),
         (&flights, &same, &same, None),
-        (&flights, &same, &json!({"cabin": "basic_economy"}), Some("basic_economy_keeps_its_flights")),
-        (&flights, &json!({"flights": flight("F1", "2024-05-20")}), &json!({"cabin": "basic_economy"}), None),
+        (&flights, &basic, &basic, Some("basic_economy_keeps_its_flights")),
+        (&flights, &json!({"flights": flight("F1", "2024-05-20")}), &basic, None),
         (&flights, &json!({"flights": flight("F3", "2024-05-21")}), &same, Some("change_keeps_the_route")),
         (&flights, &json!({"flights": flight("F2", "2024-05-02")}), &same, Some("flown_segments_stay")),
         (&flights, &json!({"flights": flight("F9", "2024-05-21")}), &same, Some("no_evidence")),
