@@ -53,11 +53,13 @@ class Guard(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, contract: Contract[Any], **options: Unpack[Options]) -> None:
         self._checker = Checker(contract, options)
+        # LangGraph does not know the tools that a middleware adds, and their rules would be taken for misspelt ones.
+        self._offered: dict[str, BaseTool] = {}
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        turn = _Turn(self._checker, request)
+        turn = self._begin(request)
         while True:
             response = handler(turn.next_request())
             answer = turn.answer_in(response)
@@ -71,7 +73,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ExtendedModelResponse[Any]:
-        turn = _Turn(self._checker, request)
+        turn = self._begin(request)
         while True:
             response = await handler(turn.next_request())
             answer = turn.answer_in(response)
@@ -120,6 +122,10 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         checked = self._checked(request, handler)
         return checked if isinstance(checked, ToolMessage) else _recorded(await handler(checked), checked)
 
+    def _begin(self, request: ModelRequest[Any]) -> "_Turn":
+        self._offered = self._offered | {tool.name: tool for tool in request.tools if isinstance(tool, BaseTool)}
+        return _Turn(self._checker, request)
+
     def _checked(self, request: ToolCallRequest, handler: object) -> ToolCallRequest | ToolMessage:
         """The request with the repaired arguments, or the result that refuses it."""
         if not self._checker.checks_calls:
@@ -131,7 +137,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         report = self._checker.check_call(
             _call(call),
             _history(request.state["messages"]),
-            lambda: _definitions([*request.runtime.tools, request.tool]),
+            lambda: _definitions([*self._offered.values(), *request.runtime.tools, request.tool]),
             request.runtime.context,
             approved=request.state.get("outvet_approved", {}).get(call["id"]) == _identity(call),
         )

@@ -237,6 +237,7 @@ def test_langchain_checks_another_middlewares_edit_or_refuses_the_order(mode):
         driver.finish(driver.agent([Guard(CONTRACT), human]))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_langchain_checks_a_tool_that_a_middleware_adds():
     from langchain.agents import create_agent
     from langchain.agents.middleware import AgentMiddleware
@@ -252,9 +253,7 @@ def test_langchain_checks_a_tool_that_a_middleware_adds():
         def wrap_tool_call(self, request, handler):
             return handler(request.override(tool=tools[request.tool_call["name"]]))
 
-    # A call is checked with only the tools that LangGraph knows of, and its own.
-    with pytest.warns(UserWarning, match="refund|get_order"):
-        driver.finish(create_agent(driver.model(), middleware=[Late(), Guard(outvet.Contract.from_dict(REFUNDS))]))
+    driver.finish(create_agent(driver.model(), middleware=[Late(), Guard(outvet.Contract.from_dict(REFUNDS))]))
     assert driver.refunds == [40] and UNCOVERED in driver.seen[1]
 
 
