@@ -10,6 +10,7 @@ cargo clippy --locked --workspace --no-default-features -- -D warnings
 
 ruff check .
 mypy scripts examples bindings/python/outvet benches/*.py benches/speed
+mypy benches/airline
 mypy benches/calls
 mypy benches/loop
 mypy benches/receipts

@@ -230,10 +230,16 @@ export interface ToolCall {
   arguments: string;
 }
 
+/** The type leaves tools out, so that a list fits an SDK's. If you gave tool turns, read the list as `Turn[]`. */
 export interface Message {
-  role: "system" | "user" | "assistant" | "tool";
+  role: "system" | "user" | "assistant";
   content: string;
   attachments?: readonly Attachment[];
+}
+
+/** A message, a call of tools, or a tool's result. */
+export interface Turn extends Omit<Message, "role"> {
+  role: Message["role"] | "tool";
   /** The tools that an assistant's turn calls. */
   tool_calls?: readonly ToolCall[];
   /** The call that a tool's turn answers. */
@@ -243,7 +249,7 @@ export interface Message {
 }
 
 /** Messages as outvet or the SDKs of OpenAI, Anthropic and Gemini take them, or a whole request that has them. */
-export type Messages = readonly (Message | object)[] | Conversation | object;
+export type Messages = readonly (Turn | object)[] | Conversation | object;
 
 /** Text, or messages as outvet or the SDKs of OpenAI, Anthropic and Gemini take them. */
 export type Prompt = string | readonly (Message | object)[];
@@ -280,11 +286,8 @@ export interface Attempt {
 export interface ModelRequest {
   name: string;
   system: string;
-  /**
-   * The history, with every failed attempt and its feedback. The type leaves tools out, so that the list fits an SDK's.
-   * If you gave tool turns they are here too, and you can read it as `Message[]`.
-   */
-  messages: (Pick<Message, "content" | "attachments"> & { role: Exclude<Message["role"], "tool"> })[];
+  /** The history, with every failed attempt and its feedback. */
+  messages: Message[];
   /** For the provider to enforce as far as it can. */
   schema: Record<string, unknown> | null;
   /** There is no schema, and the provider's JSON mode is wanted. */

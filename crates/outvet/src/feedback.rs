@@ -19,7 +19,7 @@ const SPELT_OUT: usize = 3;
 const FEEDBACK_STARTS_WITHIN: usize = 4096;
 
 /// The messages that a refused call's result opens with.
-const CALL_OPENINGS: [&str; 4] = ["call_opening", "call_review", "call_not_run", "call_too_costly"];
+const CALL_OPENINGS: [&str; 3] = ["call_opening", "call_review", "call_too_costly"];
 
 /// How the model is addressed.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ import type { wrapLanguageModel } from "ai";
 
 import { type Ending, RunError } from "../errors.js";
 import { stringify } from "../json.js";
-import type { Attempt, Message, Usage } from "../types.js";
+import type { Attempt, Turn, Usage } from "../types.js";
 import type { Checker } from "./checker.mjs";
 
 type Model = ReturnType<typeof wrapLanguageModel>;
@@ -25,7 +25,7 @@ export interface Draft {
 /** The last reply, with the tokens of all. It has `text` only if it is a final answer, which is then the checked JSON. */
 export async function settle<Reply extends Draft>(
   checker: Checker,
-  history: readonly Message[],
+  history: readonly Turn[],
   request: Request,
   ask: (prompt: Prompt) => Promise<Reply>,
 ): Promise<{ draft: Reply; text?: string; usage: Tokens }> {

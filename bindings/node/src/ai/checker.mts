@@ -6,7 +6,7 @@ import { checkCall } from "../calls.js";
 import { type Contract, compiledOf } from "../contract.js";
 import { UsageError, guarded } from "../errors.js";
 import { findRounded, parse, stringify } from "../json.js";
-import type { CheckOptions, Message, Report, ToolCall } from "../types.js";
+import type { CheckOptions, Turn, Report, ToolCall } from "../types.js";
 
 export interface GuardOptions extends Omit<CheckOptions, "approved"> {
   /** The names of tools that may run without a check. */
@@ -52,13 +52,13 @@ export class Checker {
   }
 
   /** With `approved`, a call that needs review has its value, and the report lists the rules. */
-  async checkCall(call: ToolCall, earlier: readonly Message[], options: CheckOptions): Promise<Report> {
+  async checkCall(call: ToolCall, earlier: readonly Turn[], options: CheckOptions): Promise<Report> {
     const contract = await (this.#withTools ??= this.#takeTools());
     const given = { name: call.name.toWellFormed(), input: call.arguments.toWellFormed() };
     return checkCall(compiledOf(contract), given, earlier, { ...this.#options, ...options }, false);
   }
 
-  async checkAnswer(text: string, messages: readonly Message[], signal: AbortSignal | undefined): Promise<Report<unknown>> {
+  async checkAnswer(text: string, messages: readonly Turn[], signal: AbortSignal | undefined): Promise<Report<unknown>> {
     const report = await this.#contract.checkAsync(text, { ...this.#options, messages, signal });
     const rounded = report.valid ? (findRounded(text, false) ?? findRounded(stringify(report.json), false)) : undefined;
     return rounded === undefined ? report : parse(guarded(() => compiledOf(this.#contract).refuseNumber(rounded, false)));

@@ -2,13 +2,13 @@
 
 import type { ModelMessage, PrepareStepFunction, ToolApprovalRequest, ToolCallPart, ToolResultPart, ToolSet } from "ai";
 
-import type { Message, ToolCall } from "../types.js";
+import type { Turn, ToolCall } from "../types.js";
 
 type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
 type Part = Exclude<ModelMessage["content"], string>[number];
 
 /** All that has happened. The step's own `messages` may have been pruned, and a limit has to count every call. */
-export function historyOfStep(step: Step): Message[] {
+export function historyOfStep(step: Step): Turn[] {
   const inSteps = step.steps.reduce((count, { response }) => count + response.messages.length, 0);
   return toHistory([
     ...step.initialMessages,
@@ -20,7 +20,7 @@ export function historyOfStep(step: Step): Message[] {
 }
 
 /** The history, with calls that have no result yet. */
-export function withPending(history: readonly Message[], calls: readonly ToolCall[]): readonly Message[] {
+export function withPending(history: readonly Turn[], calls: readonly ToolCall[]): readonly Turn[] {
   return calls.length === 0 ? history : [...history, { role: "assistant", content: "", tool_calls: calls }];
 }
 
@@ -49,7 +49,7 @@ export function findApproved(messages: ModelMessage[], id: string) {
   };
 }
 
-function toHistory(messages: readonly ModelMessage[]): Message[] {
+function toHistory(messages: readonly ModelMessage[]): Turn[] {
   return messages.flatMap((message) => {
     const parts = partsOf(message);
     const results = parts.filter((part) => part.type === "tool-result").map(toResult);
@@ -74,7 +74,7 @@ function toCall({ toolCallId, toolName, input }: ToolCallPart): ToolCall {
   return { id: toolCallId, name: toolName, arguments: JSON.stringify(input ?? {}) };
 }
 
-function toResult({ toolCallId, output }: ToolResultPart): Message {
+function toResult({ toolCallId, output }: ToolResultPart): Turn {
   return { role: "tool", tool_call_id: toolCallId, content: textOfOutput(output), is_error: isError(output) };
 }
 

@@ -3,14 +3,14 @@
 import type { LanguageModelMiddleware } from "ai";
 
 import { stringify } from "../json.js";
-import type { Message, ToolCall } from "../types.js";
+import type { Turn, ToolCall } from "../types.js";
 import { type Draft, type Generated, type Prompt, type StreamPart, settle } from "./answer.mjs";
 import type { Checker } from "./checker.mjs";
 import { withPending } from "./history.mjs";
 
 type Content = Generated["content"][number];
 
-export function checking(checker: Checker, history: readonly Message[]): LanguageModelMiddleware {
+export function checking(checker: Checker, history: readonly Turn[]): LanguageModelMiddleware {
   return {
     async wrapGenerate({ model, params }) {
       async function ask(prompt: Prompt): Promise<Draft & { result: Generated }> {
@@ -62,7 +62,7 @@ export function checking(checker: Checker, history: readonly Message[]): Languag
 }
 
 /** Takes the parts of one turn in order, and gives each call that passes its repaired arguments. */
-function checkingCalls(checker: Checker, history: readonly Message[]) {
+function checkingCalls(checker: Checker, history: readonly Turn[]) {
   const pending: ToolCall[] = [];
   return async <Part extends Content | StreamPart>(part: Part): Promise<Part> => {
     if (!isOwnCall(part)) return part;

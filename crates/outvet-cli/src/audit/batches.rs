@@ -8,8 +8,8 @@ use std::vec;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::entry::Unreadable;
 use super::format::{LineFeeds, why_not_jsonl};
-use super::line::Unreadable;
 use crate::input;
 use crate::output::Failure;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use outvet::{Conversation, Message, Role, Value, internal};
 use serde_json::value::RawValue;
 
-use super::line::Unreadable;
+use super::entry::Unreadable;
 use super::non_finite;
 
 /// Where a line may keep its request, if it is not the request itself.

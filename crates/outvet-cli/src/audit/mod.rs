@@ -3,6 +3,7 @@
 mod batches;
 mod conversation;
 mod ending;
+mod entry;
 mod format;
 mod html;
 mod line;

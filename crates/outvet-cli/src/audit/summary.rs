@@ -8,7 +8,8 @@ use outvet::{CallReport, Issue, Report, Stage, Value, internal};
 use serde::Serialize;
 
 use super::batches::BROKEN_FILE;
-use super::line::{Checked, Unreadable};
+use super::entry::Unreadable;
+use super::line::Checked;
 
 /// Replies choose some paths, so beyond this many groups the new ones are counted under [`OTHER_PATHS`].
 const MOST_GROUPS: usize = 1000;

@@ -53,6 +53,7 @@ pub struct Terms {
     pub held_to: HeldTo,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each request, so a box would save nothing")]
 pub enum HeldTo {
     Answer(Contract),
     /// A contract with `tools`. Without a schema from it or from the request, any final answer is passed on.

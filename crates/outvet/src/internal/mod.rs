@@ -135,11 +135,6 @@ pub fn is_vacuous(contract: &Contract) -> bool {
         .is_some_and(|source| !source.keys().any(|key| key == "outvet" || crate::schema::constrains(key)))
 }
 
-/// The result for a good call that is held back, because another call of its turn was refused.
-pub fn not_run_feedback(contract: &Contract) -> String {
-    contract.engine.language().say("call_not_run", &[])
-}
-
 /// The result for a good call that the gateway holds, and delivers once the others of its turn are corrected.
 pub fn held_feedback(contract: &Contract) -> String {
     contract.engine.language().say("call_held", &[])
