@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { type CallReport, Contract, type Message, type Report, RunError, UsageError } from "outvet";
+import { type CallReport, Contract, type Turn, type Report, RunError, UsageError } from "outvet";
 import { z } from "zod";
 
 const REFUNDS = "examples/refunds/refunds.yaml";
@@ -12,7 +12,7 @@ const refunds = Contract.load(REFUNDS);
 const anyTool = Contract.from({ outvet: 1, tools: "from_request" });
 const pay = [{ name: "pay", input_schema: { type: "object", properties: { to: { type: "number" } } } }];
 
-const lookedUp: Message[] = [
+const lookedUp: Turn[] = [
   { role: "user", content: "Take back order B-77." },
   { role: "assistant", content: "", tool_calls: [{ id: "a", name: "get_order", arguments: '{"order_id": "B-77"}' }] },
   { role: "tool", tool_call_id: "a", content: '{"id": "B-77", "paid": 900}' },

@@ -69,7 +69,11 @@ fn read_item(item: &Bound<'_, PyAny>) -> Option<Message> {
             Some(Message::new(role, read_texts(&content?, &["input_text", "output_text"])?))
         }
         "function_call" => {
-            let [id, name, arguments] = members(item, ["call_id", "name", "arguments"], &["type", "id", "status"])?;
+            let [id, name, arguments, status] =
+                members(item, ["call_id", "name", "arguments", "status"], &["type", "id"])?;
+            if status.is_some() && text(&status) != Some("completed") {
+                return None;
+            }
             let mut message = Message::assistant("");
             message.tool_calls.push(ToolCall::new(call_id(&id)?, text(&name)?, text(&arguments)?));
             Some(message)

@@ -4,7 +4,7 @@ import type { wrapLanguageModel } from "ai";
 
 import { type Ending, RunError } from "../errors.js";
 import { stringify } from "../json.js";
-import type { Attempt, Turn, Usage } from "../types.js";
+import type { Attempt, Message, Turn, Usage } from "../types.js";
 import type { Checker } from "./checker.mjs";
 
 type Model = ReturnType<typeof wrapLanguageModel>;
@@ -32,7 +32,7 @@ export async function settle<Reply extends Draft>(
   const attempts: Attempt[] = [];
   const spent: Tokens[] = [];
   const ended = (outcome: Ending["outcome"]) =>
-    new RunError({ outcome, attempts, usage: toUsage(sum(spent)) }, { messages: history });
+    new RunError({ outcome, attempts, usage: toUsage(sum(spent)) }, { messages: history as readonly Message[] });
   let { prompt } = request;
   while (attempts.length < checker.attempts) {
     const draft = await ask(prompt);

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use outvet::{Conversation, Message, Role, Value, internal};
+use outvet::internal::{self, View};
+use outvet::{Conversation, Message, Role, Value};
 use serde_json::value::RawValue;
 
+use super::ending::{self, ReplyPlace};
 use super::entry::Unreadable;
 use super::non_finite;
 
@@ -92,7 +94,11 @@ fn read_turns(json: &str) -> Result<Conversation, Unreadable> {
 /// The turns of a whole response of any of the APIs, of a single message, or of a text.
 fn read_response(json: &str) -> Result<Vec<Message>, Unreadable> {
     if let Ok(text) = serde_json::from_str::<String>(json) {
-        return Ok(vec![Message::assistant(text)]);
+        // Some logs keep the whole response as a string.
+        let inner = Members::of(&text);
+        let is_response = ["choices", "candidates", "stop_reason"].iter().any(|key| inner.get(key).is_some())
+            || inner.get("object") == Some(r#""response""#);
+        return if is_response { read_response(&text) } else { Ok(vec![Message::assistant(text)]) };
     }
     let response = Members::of(json);
     let turns = if let Some(body) = response.get("body") {
@@ -111,7 +117,19 @@ fn read_response(json: &str) -> Result<Vec<Message>, Unreadable> {
         format!("[{}]", response.get("message").unwrap_or(json))
     };
     let unreadable = |error| Unreadable::new("conversation", format!("the response cannot be read: {error}"));
-    Ok(Conversation::read(&turns).map_err(unreadable)?.messages)
+    let messages = Conversation::read(&turns).map_err(unreadable)?.messages;
+    if messages.iter().any(|message| !message.tool_calls.is_empty()) && is_unfinished(json) {
+        return Err(Unreadable::new("truncated", "the response did not end normally, so its calls may be cut off"));
+    }
+    Ok(messages)
+}
+
+fn is_unfinished(response: &str) -> bool {
+    let says_so = |view: View<'_>| {
+        let choices = ["choices", "candidates"].into_iter().filter_map(|key| view.get(key)?.get("0"));
+        choices.chain([view]).any(|holder| ending::of(holder, ReplyPlace::Other).is_some())
+    };
+    internal::parse(response, says_so).unwrap_or(true)
 }
 
 fn only_turn<'l>(choices: &'l str, key: &str) -> Result<&'l str, Unreadable> {

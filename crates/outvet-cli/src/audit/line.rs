@@ -218,7 +218,10 @@ impl Auditor {
     fn check_conversation(&mut self, logged: Logged, has_reply: bool) -> Result<Checked, Unreadable> {
         let ends_on_calls = logged.ends_on_calls();
         let Logged { conversation, tools } = logged;
-        let has_calls = conversation.messages.iter().any(|message| !message.tool_calls.is_empty());
+        let has_calls = conversation
+            .messages
+            .iter()
+            .any(|message| !message.tool_calls.is_empty() || message.unread_part().is_some());
         if self.tools == Tools::OfEachLine && has_calls {
             let missing = || Unreadable::new("tools", "the line has calls and no `tools`; give them with --tools");
             self.entry.overrides.tools = Some(tools.ok_or_else(missing)?);

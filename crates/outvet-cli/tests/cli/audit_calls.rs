@@ -97,3 +97,18 @@ fn a_final_answer_sees_the_calls_before_it() {
     let lines = [&replies[..], &[ends_on_answer, json!(turns[..1])]].concat();
     assert_eq!(verdicts(&both, &[], &log(&lines)), ["valid", "honest", "honest", "no_reply"]);
 }
+
+#[test]
+fn calls_that_are_cut_off_or_in_an_unknown_form_are_never_valid() {
+    let [(_, turns), ..] = dialects(40.into());
+    let before = &turns[..3];
+    let response = |finish: &str| json!({"choices": [{"message": turns[3], "finish_reason": finish}]});
+    let lines = [
+        json!({"messages": before, "response": response("tool_calls").to_string()}),
+        json!({"messages": before, "response": response("length").to_string()}),
+        json!({"messages": before, "response": response("length")}),
+        json!({"input": [before[0], {"type": "mcp_call", "name": "refund", "arguments": "{}"}]}),
+    ];
+    let summary = outvet(&["audit", REFUNDS, "-", "--json"], &log(&lines)).exits(0).json();
+    assert_eq!((&summary["valid"], &summary["tools"][1]["calls"]), (&json!(1), &json!(1)), "{summary}");
+}

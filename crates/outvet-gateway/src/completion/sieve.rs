@@ -11,8 +11,8 @@ pub struct Sieve<'c> {
     history: Conversation,
     /// The calls that have passed and wait for a turn without a failure, with their repaired arguments.
     held: Vec<ToolCall>,
-    /// The tool of each call that was refused last. Nothing stands for an unknown tool, which may have meant any.
-    owed: Vec<Option<String>>,
+    /// The calls that were refused last.
+    owed: Vec<ToolCall>,
 }
 
 pub struct Refused {
@@ -57,8 +57,7 @@ impl<'c> Sieve<'c> {
             (own, earlier) = passed.into_iter().partition(|passed| calls.iter().any(|call| call.id == passed.id));
         }
         self.held = [&earlier[..], &own[..]].concat();
-        let is_defined = |name: &String| self.contract.tool_names().any(|defined| defined == name);
-        self.owed = refused.iter().map(|refused| Some(refused.call.name.clone()).filter(is_defined)).collect();
+        self.owed = refused.iter().map(|refused| refused.call.clone()).collect();
         Ok(Sifted { earlier, own, refused, replaced })
     }
 
@@ -69,15 +68,30 @@ impl<'c> Sieve<'c> {
             let repeat = sent.iter().position(|call| is_same(call, held));
             repeat.map(|place| sent.remove(place)).is_none()
         });
-        // More new calls of a tool than corrections account for may be held ones in other words, and must not run twice.
-        let is_replaced = |held: &ToolCall| {
-            let corrections = self.owed.iter().filter(|tool| tool.as_ref().is_none_or(|tool| *tool == held.name));
-            sent.iter().filter(|call| call.name == held.name).count() > corrections.count()
-        };
         let unrepeated = due.len();
-        due.retain(|held| !is_replaced(held));
+        for call in &sent {
+            if let Some(place) = self.reworded_by(call, &sent, &due) {
+                due.remove(place);
+            }
+        }
         let replaced = unrepeated - due.len();
         (due, replaced)
+    }
+
+    /// The place of the held call that a new one says in other words, which must not run as well.
+    fn reworded_by(&self, call: &ToolCall, sent: &[&ToolCall], held: &[ToolCall]) -> Option<usize> {
+        // A refused call of an unknown tool may have meant any.
+        let may_be_its_own =
+            |owed: &&ToolCall| owed.name == call.name || self.contract.tool_names().all(|defined| defined != owed.name);
+        let owed: Vec<&ToolCall> = self.owed.iter().filter(may_be_its_own).collect();
+        let with_owed = owed.iter().map(|owed| shared_arguments(call, owed)).max().unwrap_or(0);
+        let of_its_tool = held.iter().enumerate().filter(|(_, held)| held.name == call.name);
+        let (place, likest) = of_its_tool.max_by_key(|(_, held)| shared_arguments(call, held))?;
+        let shared = shared_arguments(call, likest);
+        // A correction may resemble a held call by chance, so likeness alone does not tell.
+        let is_surplus = sent.iter().filter(|other| other.name == call.name).count() > owed.len();
+        let only_adds_or_omits = [call, likest].into_iter().any(|one| shared_arguments(one, one) == shared);
+        (shared > with_owed && (is_surplus || only_adds_or_omits)).then_some(place)
     }
 
     /// The calls that pass together, with their repairs made, and the others. A call is judged after the earlier ones as
@@ -118,4 +132,12 @@ impl<'c> Sieve<'c> {
 fn is_same(one: &ToolCall, other: &ToolCall) -> bool {
     let arguments = |call: &ToolCall| call.arguments.parse::<Value>().ok();
     one.name == other.name && arguments(one).is_some_and(|own| Some(own) == arguments(other))
+}
+
+/// How many arguments have the same value in both.
+fn shared_arguments(one: &ToolCall, other: &ToolCall) -> usize {
+    let (Ok(Value::Object(own)), Ok(others)) = (one.arguments.parse(), other.arguments.parse::<Value>()) else {
+        return 0;
+    };
+    own.iter().filter(|(name, value)| others.get(name) == Some(value)).count()
 }

@@ -66,7 +66,8 @@ impl Api {
     pub fn request(self, turns: &[Value], is_streamed: bool) -> Value {
         let tool = |name: &str, properties: Value| {
             let required: Vec<_> = properties.as_object().unwrap().keys().collect();
-            let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+            let mut schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+            schema["properties"]["urgent"] = json!({"type": "boolean"});
             self.either(
                 json!({"type": "function", "function": {"name": name, "parameters": schema}}),
                 json!({"type": "function", "name": name, "parameters": schema}),

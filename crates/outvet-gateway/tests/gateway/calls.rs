@@ -55,6 +55,18 @@ fn equal_calls_that_the_model_meant_twice_both_arrive() {
 }
 
 #[test]
+fn the_arguments_tell_a_correction_from_a_held_call() {
+    let pay =
+        |id, amount: u32, note: &str| Call::new(id, "refund", json!({"order": "A1", "amount": amount, "note": note}));
+    let first = [pay("a", 10, "kettle"), pay("b", 900, "sofa")];
+    let split = [pay("c", 20, "sofa"), pay("d", 30, "sofa")];
+    assert_delivers(&[&first, &split], &[&first[..1], &split].concat());
+
+    let longer = [Call::new("c", "refund", json!({"order": "A1", "amount": 10, "note": "kettle", "urgent": true}))];
+    assert_delivers(&[&first, &longer], &longer);
+}
+
+#[test]
 fn a_held_call_in_other_words_does_not_run_twice() {
     let second = [look_up("c", "in other words"), refund("d", 20)];
     assert_delivers(&[&[look_up("a", "words"), refund("b", 900)], &second], &second);

@@ -4,6 +4,7 @@ mod message;
 mod native;
 mod read;
 mod tools;
+mod unread;
 
 pub use message::{Attachment, Message, Role, ToolCall};
 pub use native::{NativeApi, NativeTurn};

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::transcript::{OF_CONVERSATION, Transcript, turns};
+use super::transcript::{OF_CONVERSATION, Transcript, require_readable, turns};
 use super::{Engine, decode_value};
 use crate::chat::{Conversation, Message, Role, ToolCall};
 use crate::checks::Findings;
@@ -135,6 +135,7 @@ impl Engine {
         self.require_tools()?;
         let messages = &conversation.messages;
         let first_checked = if which == Calls::All { 0 } else { last_turn_start(messages) };
+        messages[first_checked..].iter().try_for_each(require_readable)?;
         let mut transcript = self.empty_transcript(self.outline()?, conversation)?;
         let mut reports = Vec::new();
         let mut place = 0;

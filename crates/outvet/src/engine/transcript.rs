@@ -27,6 +27,15 @@ pub(super) fn turns(messages: &[Message]) -> impl DoubleEndedIterator<Item = &[M
     messages.chunk_by(|one, next| one.role == Role::Assistant && next.role == Role::Assistant)
 }
 
+/// A call in a form that outvet does not read would be neither checked nor counted.
+pub(super) fn require_readable(message: &Message) -> Result<(), Error> {
+    let Some(part) = message.unread_part() else { return Ok(()) };
+    let problem = Problem::new(format!("{}: outvet cannot tell what `{part}` calls", message.label()));
+    Err(Error::usage(
+        problem.suggest("give whole function calls, as Chat Completions, Responses, Anthropic or Gemini write them"),
+    ))
+}
+
 pub(super) struct Transcript<'c> {
     /// What no check of this contract reads is not kept.
     reader: &'c Compiled,
@@ -67,6 +76,9 @@ impl<'c> Transcript<'c> {
             let broken = |reason: String| Error::usage(Problem::new(format!("{}: {reason}", message.label())));
             if message.role != Role::Assistant && !message.tool_calls.is_empty() {
                 return Err(broken("only the assistant can call a tool".to_owned()));
+            }
+            if self.reader.reads_history() {
+                require_readable(message)?;
             }
             for call in &message.tool_calls {
                 before_call(self, message, call);

@@ -297,3 +297,26 @@ fn examples_take_conversations() {
     assert_eq!(example("valid: true").unwrap(), "expected a valid call, and found: ask for review");
     assert_eq!(example("valid: false, errors: [ask]").unwrap(), "expected ask, and found: ask for review");
 }
+
+#[test]
+fn a_call_in_a_form_that_is_not_read_is_never_passed_over() {
+    let once = with_rule("!calls.exists(c, !c.error)");
+    let unread = [
+        json!({"type": "mcp_call", "name": "ping", "arguments": "{}"}),
+        json!({"type": "item_reference", "id": "fc_1"}),
+        json!({"type": "ai", "tool_calls": [{"name": "ping", "args": {}}]}),
+        json!({"type": "function_call", "call_id": "1", "name": "ping", "arguments": "{}", "status": "incomplete"}),
+        json!({"role": "assistant", "content": [{"type": "tool-call", "toolName": "ping"}]}),
+        json!({"role": "assistant", "content": "", "toolCalls": [{"name": "ping"}]}),
+    ];
+    for turn in unread {
+        let conversation = read(&[user("Hi."), turn.clone()]);
+        assert_eq!(errors(&once.check_call("ping", "{}", &conversation)), ["$ conversation"], "{turn}");
+        assert!(with_rule("true").check_calls(&conversation).is_err(), "{turn}");
+    }
+    assert!(once.check_call("ping", "{}", &read(&[user("Hi."), json!({"type": "web_search_call"})])).valid);
+
+    let call = json!({"role": "model", "parts": [{"functionCall": {"name": "ping"}}]});
+    let done = json!({"parts": [{"functionResponse": {"name": "ping", "response": {"ok": true, "error": 0}}}]});
+    assert_eq!(errors(&once.check_call("ping", "{}", &read(&[user("Hi."), call, done]))), ["$ r"]);
+}

@@ -96,7 +96,7 @@ impl Draft {
 
 fn add_name(names: &mut Vec<String>, name: &str) {
     let name = format!("{name:.80}");
-    if names.len() < MOST_NAMES && !names.contains(&name) {
-        names.push(name);
+    if !names.contains(&name) && names.len() <= MOST_NAMES {
+        names.push(if names.len() < MOST_NAMES { name } else { "more".to_owned() });
     }
 }

@@ -47,7 +47,8 @@ pub(super) fn read_result(part: &Object<'_>) -> Result<Draft, String> {
     draft.tool_name = Some(result.required_text("name")?);
     if let Some(whole) = result.get("response") {
         let response = result.object("response")?;
-        draft.message.is_error = response.get("error").is_some_and(|error| !matches!(error.get(), "false" | "\"\""));
+        let is_empty = |error: &RawValue| matches!(error.get(), "false" | "0" | "\"\"" | "[]" | "{}");
+        draft.message.is_error = response.get("error").is_some_and(|error| !is_empty(error));
         // By convention one of these keys wraps the result, and any other object is the result itself.
         let wrapper = ["output", "error"].into_iter().find(|key| response.other_keys(&[key]).next().is_none());
         let content = wrapper.and_then(|key| response.get(key)).unwrap_or(whole);

@@ -95,6 +95,14 @@ pub(super) fn read_part(draft: &mut Draft, part: &Object<'_>) -> Result<(), Stri
             draft.add_extra("thinking");
             return Ok(());
         }
+        "search_result" => {
+            draft.prefer(Anthropic);
+            draft.add_essential(&kind);
+            for block in part.objects("content")? {
+                draft.add_text(&block.text("text")?.unwrap_or_default());
+            }
+            return Ok(());
+        }
         // A newer kind of part. Only its name tells whose it is.
         other => {
             let is_anthropic = ["_tool_use", "_result", "_upload", "_reference"].iter().any(|end| other.ends_with(end));

@@ -184,6 +184,9 @@ fn read_item(item: &Object<'_>, kind: &str) -> Result<Draft, String> {
         "function_call" => {
             draft.message.tool_calls.push(read_call(item.required_text("call_id")?, item)?);
             draft.add_extras_of(item, &["type", "id", "status", "call_id", "name", "arguments"]);
+            if item.text("status")?.is_some_and(|status| status != "completed") {
+                draft.add_essential("a call that is not complete");
+            }
         }
         "custom_tool_call" => {
             let id = item.required_text("call_id")?;
