@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::json::Value;
 use crate::messages::{Arguments, Language};
@@ -183,7 +183,7 @@ pub(crate) fn locate(issues: &mut [Issue], reply: &str) {
 }
 
 /// Where a value stands in a source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Evidence {
     pub path: String,

@@ -11,7 +11,8 @@ mod subject;
 mod type_guard;
 
 pub(crate) use audience::{Audience, tools_named};
-pub(crate) use evidence::{Candidates, INPUT, Occasion};
+pub use evidence::Sighting;
+pub(crate) use evidence::{Candidates, INPUT, Occasion, survey};
 pub(crate) use findings::{Findings, Level};
 pub(crate) use foreign::{ForeignRule, Unjudged, report_verdicts};
 pub use foreign::{ForeignViolation, Site, Verdicts};

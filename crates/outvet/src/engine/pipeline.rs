@@ -3,7 +3,7 @@
 use super::Engine;
 use super::names::Matcher;
 use crate::chat::Finish;
-use crate::checks::{self, Findings, Subject, Verdicts};
+use crate::checks::{self, Findings, Sighting, Subject, Verdicts};
 use crate::error::Error;
 use crate::json::parse::{Cause, ParseError};
 use crate::json::path::{self, Paths};
@@ -56,6 +56,12 @@ impl Engine {
         let Examined { mut tape, mut findings, .. } = self.lift(reading.tape, WHOLE).ok()?;
         self.convert_and_rename(&mut tape, &mut self.matcher(reply), &mut findings).ok()?;
         Some(tape.to_value(0))
+    }
+
+    /// Where each part of a value stands in the source `input`.
+    pub fn survey(&self, value: &Value) -> Vec<Sighting> {
+        let tape = Tape::from_value(value);
+        checks::survey(&self.subject(&tape, None, WHOLE), &self.compiled.vocabularies)
     }
 
     /// The types that a reply may have at its root.

@@ -5,7 +5,7 @@ mod view;
 pub use view::{Passed, View, check_into, parse, resume_into, view};
 
 pub use crate::chat::{NativeApi, NativeTurn};
-pub use crate::checks::{ForeignViolation, Site, Verdicts};
+pub use crate::checks::{ForeignViolation, Sighting, Site, Verdicts};
 pub use crate::engine::{Pending, Strategy};
 pub use crate::json::tape::Kind;
 pub use crate::run::PendingReply;
@@ -162,4 +162,15 @@ pub fn with_history_of(contract: &Contract, first: &Contract) -> Contract {
 /// The report for a call, or else a final answer, with a number that the host's floats would change.
 pub fn refuse_number(contract: &Contract, written: &str, is_call: bool) -> Report {
     contract.engine.refuse_number(written, is_call)
+}
+
+/// Looks for every string and number of a value in the source `input`, except the members of an `enum`.
+pub fn survey(contract: &Contract, value: &Value, sources: &Sources) -> Vec<Sighting> {
+    contract.engine.with_sources(sources.clone()).survey(value)
+}
+
+/// Evidence from a place that was worked out elsewhere.
+pub fn evidence_at(path: String, place: std::ops::Range<usize>, text: String) -> crate::report::Evidence {
+    let source = crate::checks::INPUT.to_owned();
+    crate::report::Evidence { path, source, start: place.start, end: place.end, text }
 }

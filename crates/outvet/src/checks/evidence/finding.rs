@@ -53,7 +53,7 @@ pub(super) fn run(check: &EvidenceCheck, mut searches: Searches<'_>, subject: &S
 }
 
 /// The kind of a value, and its spellings: its own, and the aliases of a vocabulary's name.
-fn read<'s>(check: &'s EvidenceCheck, demand: &Demand<'_>, subject: &Subject<'s>) -> (Kind, Vec<&'s str>) {
+pub(super) fn read<'s>(check: &'s EvidenceCheck, demand: &Demand<'_>, subject: &Subject<'s>) -> (Kind, Vec<&'s str>) {
     let entry = &check.entries[demand.entry];
     let tape = subject.tape;
     match tape.kind(demand.node) {
@@ -76,7 +76,7 @@ fn read<'s>(check: &'s EvidenceCheck, demand: &Demand<'_>, subject: &Subject<'s>
     }
 }
 
-fn find<'a>(
+pub(super) fn find<'a>(
     sources: &'a [String],
     kind: Kind,
     spellings: &[&str],

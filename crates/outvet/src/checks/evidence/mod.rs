@@ -7,10 +7,13 @@ mod finding;
 mod outline;
 mod placing;
 mod searches;
+mod survey;
 mod walk;
 
 pub(crate) use candidates::{Candidates, Occasion};
 pub(super) use compile::compile;
+pub use survey::Sighting;
+pub(crate) use survey::survey;
 
 use std::sync::Arc;
 
