@@ -6,6 +6,7 @@ use std::sync::Arc;
 use outvet::{Contract, Conversation, Message, Profile, Request, Role, Run, RunResult};
 
 use crate::api::{Api, Responses, part, turns};
+use crate::batch::Courier;
 use crate::endpoint::Endpoint;
 use crate::http::Pool;
 use crate::providers::{Kind, Provider};
@@ -41,6 +42,8 @@ pub struct Client {
     pub(crate) options: Arc<Options>,
     profile: Profile,
     pub(crate) fallback: Option<Box<Client>>,
+    /// With one, requests go into batches, and none is sent directly.
+    pub(crate) courier: Option<Arc<dyn Courier>>,
 }
 
 impl Client {
@@ -76,7 +79,8 @@ impl Client {
             profile = profile.with_schema_in_prompt();
         }
         let fallback = Self::fallback(endpoint, &options, earlier)?.map(Box::new);
-        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback })
+        let courier = earlier.and_then(|earlier| earlier.courier.clone());
+        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback, courier })
     }
 
     /// The client of `options.fallback_model`, if there is one.

@@ -62,6 +62,8 @@ pub(crate) enum Cause {
     Filter,
     /// The account has nothing left to spend, which waiting does not cure.
     Quota,
+    /// The request is for a batch that has not ended.
+    Waiting,
     Permanent,
 }
 

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use futures_util::{Stream, StreamExt};
-use reqwest::Response;
 use reqwest::header::HeaderMap;
+use reqwest::{Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 
 use crate::Options;
@@ -49,9 +49,17 @@ pub(crate) struct Exchange<'e> {
 
 impl Exchange<'_> {
     pub async fn send(&self, body: String) -> Result<Response, Failure> {
-        let request =
-            self.pool.client(self.endpoint)?.post(self.endpoint.url(self.api, self.model, self.options.stream));
-        let request = request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout).body(body);
+        let url = self.endpoint.url(self.api, self.model, self.options.stream);
+        self.dispatch(self.request(Method::POST, url)?.body(body)).await
+    }
+
+    /// A request with the endpoint's headers, so `url` has to be the endpoint's.
+    pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
+        let request = self.pool.client(self.endpoint)?.request(method, url);
+        Ok(request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout))
+    }
+
+    pub async fn dispatch(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = request.send().await.map_err(|error| self.transport_failure(error))?;
         let status = response.status();
         if status.is_redirection() {
@@ -109,7 +117,7 @@ impl Exchange<'_> {
     }
 
     /// The body of a success, and its bytes.
-    async fn read_json(&self, response: &mut Response) -> Result<(Value, Vec<u8>), Failure> {
+    pub async fn read_json(&self, response: &mut Response) -> Result<(Value, Vec<u8>), Failure> {
         let status = response.status();
         let bytes = self.read_whole(response).await;
         if !status.is_success() {
@@ -165,7 +173,7 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    fn transport_failure(&self, error: reqwest::Error) -> Failure {
+    pub fn transport_failure(&self, error: reqwest::Error) -> Failure {
         let origin = self.endpoint.origin();
         let error = error.without_url();
         Failure::transient(if error.is_connect() {

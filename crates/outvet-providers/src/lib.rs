@@ -14,6 +14,8 @@
 
 mod address;
 mod api;
+#[doc(hidden)]
+pub mod batch;
 mod budget;
 mod cap;
 mod chain;

@@ -44,6 +44,10 @@ pub struct Session {
     uncounted_usage: Usage,
     /// How many of the request's messages are the caller's.
     opening_turns: usize,
+    /// How often in a row the request in hand has failed in a way that may pass.
+    repeats: usize,
+    /// For extraction: the run was ended only because its request waits for a batch.
+    pub is_waiting: bool,
     /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
     pub last_body: Option<serde_json::Value>,
     /// For the gateway: what the provider said of the error that ended the run.
@@ -91,6 +95,8 @@ impl Session {
             chain,
             uncounted_usage: Usage::default(),
             opening_turns,
+            repeats: 0,
+            is_waiting: false,
             last_body: None,
             failure: None,
             tool_turn: None,
@@ -115,6 +121,10 @@ impl Session {
             let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
             reply.usage += mem::take(&mut self.uncounted_usage);
             let Some(tokens) = raised else {
+                // A batch may run a day later, so each of its requests carries the whole history, as text.
+                if self.client.courier.is_some() {
+                    return Some(reply);
+                }
                 if is_stored && let Some(id) = &reply.response_id {
                     self.chain.extend(id, asked);
                 }
@@ -157,6 +167,7 @@ impl Session {
     }
 
     fn fail<T>(&mut self, run: &mut Run<T>, failure: Failure) {
+        self.is_waiting = failure.cause == Cause::Waiting;
         run.handle_error(failure.message);
         self.failure = failure.details.map(|details| ErrorDetails {
             code: details.code.map(|code| self.for_display(&code)),
@@ -194,11 +205,13 @@ impl Session {
     /// Sends the request until it is answered, or nothing is left to try.
     async fn send_with_retries<T>(&mut self, run: &mut Run<T>, observer: &mut OnEvent<'_>) -> Result<Answer, Failure> {
         let mut waits = backoff(self.client.options.retries);
+        self.repeats = 0;
         loop {
             let mut failure = match self.send(run, observer).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
+            self.repeats = if matches!(failure.cause, Cause::Transient(_)) { self.repeats + 1 } else { 0 };
             let change = self.adapt(&failure);
             failure.message = self.for_display(&failure.message);
             let reason = &failure.message;
@@ -217,6 +230,8 @@ impl Session {
                 Cause::Chain if self.chain.abandon() => {
                     warn(run, observer, format!("the history is sent again, since its id did not work: {reason}"));
                 }
+                // The next batch is a wait in itself.
+                Cause::Transient(_) if self.client.courier.is_some() && waits.next().is_some() => {}
                 Cause::Transient(Some(asked)) if asked > LONGEST_WAIT => {
                     failure.message += &format!(" (the provider asks for a wait of {} s)", asked.as_secs());
                     return Err(failure);
@@ -336,6 +351,11 @@ impl Session {
         };
         partial.asked = Some(Asked { has_schema: matches!(format, Format::Schema(_)), cap });
         let body = api.request_body(&call).map_err(Failure::permanent)?;
+        if let Some(courier) = &self.client.courier {
+            let outcome = courier.outcome(&body, request.attempt, self.repeats);
+            let waiting = || Failure::new(Cause::Waiting, "the request waits for a batch");
+            return outcome.ok_or_else(waiting)?.read(api, partial);
+        }
         let exchange = Exchange { pool, endpoint, api, model, options };
         match exchange.post(body, partial, relay).await {
             // The model saw the feedback without the question, so its reply means nothing.

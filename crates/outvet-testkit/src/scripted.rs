@@ -88,6 +88,7 @@ impl Step {
 
 #[derive(Clone, Debug)]
 pub struct Received {
+    pub method: String,
     /// With the query.
     pub path: String,
     pub headers: HashMap<String, String>,
@@ -160,8 +161,10 @@ fn answer(mut stream: TcpStream, step_for: impl FnOnce(Received) -> Step) -> std
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
+    let method = head.first().and_then(|line| line.split(' ').next()).unwrap_or_default().to_owned();
     let text = String::from_utf8_lossy(&body).into_owned();
-    let step = step_for(Received { path, headers, body: serde_json::from_str(&text).unwrap_or_default(), text });
+    let step =
+        step_for(Received { method, path, headers, body: serde_json::from_str(&text).unwrap_or_default(), text });
     if step.ending == Ending::Silent {
         return reader.read_to_end(&mut Vec::new()).map(drop);
     }
