@@ -1,4 +1,4 @@
-# The receipts in this folder are invented.
+# The receipts in `documents` are invented.
 outvet: 1
 name: receipt
 instructions: Read the receipt.

@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::{FINDINGS, GOOD, Scratch, outvet};
 
 const RECEIPT: &str = "examples/receipts/receipt.yaml";
-const CAFE: &str = "examples/receipts/cafe.txt";
+const CAFE: &str = "examples/receipts/documents/cafe.txt";
 const RIGHT: &str = r#"{"company": "Harbour Light Cafe", "date": "2026-03-25", "total": 12.65}"#;
 
 #[test]
