@@ -8,6 +8,8 @@ mod check;
 mod conversation;
 mod eval;
 mod evidence;
+mod extract_input;
+mod extract_parts;
 mod guard;
 mod journal;
 mod real_models;
