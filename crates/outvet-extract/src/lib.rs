@@ -5,5 +5,7 @@ pub mod input;
 #[doc(hidden)]
 pub mod parts;
 mod record;
+#[doc(hidden)]
+pub mod score;
 
 pub use record::{Document, Doubt, Field, Record, Status, Text};
