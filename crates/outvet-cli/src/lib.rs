@@ -53,6 +53,8 @@ enum Command {
     Audit(commands::audit::Arguments),
     /// Measure how often runs end valid, and what they cost
     Eval(commands::eval::Arguments),
+    /// Turn a folder of documents into a table
+    Extract(commands::extract::Arguments),
     /// Serve the gateway and the playground
     Serve(commands::serve::Arguments),
     /// Check the tool calls that go to an MCP server
@@ -82,6 +84,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
         Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),
+        Command::Extract(arguments) => commands::extract::main(&arguments, &params, output),
         Command::Serve(arguments) => commands::serve::main(&arguments, &params),
         Command::Mcp(arguments) => commands::mcp::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),

@@ -1,11 +1,24 @@
 //! Runs a contract over a pile of documents, and gives a table in which each field has a score.
 
+mod error;
 #[doc(hidden)]
 pub mod input;
+mod job;
 #[doc(hidden)]
 pub mod parts;
 mod record;
 #[doc(hidden)]
 pub mod score;
+mod store;
+mod summary;
+mod table;
 
-pub use record::{Document, Doubt, Field, Record, Status, Text};
+#[doc(hidden)]
+pub use error::Error;
+#[doc(hidden)]
+pub use job::{Extraction, Judge, Settings};
+pub use record::{Document, Doubt, Field, Original, Record, Status, Text};
+#[doc(hidden)]
+pub use store::{Folder, Handle, publish, save_threshold};
+#[doc(hidden)]
+pub use summary::Summary;

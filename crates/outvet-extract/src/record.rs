@@ -1,7 +1,9 @@
 //! What goes into an extraction, and the line that comes out for each document.
 
 use outvet::{Attachment, Evidence, Usage, Value};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::ser::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -10,11 +12,12 @@ pub struct Document {
     pub content: Result<Text, String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Text {
     /// Evidence counts its code points. It is empty for an image or a scan.
     pub text: String,
     /// An image or a scan, which the model reads itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attachment: Option<Attachment>,
 }
 
@@ -36,7 +39,12 @@ pub enum Status {
 pub struct Record {
     pub id: String,
     pub status: Status,
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "keep_null")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "as_written",
+        deserialize_with = "keep_null"
+    )]
     pub value: Option<Value>,
     #[serde(default)]
     pub fields: Vec<Field>,
@@ -46,6 +54,51 @@ pub struct Record {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// What the model gave, if a person has corrected or rejected it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Original>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Original {
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "as_written",
+        deserialize_with = "keep_null"
+    )]
+    pub value: Option<Value>,
+    #[serde(default)]
+    pub fields: Vec<Field>,
+}
+
+impl Record {
+    pub(crate) fn new(id: String, status: Status) -> Self {
+        Self {
+            id,
+            status,
+            value: None,
+            fields: Vec::new(),
+            review: Vec::new(),
+            usage: Usage::default(),
+            error: None,
+            original: None,
+        }
+    }
+
+    pub(crate) fn failed(id: String, cause: String) -> Self {
+        Self { error: Some(cause), ..Self::new(id, Status::Failed) }
+    }
+
+    /// Sends the document to review for each field that scores under the threshold.
+    pub(crate) fn apply_threshold(&mut self, threshold: f64) {
+        for field in self.fields.iter().filter(|field| field.score < threshold) {
+            let reason = format!("Its score of {} is under the threshold of {threshold}.", field.score);
+            self.review.push(Doubt { path: field.path.clone(), reason });
+            self.status = Status::Review;
+        }
+    }
 }
 
 /// One scalar of a value.
@@ -65,6 +118,12 @@ pub struct Field {
 pub struct Doubt {
     pub path: String,
     pub reason: String,
+}
+
+/// Keeps each number's spelling, so that `9.50` does not become `9.5`.
+pub(crate) fn as_written<S: Serializer>(value: &Option<Value>, out: S) -> Result<S::Ok, S::Error> {
+    let json = value.as_ref().unwrap_or(&Value::Null).to_string();
+    RawValue::from_string(json).map_err(S::Error::custom)?.serialize(out)
 }
 
 /// Keeps a `null` as `Some`, because it can be a valid value.

@@ -30,6 +30,7 @@ mod event;
 #[doc(hidden)]
 pub mod forward;
 mod http;
+mod identity;
 #[cfg(feature = "local")]
 mod local;
 mod options;

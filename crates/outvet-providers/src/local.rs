@@ -74,10 +74,12 @@ impl Local {
         }
         drop(arriving);
         let completion = generating.await.map_err(|panic| Failure::permanent(panic.to_string()))?.map_err(|error| {
-            Failure::new(
-                if matches!(error, Error::Schema(_)) { Cause::Format } else { Cause::Permanent },
-                error.to_string(),
-            )
+            let cause = match error {
+                Error::Schema(_) => Cause::Format,
+                Error::PromptTooLong { .. } => Cause::Context,
+                _ => Cause::Permanent,
+            };
+            Failure::new(cause, error.to_string())
         })?;
         let usage = Usage::new(completion.input_tokens, completion.output_tokens);
         Ok(match completion.finish {

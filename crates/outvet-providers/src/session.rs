@@ -48,6 +48,8 @@ pub struct Session {
     repeats: usize,
     /// For extraction: the run was ended only because its request waits for a batch.
     pub is_waiting: bool,
+    /// The run ended because its request does not fit the model's context.
+    pub is_too_long: bool,
     /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
     pub last_body: Option<serde_json::Value>,
     /// For the gateway: what the provider said of the error that ended the run.
@@ -97,6 +99,7 @@ impl Session {
             opening_turns,
             repeats: 0,
             is_waiting: false,
+            is_too_long: false,
             last_body: None,
             failure: None,
             tool_turn: None,
@@ -168,6 +171,7 @@ impl Session {
 
     fn fail<T>(&mut self, run: &mut Run<T>, failure: Failure) {
         self.is_waiting = failure.cause == Cause::Waiting;
+        self.is_too_long = failure.cause == Cause::Context;
         run.handle_error(failure.message);
         self.failure = failure.details.map(|details| ErrorDetails {
             code: details.code.map(|code| self.for_display(&code)),
@@ -183,7 +187,8 @@ impl Session {
         }
     }
 
-    fn consider_fallback<T>(&mut self, run: &mut Run<T>, observer: &mut OnEvent<'_>) {
+    /// Hands the run to the fallback model if its time has come. [`Self::ask`] does this by itself.
+    pub fn consider_fallback<T>(&mut self, run: &mut Run<T>, observer: &mut OnEvent<'_>) {
         let Some(request) = run.request() else { return };
         if !run.wants_another_model() {
             return;

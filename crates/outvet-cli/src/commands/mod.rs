@@ -1,6 +1,7 @@
 pub mod audit;
 pub mod check;
 pub mod eval;
+pub mod extract;
 pub mod guard;
 pub mod init;
 pub mod mcp;
