@@ -206,6 +206,11 @@ impl Compiled {
         Run::start(&*self.with(settings)?, &options)
     }
 
+    #[napi(catch_unwind)]
+    pub fn extract(&self, plan: String, settings: Option<String>, sources: Option<String>) -> Result<Run> {
+        Run::extract(&with_sources(&*self.with(settings)?, sources)?, &plan)
+    }
+
     fn of(handle: Handle) -> Self {
         Self { handle, waiting: HashMap::new(), last_ticket: 0, tool_cache: OnceLock::new() }
     }

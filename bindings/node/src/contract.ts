@@ -3,6 +3,8 @@ import { fileURLToPath } from "node:url";
 
 import { checkCall, checkCalls } from "./calls.js";
 import { ContractError, RuleError, guarded } from "./errors.js";
+import type { ExtractOptions, Extraction, Inputs } from "./extract-types.js";
+import { extract } from "./extract.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, type Sources, native } from "./native.js";
 import { CHECK, RUN, kindOf, messagesOf, ruleContextOf, settingsOf, verify } from "./options.js";
@@ -271,6 +273,15 @@ export class Contract<T = Json, Input = T> {
     const rulesWith = (sources?: Sources) => this.#rulesFor(options, sources);
     const result = yield* follow<T, Input>(this.#compiled, rulesWith, prompt, options, checkItem);
     yield { type: "done", result };
+  }
+
+  /**
+   * Runs the contract over many documents, and writes the results to the folder `out`. A second call does only what is
+   * missing or has changed.
+   */
+  extract(inputs: Inputs, options: ExtractOptions): Promise<Extraction<Input>> {
+    const rulesWith = (sources: Sources) => this.#rulesFor(options, sources);
+    return extract<Input>(this.#compiled, this.#rules.length > 0 ? rulesWith : undefined, inputs, options);
   }
 
   async #checkItem(path: string, item: Json, sources: Sources | undefined, options: RunOptions): Promise<[ItemOf<T>] | undefined> {

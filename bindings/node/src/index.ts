@@ -2,5 +2,6 @@
 
 export { Contract } from "./contract.js";
 export { ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
+export type * from "./extract-types.js";
 export { stringify } from "./json.js";
 export type * from "./types.js";

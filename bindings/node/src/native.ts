@@ -24,6 +24,7 @@ export interface Compiled {
   resumeCheck(ticket: number, verdicts: string): string | null;
   abandonCheck(ticket: number): void;
   start(options: string, settings?: string): Run;
+  extract(plan: string, settings?: string, sources?: string): Run;
 }
 
 /** The sources and the conversation of one call, indexed once for all its checks. The call has to release them. */

@@ -1,5 +1,6 @@
 // From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
 
+import type { ExtractOptions } from "./extract-types.js";
 import { stringify } from "./json.js";
 import type { Attachment, CheckOptions, Message, Messages, Prompt, RuleContext, RunOptions } from "./types.js";
 
@@ -52,6 +53,27 @@ export const RUN: Kinds<RunOptions> = {
   extra: "object",
 };
 
+export const EXTRACT: Kinds<ExtractOptions> = {
+  ...INPUTS,
+  ...TRANSPORT,
+  out: "string or object",
+  model: "string",
+  secondModels: "array",
+  concurrency: "number",
+  threshold: "number",
+  contextTokens: "number",
+  field: "string",
+  id: "string",
+  encoding: "string",
+  sources: "object",
+  attempts: "number",
+  instructions: "string",
+  onProgress: "function",
+  signal: "object",
+  profile: "string",
+  extra: "object",
+};
+
 export function kindOf(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
@@ -76,7 +98,7 @@ export function settingsOf(options: RunOptions | undefined, kinds: Record<string
   const { params, repairs, attempts, instructions, approved } = options;
   return stringify({
     params,
-    repairs: typeof repairs === "object" ? repairs.join(",") || "off" : repairs,
+    repairs: repairsOf(repairs),
     attempts,
     instructions,
     approved,
@@ -84,6 +106,10 @@ export function settingsOf(options: RunOptions | undefined, kinds: Record<string
     max_depth: options.maxDepth,
     max_cost: options.maxCost,
   });
+}
+
+export function repairsOf(repairs: CheckOptions["repairs"]): string | undefined {
+  return typeof repairs === "object" ? repairs.join(",") || "off" : repairs;
 }
 
 export function ruleContextOf(options: RunOptions | undefined): RuleContext {

@@ -19,6 +19,10 @@ impl Run {
         let (job, bound) = Job::start(handle, options).map_err(thrown)?;
         Ok(Self { job, with_sources: Some(bound) })
     }
+
+    pub(crate) fn extract(handle: &Handle, plan: &str) -> Result<Self> {
+        Ok(Self { job: Job::extract(handle, plan).map_err(thrown)?, with_sources: None })
+    }
 }
 
 #[napi]

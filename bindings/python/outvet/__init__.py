@@ -20,6 +20,7 @@ from ._errors import (
     UsageError,
 )
 from ._evidence import Evidence
+from ._extraction import ExtractedRecord, Extraction
 from ._native import VERSION as _VERSION
 from ._native import Report
 from ._records import Attempt, CheckedCall, Event, Issue, Repair, Request, Result, Span, Usage
@@ -37,6 +38,8 @@ __all__ = [
     "Event",
     "Evidence",
     "ExhaustedError",
+    "ExtractedRecord",
+    "Extraction",
     "FilteredError",
     "Issue",
     "ParamsError",

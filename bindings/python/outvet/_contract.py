@@ -4,16 +4,31 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from ._calls import Arguments, Messages, Tools, as_text, tools_in
 from ._errors import ContractError, RuleError
 from ._evidence import MARK
+from ._extract import Document, Extractor, sort_inputs
+from ._extraction import Extraction
 from ._json import dumps, loads
-from ._judge import Judge, Variants, with_params
+from ._judge import Judge, Variants, params_as_json, with_params
 from ._native import Handle, Report
-from ._options import ModelSettings, Params, Prompt, RunOptions, Settings, Sources, Vocabularies, accept, require_texts
+from ._options import (
+    ExtractOptions,
+    Inputs,
+    ModelSettings,
+    Params,
+    Path,
+    Prompt,
+    RunOptions,
+    Settings,
+    Sources,
+    Vocabularies,
+    accept,
+    require_texts,
+)
 from ._records import CheckedCall, Event, Result
 from ._rules import AnyRule, Rule, keywords_of, sort_rules
 from ._run import Run
@@ -308,6 +323,21 @@ class Contract(Generic[T]):
                 await run.close()
         yield event
 
+    def extract(self, inputs: Inputs, *, out: Path, **options: Unpack[ExtractOptions]) -> Extraction:
+        """Runs the contract over many documents, and writes the results to the folder `out`.
+
+        `inputs` is paths of files and folders, or ids and their documents: a dict, or pairs. A second call does only
+        what is missing or has changed.
+        """
+        accepted = accept(options, ExtractOptions)
+        with Blocking() as waiter:
+            return waiter.finish(self._extractor(sort_inputs(inputs), os.fspath(out), accepted, waiter).finish())
+
+    async def aextract(self, inputs: Inputs, *, out: Path, **options: Unpack[ExtractOptions]) -> Extraction:
+        """As `extract`, for asyncio. Cancelling the task stops the requests."""
+        accepted = accept(options, ExtractOptions)
+        return await self._extractor(sort_inputs(inputs), os.fspath(out), accepted, Asynchronous()).finish()
+
     def __repr__(self) -> str:
         model = f", model={self._model.name}" if self._model else ""
         functions = f", functions={[rule.id for rule, _ in self._rules]}" if self._rules else ""
@@ -388,6 +418,18 @@ class Contract(Generic[T]):
         judge_for = functools.partial(self._judge, params, context, waiter)
         check_item = functools.partial(self._check_item, params, context, waiter) if stream else None
         return Run(self._bound(params, **settings), judge_for, waiter, prompt, options, check_item)
+
+    def _extractor(
+        self, inputs: list[str] | Iterator[Document], out: str | None, given: Mapping[str, Any], waiter: Waiter
+    ) -> Extractor:
+        options = dict(given)
+        params = options.pop("params", None)
+        settings = {name: options.pop(name) for name in ("attempts", "instructions") if name in options}
+        judge_for = functools.partial(self._judge, params, options.pop("context", None), waiter)
+        options["params"] = loads(params_as_json(self._handle, params))
+        options["repairs"] = self._settings.get("repairs")
+        options["has_rules"] = not self._is_native
+        return Extractor(self._bound(params, **settings), judge_for, waiter, inputs, out, options)
 
     async def _check_item(
         self, params: Params | None, context: Any, waiter: Waiter, whole: Handle, path: str, item: Any

@@ -55,9 +55,11 @@ class Variants:
 
 
 def with_params(handle: Handle, params: Any) -> Handle:
+    return handle if params is None else handle.with_settings(f'{{"params":{params_as_json(handle, params)}}}')
+
+
+def params_as_json(handle: Handle, params: Any) -> str:
     """What JSON cannot hold is for validators and functions alone, unless the contract declares it."""
-    if params is None:
-        return handle
     written = _json_or_none(params)
     if written is None:
         declared = loads(handle.derive('"param_names"'))
@@ -66,7 +68,7 @@ def with_params(handle: Handle, params: Any) -> Handle:
         elif not declared:
             params = {}
         written = dumps(params)
-    return handle.with_settings(f'{{"params":{written}}}')
+    return written
 
 
 def _json_or_none(value: Any) -> str | None:

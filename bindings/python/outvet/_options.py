@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from ._attachment import Attachment
+from ._extraction import Progress
 from ._records import Attempt
 
 Params = Mapping[str, Any] | object
@@ -15,6 +16,9 @@ Prompt = str | Sequence[Any]
 # A text for `input`, or names and their texts.
 Sources = str | Mapping[str, str]
 Vocabularies = Mapping[str, Iterable[Any]]
+Path = str | os.PathLike[str]
+# Paths of files and folders, or ids and their documents.
+Inputs = Path | Iterable[Path] | Mapping[Any, str | bytes] | Iterable[tuple[str | int, str | bytes]]
 
 
 class Settings(TypedDict, total=False):
@@ -37,35 +41,57 @@ class ModelSettings(Settings, total=False):
     tools: Sequence[Mapping[str, Any]] | Literal["from_request"]
 
 
-class RunOptions(TypedDict, total=False):
+class ModelOptions(TypedDict, total=False):
+    """What a run and an extraction share."""
+
     model: str | None
-    client: Any
     params: Params | None
     sources: Sources | None
     context: Any
     attempts: int | None
     instructions: str | None
-    conversation: Mapping[str, Any] | None
-    previous_response_id: str | None
-    attachments: Sequence[Attachment | str | os.PathLike[str]] | None
-    on_attempt: Callable[[Attempt], object] | None
     profile: str | None
     base_url: str | None
-    api_key: str | None
-    bearer_token: str | None
     api_version: str | None
-    headers: Mapping[str, str] | None
     extra: Mapping[str, Any] | None
     temperature: float | None
     seed: int | None
     max_output_tokens: int | None
     output_token_bound: int | None
-    early_abort: bool | None
     timeout: float | None
     retries: int | None
     fallback_model: str | None
     token_budget: int | None
     time_budget: float | None
+
+
+class Credentials(TypedDict, total=False):
+    api_key: str | None
+    bearer_token: str | None
+    headers: Mapping[str, str] | None
+
+
+class RunOptions(ModelOptions, Credentials, total=False):
+    client: Any
+    conversation: Mapping[str, Any] | None
+    previous_response_id: str | None
+    attachments: Sequence[Attachment | str | os.PathLike[str]] | None
+    on_attempt: Callable[[Attempt], object] | None
+    early_abort: bool | None
+
+
+class ColumnOptions(ModelOptions, total=False):
+    second_models: Sequence[str] | None
+    concurrency: int | None
+    threshold: float | None
+    context_tokens: int | None
+
+
+class ExtractOptions(ColumnOptions, Credentials, total=False):
+    field: str | None
+    id: str | None
+    encoding: str | None
+    on_progress: Callable[[Progress], object] | None
 
 
 # What instructor and the SDKs call these options. By spelling alone, `max_retries` would lead to `retries`.

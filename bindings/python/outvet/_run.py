@@ -37,7 +37,7 @@ class Run:
         self._cause: Exception | None = None
         self._stream: _clients.Stream | None = None
         self._on_attempt = options.pop("on_attempt", None)
-        _check_types(options, self._on_attempt)
+        check_types(options, on_attempt=self._on_attempt)
         turns = _turns(prompt, options)
         client = options.pop("client", None)
         self._client = None if client is None else _clients.adapt(client, options)
@@ -158,13 +158,14 @@ class Run:
         )
 
 
-def _check_types(options: dict[str, Any], on_attempt: Any) -> None:
+def check_types(options: dict[str, Any], **callbacks: Any) -> None:
     """The native half would quote a value of the wrong type, and these may be secret."""
     for name, kind in (("api_key", str), ("bearer_token", str), ("headers", Mapping), ("extra", Mapping)):
         if name in options and not isinstance(options[name], kind):
             raise TypeError(f"`{name}` must be a {kind.__name__}, not a {type(options[name]).__name__}")
-    if on_attempt is not None and not callable(on_attempt):
-        raise TypeError(f"`on_attempt` must be a function, not a {type(on_attempt).__name__}")
+    for name, callback in callbacks.items():
+        if callback is not None and not callable(callback):
+            raise TypeError(f"`{name}` must be a function, not a {type(callback).__name__}")
 
 
 def _turns(prompt: Prompt, options: dict[str, Any]) -> dict[str, Any]:

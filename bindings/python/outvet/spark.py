@@ -1,20 +1,26 @@
-"""Checks a column of a Spark DataFrame. It needs `outvet[spark]` on the driver and on the executors."""
+"""Checks a column of a Spark DataFrame, or extracts from one. The driver and the executors need `outvet[spark]`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import ArrayType, BooleanType, LongType, StringType, StructField, StructType
+from pyspark.sql.types import ArrayType, BooleanType, DoubleType, LongType, StringType, StructField, StructType
 
 from ._contract import Contract
 from ._errors import ParamsError, UsageError
+from ._extract import Document
 from ._json import dumps, loads
+from ._options import ColumnOptions, Credentials, accept
+from ._waiting import Blocking
 
-__all__ = ["check_column"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["check_column", "extract_column"]
 
 
 def _struct(**fields: Any) -> StructType:
@@ -35,6 +41,15 @@ _REPORT = _struct(
     repairs=ArrayType(_struct(type=_TEXT, path=_TEXT)),
     feedback=_TEXT,
 )
+_USAGE = _struct(**dict.fromkeys(("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens"), LongType()))
+_RECORD = _struct(
+    status=_TEXT,
+    value=_TEXT,
+    fields=ArrayType(_struct(path=_TEXT, score=DoubleType(), evidence=_SPAN)),
+    review=ArrayType(_struct(path=_TEXT, reason=_TEXT)),
+    usage=_USAGE,
+    error=_TEXT,
+)
 
 
 def check_column(
@@ -52,11 +67,7 @@ def check_column(
     `params_column` holds a row's own parameters, as a struct, a map or JSON text. They go over `params`.
     `source_column` holds a row's source `input`, and the reports then have `evidence`.
     """
-    for name in filter(None, (column, source_column)):
-        if not isinstance(frame.select(name).schema[0].dataType, StringType):
-            raise TypeError(f"the column `{name}` must hold strings")
-    if output.lower() in map(str.lower, frame.columns):
-        raise ValueError(f"there is a column `{output}` already; choose another `output`")
+    _require_columns(frame, [column, source_column], output)
     if source_column is None and contract._handle.has_evidence:
         raise UsageError("the contract asks for evidence; name the column that holds the source in `source_column`")
     shared = dict(params or {})
@@ -83,6 +94,66 @@ def check_column(
     added = [functions.col(column).alias("_outvet_reply"), source.alias("_outvet_source"), own.alias("_outvet_params")]
     widened = frame.select("*", *added)
     return widened.mapInArrow(check, StructType([*frame.schema, StructField(output, kind)]))
+
+
+def extract_column(
+    frame: DataFrame,
+    contract: Contract[Any],
+    column: str = "text",
+    *,
+    output: str = "extraction",
+    **options: Unpack[ColumnOptions],
+) -> DataFrame:
+    """`frame` with one more column, `output`, which holds what a model extracts from each row's document.
+
+    `value` in it is JSON text. `concurrency` is for each task. Each executor reads its keys from its own environment.
+    Spark asks the model again whenever it computes a row again, so write the result out before you query it.
+    """
+    _require_columns(frame, [column], output)
+    for name in options.keys() & Credentials.__annotations__.keys():
+        raise UsageError(f"`{name}` would travel in Spark's plan; set the key in the executors' environment instead")
+    accepted = accept(options, ColumnOptions)
+    # A missing parameter fails here, and not in each task.
+    contract.prompt(params=accepted.get("params"))
+
+    def extract(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
+        for batch in batches:
+            *kept, cells = batch.columns
+            texts = cells.cast(pyarrow.large_binary())
+            documents = (_document(str(row), text.as_py()) for row, text in enumerate(texts))
+            with Blocking() as waiter:
+                extractor = contract._extractor(documents, None, accepted, waiter)
+                waiter.finish(extractor.finish())
+            records = pyarrow.array([_row(record) for record in extractor.records], to_arrow_type(_RECORD))
+            yield pyarrow.RecordBatch.from_arrays([*kept, records], [*batch.schema.names[:-1], output])
+
+    widened = frame.select("*", functions.col(column).alias("_outvet_document"))
+    return widened.mapInArrow(extract, StructType([*frame.schema, StructField(output, _RECORD)]))
+
+
+def _require_columns(frame: DataFrame, texts: list[str | None], output: str) -> None:
+    for name in filter(None, texts):
+        if not isinstance(frame.select(name).schema[0].dataType, StringType):
+            raise TypeError(f"the column `{name}` must hold strings")
+    if output.lower() in map(str.lower, frame.columns):
+        raise ValueError(f"there is a column `{output}` already; choose another `output`")
+
+
+def _document(id: str, cell: bytes | None) -> Document:
+    if cell is None:
+        return {"id": id, "error": "the document is null"}
+    try:
+        return {"id": id, "text": cell.decode()}
+    except UnicodeDecodeError:
+        return {"id": id, "error": "the document is not UTF-8 text"}
+
+
+def _row(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {
+        "value": dumps(record["value"]) if "value" in record else None,
+        "fields": [field | {"score": float(field["score"])} for field in record["fields"]],
+        "usage": dict.fromkeys(_USAGE.names, 0) | record["usage"],
+    }
 
 
 def _report(

@@ -179,4 +179,8 @@ impl Handle {
     fn start(&self, options: &str) -> PyResult<(Job, Self)> {
         outvet_bridge::Job::start(&self.0, options).map(|(job, bound)| (Job(job), Self(bound))).map_err(raise)
     }
+
+    fn extract(&self, plan: &str) -> PyResult<Job> {
+        outvet_bridge::Job::extract(&self.0, plan).map(Job).map_err(raise)
+    }
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -69,12 +70,14 @@ class Hang:
 
 
 class Server(ThreadingHTTPServer):
-    """Answers Responses, Chat and Anthropic requests from `script`. Its last entry repeats."""
+    """Answers Responses, Chat and Anthropic requests from `script`. Its last entry repeats, and may be a function."""
+
+    request_queue_size = 64
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script: list[str | Say | Fail | Hang] = [GOOD]
+        self.script: list[Any] = [GOOD]
         self.more_usage: dict[str, Any] = {}
         self.requests: list[dict[str, Any]] = []
         self.hanging, self.hung_up = threading.Event(), threading.Event()
@@ -91,6 +94,7 @@ class Handler(BaseHTTPRequestHandler):
         requests, script = self.server.requests, self.server.script
         requests.append(request | {"path": self.path, "headers": {k.lower(): v for k, v in self.headers.items()}})
         step = script.pop(0) if len(script) > 1 else script[0]
+        step = step(request) if callable(step) else step
         if isinstance(step, Fail):
             return self.send(step.status, {"error": {"message": step.message}})
         if isinstance(step, Hang):
@@ -166,6 +170,31 @@ def reply(path: str, request: dict[str, Any], text: str, finish: str, id: str) -
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
     previous = request.get("previous_response_id")
     return {"id": id, "status": "completed", "output": output, "usage": usage, "previous_response_id": previous}
+
+
+RECEIPT = {
+    "type": "object",
+    "properties": {"shop": {"type": "string"}, "total": {"type": "number"}},
+    "required": ["shop", "total"],
+}
+
+
+def receipt(total: object) -> str:
+    return f"Shop: Kiosk\nTotal: {total}\n"
+
+
+def read_receipt(request: dict[str, Any]) -> str:
+    """A model that copies the total. The one named `careless` gives another."""
+    total = re.search(r"Total: ([\d.]+)", json.dumps(request))[1]
+    return f'{{"shop": "Kiosk", "total": {"1" if request["model"] == "careless" else total}}}'
+
+
+LINES = {"type": "array", "items": {"type": "string"}}
+
+
+def read_lines(request: dict[str, Any]) -> str:
+    """A model that lists the articles in what it is shown."""
+    return json.dumps(re.findall(r"article-\d{4}", json.dumps(request)))
 
 
 REFUND_RULES = [

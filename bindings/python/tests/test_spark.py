@@ -5,14 +5,17 @@ import os
 import re
 import shutil
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
+from support import KEY, LINES, RECEIPT, read_lines, read_receipt, receipt
 
 import outvet
-from outvet.spark import check_column
+from outvet.spark import check_column, extract_column
 
 ROOT = Path(__file__).parents[3]
 
@@ -25,6 +28,8 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_HOME", pyspark.__path__[0])
         patch.setenv("SPARK_SCALA_VERSION", "2.13")
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("OPENAI_API_KEY", KEY)
+        patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("PYTHONPATH", str(ROOT / "bindings/python"))
         builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false")
@@ -79,3 +84,52 @@ def test_the_example_of_the_manual(spark, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", Path("docs/audit.md").read_text(), re.S)[1], names)
     assert names["checked"].where("report.valid").count() > 0
     assert names["checked"].where("not report.valid").count() > 0
+
+
+def test_executors_extract_from_a_column(spark, server, capfd):
+    def not_seven(value):
+        return "It is seven." if value["total"] == 7 else None
+
+    room = threading.Semaphore(3)
+    overflows = []
+
+    def slowly(request):
+        if not room.acquire(blocking=False):
+            overflows.append(request)
+        time.sleep(0.02)
+        room.release()
+        return read_receipt(request)
+
+    server.script = [slowly]
+    options = {"model": "openai:m", "base_url": f"{server.url}/v1", "attempts": 1}
+    contract = outvet.Contract.from_dict(RECEIPT, rules=[not_seven])
+    rows = [(n, receipt(n)) for n in range(2, 40)] + [(40, None), (41, ""), (42, " \n")]
+    frame = spark.createDataFrame(rows, "id int, text string")
+    extracted = extract_column(frame.coalesce(1), contract, concurrency=3, **options)
+    assert extracted.columns == ["id", "text", "extraction"]
+    records = {row.id: row.extraction for row in extracted.collect()}
+    assert [number for number, record in records.items() if record.status != "accepted"] == [7, 40, 41, 42]
+    assert "It is seven." in records[7].error and "null" in records[40].error and "empty" in records[41].error
+    assert all(json.loads(record.value)["total"] == number for number, record in records.items() if record.value)
+    assert (records[12].fields[1].evidence.text, records[12].usage.input_tokens) == ("12", 10)
+    assert len(server.requests) == 38 and not overflows
+    assert server.requests[0]["headers"]["authorization"] == f"Bearer {KEY}"
+
+    doubted = extract_column(frame.where("id = 5"), contract, second_models=["openai:careless"], **options).first()
+    assert (doubted.extraction.status, doubted.extraction.review[0].path) == ("review", "$.total")
+
+    server.script = [read_lines]
+    articles = [f"article-{number:04}" for number in range(1500)]
+    long = spark.createDataFrame([("\n".join(articles),)], "text string")
+    joined = extract_column(long, outvet.Contract.from_dict(LINES), context_tokens=4000, **options).first()
+    assert json.loads(joined.extraction.value) == articles and joined.extraction.usage.input_tokens > 10
+
+    extracted.explain(extended=True)
+    assert KEY not in "".join(capfd.readouterr())
+    with pytest.raises(outvet.UsageError, match="environment"):
+        extract_column(frame, contract, api_key=KEY)
+
+    # The manual's example is only planned, since it names no address.
+    names = {"outvet": outvet, "documents": frame, "contract": contract}
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.S)[1], names)
+    assert names["table"].columns == ["id", "status", "value"]

@@ -1,18 +1,20 @@
 //! The messages between a run and the host, and the observer that sends them.
 
 use outvet::internal::{self, Verdicts};
-use outvet::{Attempt, Conversation, Provisional, Request, RunResult, Value};
+use outvet::{Attempt, Conversation, Provisional, Request, RunResult, Usage, Value};
+use outvet_extract::Record;
 use outvet_providers::{Event, Observer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
+use crate::extract::{Counts, HostDocument};
 use crate::handle::Site;
 use crate::own_client::SdkCall;
 use crate::{Failure, to_json};
 
-/// What the host is told, as `{"type": …}` with these fields. The first three wait for an [`Answer`].
+/// What the host is told, as `{"type": …}` with these fields. The first four wait for an [`Answer`].
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Step<'s> {
@@ -28,7 +30,12 @@ pub(crate) enum Step<'s> {
     /// Answer `{"verdicts": …}`, with a list of violations for each site.
     Judge {
         sites: Vec<Site<'s>>,
+        /// In an extraction, the document that the value came from.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        text: Option<&'s str>,
     },
+    /// Answer `{"document": {id, text | data | error}}`, or `{"document": null}` if there is no more.
+    Document,
     /// Close the open stream.
     Close,
     /// The provisional output so far is void.
@@ -61,6 +68,18 @@ pub(crate) enum Step<'s> {
         /// The caller's function returned `text` beside a key that is not known.
         has_unknown_key: bool,
     },
+    Progress {
+        counts: Counts,
+    },
+    /// The next document's record, in an extraction that has no folder.
+    Record {
+        record: &'s Record,
+    },
+    /// An extraction's last step, in place of `done`.
+    Extracted {
+        counts: Counts,
+        usage: Usage,
+    },
     Failure {
         failure: Failure,
     },
@@ -75,6 +94,7 @@ pub(crate) enum Answer {
     Event(Box<RawValue>),
     End,
     Verdicts(Verdicts),
+    Document(Option<HostDocument>),
 }
 
 /// The run's end of the exchange with the host. The model and the observer share it.
@@ -121,7 +141,7 @@ impl Observer for HostObserver<'_> {
     }
 
     async fn judge(&mut self, sites: &[internal::Site]) -> Option<Verdicts> {
-        self.channel.send(&Step::Judge { sites: Site::all(sites) });
+        self.channel.send(&Step::Judge { sites: Site::all(sites), text: None });
         match self.channel.receive().await? {
             Answer::Verdicts(verdicts) => Some(verdicts),
             _ => None,

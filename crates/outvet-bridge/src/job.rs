@@ -1,4 +1,4 @@
-//! A run on a thread of outvet's, which the host follows step by step.
+//! A run or an extraction on a thread of outvet's, which the host follows step by step.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::AbortHandle;
 
 use crate::channel::{Answer, Channel, HostObserver, Step};
+use crate::extract::{Plan, extract};
 use crate::options::RunOptions;
 use crate::own_client::{HostModel, OwnClient};
 use crate::process::{self, Process};
@@ -34,10 +35,7 @@ impl Job {
         let given = options.sources.as_ref().map(|sources| handle.with_sources(sources.get())).transpose()?;
         let contract = given.as_ref().unwrap_or(handle).0.with_conversation(&conversation)?;
         let bound = Handle(contract.clone());
-        let (step_sender, steps) = unbounded_channel();
-        let (answers, answer_receiver) = unbounded_channel();
-        let channel = Channel { steps: step_sender, answers: Mutex::new(answer_receiver) };
-        let task = process.runtime.spawn(async move {
+        let job = Self::spawn(process, |channel| async move {
             match run(&channel, process, &contract, conversation, options, client_options).await {
                 Ok(Ended { result, has_unknown_key }) => {
                     let message = why_no_value(&result);
@@ -52,7 +50,31 @@ impl Job {
                 Err(failure) => channel.send(&Step::Failure { failure }),
             }
         });
-        Ok((Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() }, bound))
+        Ok((job, bound))
+    }
+
+    /// `plan` has the fields of `Plan`. The steps run out only once the folder is free, after a cancellation too.
+    pub fn extract(handle: &Handle, plan: &str) -> Result<Self, Failure> {
+        let plan: Plan = from_json(plan)?;
+        let client_options = plan.run.client_options()?;
+        let process = Process::current()?;
+        handle.0.require_params()?;
+        let contract = handle.0.clone();
+        Ok(Self::spawn(process, |channel| async move {
+            if let Err(failure) = extract(&channel, process, &contract, plan, client_options).await {
+                channel.send(&Step::Failure { failure });
+            }
+        }))
+    }
+
+    fn spawn<Work>(process: &'static Process, work: impl FnOnce(Channel) -> Work) -> Self
+    where
+        Work: Future<Output = ()> + Send + 'static,
+    {
+        let (step_sender, steps) = unbounded_channel();
+        let (answers, answer_receiver) = unbounded_channel();
+        let task = process.runtime.spawn(work(Channel { steps: step_sender, answers: Mutex::new(answer_receiver) }));
+        Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() }
     }
 
     /// The next step. After a cancellation or a panic it is a failure.
@@ -128,7 +150,11 @@ async fn run(
     Ok(Ended { result, has_unknown_key: false })
 }
 
-async fn connect(process: &'static Process, model: Option<String>, options: Options) -> Result<Client, Failure> {
+pub(crate) async fn connect(
+    process: &'static Process,
+    model: Option<String>,
+    options: Options,
+) -> Result<Client, Failure> {
     let model = model.or_else(|| std::env::var("OUTVET_MODEL").ok()).unwrap_or_default();
     if model.is_empty() {
         let message = "name a model, such as `openai:gpt-5.4-mini`, or `local` to download and run the embedded one";

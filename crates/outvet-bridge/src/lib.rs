@@ -2,6 +2,7 @@
 
 mod channel;
 mod derive;
+mod extract;
 mod handle;
 mod job;
 mod marks;
@@ -22,7 +23,7 @@ use serde::de::DeserializeOwned;
 /// What the host raises as an exception.
 #[derive(Debug, Serialize)]
 pub struct Failure {
-    /// `contract`, `params`, `usage`, `model` (it could not be loaded) or `internal`.
+    /// `contract`, `params`, `usage`, `model` (it could not be loaded, or has stopped an extraction), `io` or `internal`.
     pub kind: &'static str,
     pub message: String,
     pub problems: Vec<Problem>,

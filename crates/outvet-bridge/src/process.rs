@@ -58,6 +58,14 @@ impl Process {
         Ok(client)
     }
 
+    /// A second model, with the options of `first` as far as they apply to it.
+    pub fn beside(&self, first: &Client, model: &str) -> Result<Client, Failure> {
+        if is_embedded(model) {
+            self.claim_embedded_model()?;
+        }
+        Ok(first.beside(model)?)
+    }
+
     /// Only the first process that runs the embedded model has its threads, so a child of `fork` is refused.
     fn claim_embedded_model(&self) -> Result<(), Failure> {
         static OWNER: AtomicU32 = AtomicU32::new(0);
