@@ -6,8 +6,8 @@ import ts from "typescript-eslint";
 export default defineConfig(
   globalIgnores(["**/target/", "**/dist/", "**/build/", ".venv/", ".cache/", "shared/", "compat/frozen/"]),
   js.configs.recommended,
-  { files: ["crates/outvet-gateway/playground/*.js"], languageOptions: { globals: globals.browser } },
-  { files: ["crates/outvet-gateway/playground/*.ts"], extends: [ts.configs.recommended] },
+  { files: ["crates/*/{playground,page}/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["crates/*/{playground,page}/*.ts"], extends: [ts.configs.recommended] },
   {
     files: ["{bindings,examples}/**/*.{ts,mts,cts}"],
     extends: [ts.configs.recommendedTypeChecked],

@@ -19,3 +19,4 @@ mypy compat/frozen/program.py
 scripts/npm-install.sh
 npm run lint
 npx tsc -p crates/outvet-gateway/playground
+npx tsc -p crates/outvet-extract/page

@@ -11,7 +11,7 @@ fi
 
 # The slow tests run a real model, Spark or Chromium, and are known by their names.
 slow_rust=(real_models:: llama::llama_server)
-slow_python="real_model or test_spark.py or test_playground.py"
+slow_python="real_model or test_spark.py or test_playground.py or test_review_page.py"
 
 test_rust() {
   local profile=${PROFILE:-debug}

@@ -55,6 +55,8 @@ enum Command {
     Eval(commands::eval::Arguments),
     /// Turn a folder of documents into a table
     Extract(commands::extract::Arguments),
+    /// Accept, correct or reject extracted documents in a browser
+    Review(commands::review::Arguments),
     /// Serve the gateway and the playground
     Serve(commands::serve::Arguments),
     /// Check the tool calls that go to an MCP server
@@ -85,6 +87,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
         Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),
         Command::Extract(arguments) => commands::extract::main(&arguments, &params, output),
+        Command::Review(arguments) => commands::review::main(&arguments, &params, output),
         Command::Serve(arguments) => commands::serve::main(&arguments, &params),
         Command::Mcp(arguments) => commands::mcp::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),

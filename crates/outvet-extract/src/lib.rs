@@ -8,6 +8,8 @@ mod job;
 pub mod parts;
 mod record;
 #[doc(hidden)]
+pub mod review;
+#[doc(hidden)]
 pub mod score;
 mod store;
 mod summary;
@@ -17,7 +19,7 @@ mod table;
 pub use error::Error;
 #[doc(hidden)]
 pub use job::{Extraction, Judge, Settings};
-pub use record::{Document, Doubt, Field, Original, Record, Status, Text};
+pub use record::{Document, Doubt, Field, Original, Record, Status, Text, Verdict};
 #[doc(hidden)]
 pub use store::{Folder, Handle, publish, save_threshold};
 #[doc(hidden)]

@@ -33,6 +33,16 @@ pub enum Status {
     Failed,
 }
 
+/// What a person has decided about a document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    Accepted,
+    Corrected,
+    Rejected,
+}
+
 /// One line of `results.jsonl`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -54,6 +64,8 @@ pub struct Record {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed: Option<Verdict>,
     /// What the model gave, if a person has corrected or rejected it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original: Option<Original>,
@@ -83,6 +95,7 @@ impl Record {
             review: Vec::new(),
             usage: Usage::default(),
             error: None,
+            reviewed: None,
             original: None,
         }
     }
@@ -127,6 +140,6 @@ pub(crate) fn as_written<S: Serializer>(value: &Option<Value>, out: S) -> Result
 }
 
 /// Keeps a `null` as `Some`, because it can be a valid value.
-fn keep_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+pub(crate) fn keep_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(input).map(Some)
 }

@@ -6,6 +6,7 @@ pub mod guard;
 pub mod init;
 pub mod mcp;
 pub mod prompt;
+pub mod review;
 pub mod run;
 pub mod schema;
 pub mod serve;

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::files::{Draft, cannot, open_lock};
 use super::folder::{has_finished_run, require_finished_run};
 use super::{Folder, PUBLISH_LOCK, RESULTS, STATE, TABLE, Thresholds};
+use crate::review::Decisions;
 use crate::table::Columns;
 use crate::{Error, Status, Summary};
 
@@ -33,12 +34,14 @@ pub fn publish(dir: &Path) -> Result<Summary, Error> {
     require_finished_run(dir)?;
     let _lock = lock_for_publishing(dir)?;
     let folder = Folder::open(dir)?;
+    let decisions = Decisions::load(dir)?;
     let state = dir.join(STATE);
     let mut summary = Summary { threshold: folder.threshold(), ..Summary::default() };
     let mut columns = Columns::of_schema(folder.contract().wire_schema());
     let mut results = Draft::new(&state, dir.join(RESULTS))?;
     for stored in folder.records() {
-        let (_, record) = stored?;
+        let (handle, mut record) = stored?;
+        decisions.apply(&folder, handle, &mut record)?;
         summary.count(record.status);
         if let (Status::Accepted, Some(value)) = (record.status, &record.value) {
             columns.make_room_for(value);
