@@ -180,10 +180,11 @@ fn html_gives_what_a_reader_sees_with_a_line_for_each_row() {
     let page = format!(
         "<title>Bill</title><style>p {{ color: red }}</style><script>if (a < b) write('<p>no')</script>\
          <h1>Brandt &amp; <b>Oka</b>for</h1><!-- no --><p>{words}<a href='/x'>end</a></p>\
-         <table><tr><th>Item<th>Price\n<tr>\n<td><p>Drill</p></td> <td></td> <td><div>1,049.00</div></td></tr></table>\
+         <table><tr><th>Item<th>Price\n<tr>\n<td><p>Drill<br>18 V</p></td> <td></td> <td><div>1,049.00</div></td></tr></table>\
          <ul><li><ruby>合計<rt>ごうけい</rt></ruby><br>9</ul><pre>a  b\nc</pre><template><p>no</template>"
     );
-    let text = format!("Bill\n\nBrandt & Okafor\n\n{words}end\n\nItem\tPrice\nDrill\t\t1,049.00\n\n合計\n9\n\na  b\nc");
+    let text =
+        format!("Bill\n\nBrandt & Okafor\n\n{words}end\n\nItem\tPrice\nDrill 18 V\t\t1,049.00\n\n合計\n9\n\na  b\nc");
     assert_documents(&read_file("a.html", page), &[("a.html", &text)]);
     assert_documents(&read_file("a.html", "<div>".repeat(50_000) + "deep"), &[("a.html", "deep")]);
     assert_documents(&read_file("a.html", "<script>run()</script>"), &[("a.html", "!no text")]);

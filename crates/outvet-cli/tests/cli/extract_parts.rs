@@ -144,6 +144,36 @@ fn no_item_is_lost_or_doubled_and_each_span_is_its_own() {
     }
 }
 
+#[test]
+fn orders_that_span_several_parts_keep_their_own_lines() {
+    let contract = contract(ANY);
+    for seed in 0..30 {
+        let mut random = Random(seed);
+        let mut text = String::new();
+        // Each line of the text, with its order and what it says.
+        let mut rows = Vec::new();
+        for order in 0..6 {
+            rows.push((text.len(), order, None));
+            text += &format!("Order K{order}\n");
+            for _ in 0..1 + random.below(40) {
+                let (name, count) = (["nut", "ねじ"][random.below(2)], 1 + random.below(2));
+                rows.push((text.len(), order, Some(json!({"name": name, "count": count}))));
+                text += &format!("{count} x {name}\n");
+            }
+        }
+        let read = |part: Range<usize>| {
+            let seen: Vec<_> = rows.iter().filter(|(start, ..)| part.contains(start)).collect();
+            let orders = seen.chunk_by(|a, b| a.1 == b.1).map(|rows| {
+                let lines: Vec<_> = rows.iter().filter_map(|row| row.2.clone()).collect();
+                json!({"id": rows[0].2.is_none().then(|| format!("K{}", rows[0].1)), "lines": lines})
+            });
+            (part, Value::from(orders.collect::<serde_json::Value>()))
+        };
+        let joined = join(&contract, &text, &split(&text, 150).into_iter().map(read).collect::<Vec<_>>());
+        assert_eq!((joined.value, joined.doubts), (read(0..text.len()).1, Vec::new()), "seed {seed}");
+    }
+}
+
 /// Joins two parts of a text in which `<` marks the start of the second, and `>` the end of the first.
 fn join_two(schema: &str, marked: &str, first: serde_json::Value, second: serde_json::Value) -> Joined {
     let text = marked.replace(['<', '>'], "");
@@ -186,6 +216,21 @@ fn a_cut_value_gives_way_and_a_misread_one_is_a_doubt() {
     assert_joined(&joined, json!(["nut", "long oak plank"]), &[]);
     let item = |size: u8| json!([{"name": "plank", "size": size}]);
     assert_joined(&join_two(ANY, "x\n<plank 3 by 4\n>y", item(3), item(4)), item(3), &["$[0].size"]);
+}
+
+#[test]
+fn an_item_of_many_lines_is_known_by_any_of_its_values() {
+    let text = format!("A leak in the roof\n{}<Mend it\n>A crack\n", "More words\n".repeat(20));
+    let leak = json!({"title": "A leak in the roof", "advice": "Mend it"});
+    let joined = join_two(ANY, &text, json!([leak]), json!([{"advice": "Mend it"}, {"title": "A crack"}]));
+    assert_joined(&joined, json!([leak, {"title": "A crack"}]), &[]);
+}
+
+#[test]
+fn what_an_edge_leaves_of_an_item_gives_way_even_without_a_place() {
+    let (nut, bolt) = (json!({"name": "nut", "sold": true}), json!({"new": true, "name": "bolt"}));
+    let joined = join_two(ANY, "nut\n<sold\nnew\n>bolt\n", json!([nut, {"new": true}]), json!([{"sold": true}, bolt]));
+    assert_joined(&joined, json!([nut, bolt]), &[]);
 }
 
 #[test]

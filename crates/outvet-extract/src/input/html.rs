@@ -27,6 +27,8 @@ struct Page {
     /// A cell has opened and has no text yet, so its first block starts no line.
     is_at_cell_start: bool,
     is_at_row_start: bool,
+    /// Where the text of the open row starts, unless a table has opened inside it.
+    row_start: Option<usize>,
     /// Inside an element whose content is raw text that a reader does not see.
     is_in_code: bool,
     /// How many elements are open that have tags inside, and whose text is left out.
@@ -72,7 +74,20 @@ impl Page {
         }
     }
 
+    /// A row of several cells becomes one line. One that has a single cell, or holds a table, only lays out the page.
+    fn end_row(&mut self) {
+        let Some(start) = self.row_start.take() else { return };
+        let start = self.text.len() - self.text[start..].trim_start_matches('\n').len();
+        if self.text[start..].trim().contains('\t') {
+            let row = self.text.split_off(start);
+            self.text += &row.replace("\n\n", "\n").replace('\n', " ");
+            self.gap = Gap::Line;
+        }
+    }
+
     fn start_row(&mut self) {
+        self.end_row();
+        self.row_start = Some(self.text.len());
         self.gap = self.gap.max(Gap::Line);
         self.tabs = 0;
         self.is_at_row_start = true;
@@ -115,6 +130,10 @@ impl Page {
             "tr" if opens => self.start_row(),
             "td" | "th" if opens => self.start_cell(),
             "table" => {
+                if opens {
+                    self.row_start = None;
+                }
+                self.end_row();
                 self.tabs = 0;
                 self.is_at_cell_start = false;
                 self.separate(Gap::Paragraph);

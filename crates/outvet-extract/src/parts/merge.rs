@@ -17,7 +17,7 @@ pub(super) fn merge(earlier: &mut Node, later: Node, seam: &Seam) {
 
 struct Merger<'m> {
     seam: &'m Seam,
-    /// The extent of the item whose two readings are being merged.
+    /// The reach of the item whose two readings are being merged.
     item: Option<Range<usize>>,
 }
 
@@ -70,7 +70,7 @@ impl Merger<'_> {
         }
     }
 
-    fn list(&self, list: &mut List, later: Vec<Item>) {
+    fn list(&self, list: &mut List, mut later: Vec<Item>) {
         let had_items = !list.settled.is_empty() || !list.open.is_empty();
         let is_seen_by_both =
             self.item.as_ref().is_some_and(|at| self.seam.later_start <= at.start && at.end <= self.seam.earlier_end);
@@ -78,12 +78,12 @@ impl Merger<'_> {
         if is_seen_by_both && values(&list.open) == values(&later) {
             return;
         }
-        let is_settled = |item: &mut Item| match &item.extent {
-            Some(extent) => extent.end <= self.seam.later_start,
+        self.drop_remnants(&mut list.open, &mut later);
+        let is_settled = |item: &mut Item| match &item.reach {
+            Some(reach) => reach.end <= self.seam.later_start,
             None => self.item.is_none(),
         };
         list.settled.extend(list.open.extract_if(.., is_settled));
-        let mut later = later;
         let partners = self.pair(&mut list.open, &mut later);
         for (item, partner) in later.into_iter().zip(partners) {
             let Some(known) = partner.map(|index| &mut list.open[index]) else {
@@ -92,8 +92,9 @@ impl Merger<'_> {
                 continue;
             };
             known.extent = cover(known.extent.take(), item.extent);
-            known.position = known.extent.as_ref().map_or(known.position, |extent| extent.start);
-            Merger { seam: self.seam, item: known.extent.clone().or(self.item.clone()) }
+            known.reach = cover(known.reach.take(), item.reach);
+            known.position = known.position.min(item.position);
+            Merger { seam: self.seam, item: known.reach.clone().or(self.item.clone()) }
                 .node(&mut known.node, item.node);
         }
     }
@@ -123,38 +124,38 @@ impl Merger<'_> {
                 later[second].has_twin = true;
             }
         }
-        for (second, item) in later.iter().enumerate() {
-            if partners[second].is_none() {
-                partners[second] = self.unplaced_partner(earlier, &is_paired, item, second == 0);
-                partners[second].inspect(|&first| is_paired[first] = true);
+        // Without a place, an item is known to repeat another only inside an item that is the same.
+        let unplaced = later.iter().enumerate().filter(|(_, item)| item.reach.is_none() && self.item.is_some());
+        for (second, item) in unplaced {
+            let value = item.node.to_value();
+            let is_same = |known: &Item| known.reach.is_none() && known.node.to_value() == value;
+            if let Some(first) = (0..earlier.len()).find(|&first| !is_paired[first] && is_same(&earlier[first])) {
+                is_paired[first] = true;
+                partners[second] = Some(first);
             }
         }
         partners
     }
 
     fn starts_in_overlap(&self, item: &Item) -> bool {
-        item.extent.as_ref().is_some_and(|extent| extent.start < self.seam.earlier_end)
+        item.reach.as_ref().is_some_and(|reach| reach.start < self.seam.earlier_end)
     }
 
-    /// An item without a place repeats another only inside an item that is known to be the same, or as what an edge
-    /// has left of one.
-    fn unplaced_partner(&self, earlier: &[Item], is_paired: &[bool], item: &Item, is_first: bool) -> Option<usize> {
-        let is_cut = |item: &Item, edge: usize| item.extent.as_ref().is_some_and(|at| at.start < edge && edge < at.end);
-        let repeats = |&first: &usize| {
-            let known = &earlier[first];
-            match (&known.extent, &item.extent) {
-                (None, None) => self.item.is_some() && known.node.to_value() == item.node.to_value(),
-                (Some(_), None) => {
-                    is_first && is_cut(known, self.seam.later_start) && adds_nothing(&item.node, &known.node)
-                }
-                _ => false,
-            }
-        };
-        if item.extent.is_some() {
-            return None;
+    /// An edge may leave of an item only fields that have no place, such as the member of an enum.
+    fn drop_remnants(&self, earlier: &mut Vec<Item>, later: &mut Vec<Item>) {
+        let Seam { earlier_end, later_start } = *self.seam;
+        let cut_by_start = earlier.iter().rfind(|item| item.reach.as_ref().is_some_and(|at| at.start < later_start));
+        if later.first().is_some_and(|first| is_remnant(first, cut_by_start)) {
+            later.remove(0);
         }
-        (0..earlier.len()).filter(|&first| !is_paired[first]).find(repeats)
+        let cut_by_end = later.iter().find(|item| item.reach.as_ref().is_some_and(|at| at.end > earlier_end));
+        earlier.pop_if(|last| is_remnant(last, cut_by_end));
     }
+}
+
+fn is_remnant(item: &Item, whole: Option<&Item>) -> bool {
+    let is_object = matches!(item.node.content, Content::Object(_));
+    is_object && item.reach.is_none() && whole.is_some_and(|whole| adds_nothing(&item.node, &whole.node))
 }
 
 fn place_of(node: &Node) -> Option<&Place> {
@@ -167,7 +168,8 @@ fn adds_nothing(piece: &Node, whole: &Node) -> bool {
             .iter()
             .all(|(key, member)| member.is_blank() || all.get(key).is_some_and(|known| adds_nothing(member, known))),
         (Content::List(own), Content::List(_)) if own.open.is_empty() => true,
-        _ => piece.to_value() == whole.to_value(),
+        (Content::Scalar(own, _), Content::Scalar(known, _)) => own == known,
+        _ => false,
     }
 }
 
@@ -185,7 +187,7 @@ struct Likeness {
 impl Likeness {
     fn of_items(a: &Item, b: &Item) -> Self {
         let mut likeness = Self::default();
-        if a.extent.as_ref().zip(b.extent.as_ref()).is_some_and(|(a, b)| overlap(a, b)) {
+        if a.reach.as_ref().zip(b.reach.as_ref()).is_some_and(|(a, b)| overlap(a, b)) {
             likeness.add(&a.node, &b.node);
         }
         likeness

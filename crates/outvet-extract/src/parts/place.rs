@@ -17,7 +17,7 @@ use super::tree::{Content, Item, List, Node, Place, cover, member_path};
 const MOST_TRIED: usize = 32;
 /// How many taken places are passed over in search of a free one.
 const MOST_PASSED: usize = 1024;
-/// The values of one item stand within this many lines of its anchor.
+/// A value that is more lines from its item's anchor may be from a heading, and says nothing of where the item is.
 const NEAR: usize = 12;
 
 /// For each list, by its path with `[*]`, where the item ends that the start of a part cuts through.
@@ -100,6 +100,10 @@ impl<'t> Layout<'t> {
         count_between(&self.line_breaks, a, b)
     }
 
+    fn is_near(&self, a: &Range<usize>, b: &Range<usize>) -> bool {
+        self.lines_between(a, b) <= NEAR
+    }
+
     fn is_one_paragraph(&self, a: &Range<usize>, b: &Range<usize>) -> bool {
         count_between(&self.blank_lines, a, b) == 0
     }
@@ -117,6 +121,7 @@ struct Frame<'s> {
     places: HashMap<&'s str, Place>,
     anchor: Option<Range<usize>>,
     extent: Option<Range<usize>>,
+    reach: Option<Range<usize>>,
     /// Where the item before it ended.
     cursor: usize,
 }
@@ -198,8 +203,10 @@ impl<'s> Placer<'s> {
                 position = extent.start;
             }
             parent.extent = cover(parent.extent.take(), frame.extent.clone());
+            parent.reach = cover(parent.reach.take(), frame.reach.clone());
+            let reach = frame.reach.map(|reach| self.in_whole(reach));
             let extent = frame.extent.map(|extent| self.in_whole(extent));
-            open.push(Item { node, extent, position: self.start + position, has_twin: false });
+            open.push(Item { node, extent, reach, position: self.start + position, has_twin: false });
         }
         List { open, ..List::default() }
     }
@@ -223,14 +230,12 @@ impl<'s> Placer<'s> {
         let mut starts = Vec::new();
         for value in own {
             let is_anchor = value.path == leader.path;
-            let beside = if is_anchor {
-                Some(anchor)
-            } else {
-                self.beside(value, anchor, search).filter(|_| distinct.iter().any(|other| other.path == value.path))
-            };
-            frame.extent = cover(frame.extent, beside.cloned());
-            starts.extend(beside.map(|place| place.start));
-            let chosen = beside.unwrap_or_else(|| self.inherited(value, anchor));
+            let is_distinct = distinct.iter().any(|other| other.path == value.path);
+            let own_place = if is_distinct { self.beside(value, anchor, search) } else { is_anchor.then_some(anchor) };
+            let chosen = own_place.unwrap_or_else(|| self.inherited(value, anchor));
+            frame.extent = cover(frame.extent, own_place.filter(|place| self.layout.is_near(place, anchor)).cloned());
+            frame.reach = cover(frame.reach, own_place.cloned());
+            starts.extend(own_place.map(|place| place.start));
             frame.places.insert(&value.path, self.place(chosen.clone(), is_anchor));
         }
         frame.anchor = Some(anchor.clone());
@@ -243,8 +248,8 @@ impl<'s> Placer<'s> {
         let in_order = || after.iter().chain(before.iter().rev());
         let cost = |anchor: &&Range<usize>| {
             let is_off_line = |place: &Range<usize>| self.layout.lines_between(place, anchor) > 0;
-            let search = Search { cursor: if anchor.start < search.cursor { 0 } else { search.cursor }, ..*search };
-            let places: Vec<_> = others.iter().filter_map(|value| self.beside(value, anchor, &search)).collect();
+            let places = others.iter().filter_map(|value| self.beside(value, anchor, search));
+            let places: Vec<_> = places.filter(|place| self.layout.is_near(place, anchor)).collect();
             let missing = others.len() - places.len();
             (missing, places.into_iter().any(is_off_line), search.parent.is_some_and(is_off_line))
         };
@@ -253,7 +258,7 @@ impl<'s> Placer<'s> {
         best.or_else(|| in_order().take(MOST_TRIED).min_by_key(cost)).unwrap_or(&leader.places[0])
     }
 
-    /// A free place near the anchor, and after the item before.
+    /// The free place that is next to the anchor, and after the item before.
     fn beside(&self, value: &'s Sighting, anchor: &Range<usize>, search: &Search<'_>) -> Option<&'s Range<usize>> {
         let (before, after) = value.places.split_at(value.places.partition_point(|at| at.start < anchor.start));
         let floor = if anchor.start < search.cursor { 0 } else { search.cursor };
@@ -263,8 +268,10 @@ impl<'s> Placer<'s> {
         let (inside, after) = after.split_at(after.partition_point(|at| at.start < anchor.end));
         let later = after.iter().take(MOST_TRIED).find(is_free);
         let lines = |place: &Range<usize>| self.layout.lines_between(place, anchor);
-        let near = earlier.into_iter().chain(later).filter(|place| lines(place) <= NEAR);
-        let best = near.min_by_key(|place| (lines(place) > 0, !self.layout.is_one_paragraph(place, anchor)));
+        let remoteness = |place: &&Range<usize>| {
+            (lines(place) > 0, !self.layout.is_near(place, anchor), !self.layout.is_one_paragraph(place, anchor))
+        };
+        let best = earlier.into_iter().chain(later).min_by_key(remoteness);
         best.filter(|place| inside.is_empty() || lines(place) == 0).or(inside.first())
     }
 

@@ -39,8 +39,10 @@ pub(super) struct List {
 
 pub(super) struct Item {
     pub node: Node,
-    /// From its first value to its last, without those that stand far off, as in a heading. `None` if none was found.
+    /// From its first value to its last, without those that stand far off. `None` if none was found.
     pub extent: Option<Range<usize>>,
+    /// The same, with those that stand far off, unless they belong to other items too.
+    pub reach: Option<Range<usize>>,
     /// Where it belongs in its list. One without an extent follows the item before it.
     pub position: usize,
     /// It shares a place with an item of another part, and yet says other things.
