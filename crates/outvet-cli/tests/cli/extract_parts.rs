@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use outvet::{Contract, Loader, Map, Sources, Value};
 use outvet_extract::parts::{Joined, contract_for_parts, join, split};
+use outvet_testkit::{Scripted, Step};
 use serde_json::json;
+
+use crate::{Scratch, outvet};
 
 const LEDGER: &str = "
 outvet: 1
@@ -289,4 +292,50 @@ fn every_example_contract_has_one_for_parts() {
         }
     }
     assert!(count >= 5, "{count}");
+}
+
+#[test]
+fn a_list_ten_times_the_context_comes_back_whole_with_spans_in_the_whole_document() {
+    const CONTEXT: usize = 1000;
+    let mut random = Random(5);
+    let mut text = "Shop: Harbour Light\n\n".to_owned();
+    let mut items = Vec::new();
+    while text.len() < 10 * 4 * CONTEXT {
+        let (name, count) = (["Crème brûlée", "万年筆"][random.below(2)], 1 + random.below(2));
+        items.push((text.chars().count() + "name: ".len(), json!({"name": name, "count": count, "price": 4.5})));
+        text += &format!("name: {name}\ncount: {count}\nprice: 4.50\n");
+    }
+    // It reads the lines that it is sent, and reports the items that an edge has cut.
+    let server = Scripted::answering(|request| {
+        let part = request.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
+        assert!(part.len() < 4 * CONTEXT);
+        let mut reply = json!({"shop": null, "items": []});
+        for (key, value) in part.lines().filter_map(|line| line.split_once(": ")) {
+            let items = reply["items"].as_array_mut().unwrap();
+            if key == "Shop" {
+                reply["shop"] = value.into();
+                continue;
+            }
+            if key == "name" || items.is_empty() {
+                items.push(json!({"name": null, "count": null, "price": null}));
+            }
+            items.last_mut().unwrap()[key] = value.parse().unwrap_or(json!(value));
+        }
+        Step::chat(&reply.to_string(), "stop")
+    });
+    let scratch = Scratch::new();
+    let (contract, document, out) =
+        (scratch.write("c.yaml", LEDGER), scratch.write("a.txt", &text), scratch.path("out"));
+    let model = ["--model", "openai:m", "--base-url", &server.url, "--context", &CONTEXT.to_string()];
+    outvet(&[&["extract", &contract, &document, "--out", &out][..], &model].concat(), "").exits(0);
+
+    assert!(server.received().len() >= 10);
+    let line = std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap();
+    let record: serde_json::Value = serde_json::from_str(&line).unwrap();
+    let values: Vec<_> = items.iter().map(|(_, item)| item).collect();
+    assert_eq!(record["value"], json!({"shop": "Harbour Light", "items": values}));
+    let fields = record["fields"].as_array().unwrap();
+    let names = fields.iter().filter(|field| field["path"].as_str().unwrap().ends_with(".name"));
+    let starts: Vec<_> = names.map(|field| field["evidence"]["start"].clone()).collect();
+    assert_eq!(starts, items.iter().map(|(start, _)| json!(start)).collect::<Vec<_>>());
 }

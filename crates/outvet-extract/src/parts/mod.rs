@@ -15,6 +15,7 @@ use outvet::{Contract, Evidence, Value, internal};
 
 use crate::record::Doubt;
 pub use contract::contract_for_parts;
+use merge::Seam;
 use place::Edges;
 use schemas::Schemas;
 pub use split::split;
@@ -28,19 +29,19 @@ pub struct Joined {
     pub evidence: Vec<Evidence>,
 }
 
-/// Joins the values of the parts, which are in order, with their ranges in bytes as [`split`] gives them.
+/// Joins the values of the parts, each with its range in bytes, in the order in which they start.
 pub fn join(contract: &Contract, text: &str, parts: &[(Range<usize>, Value)]) -> Joined {
     let mut whole = Node::default();
-    let mut earlier = 0..0;
-    let mut earlier_byte = 0;
+    let mut seam = Seam { earlier_end: 0, later_start: 0 };
+    let mut start_byte = 0;
     for (bytes, value) in parts {
-        let start = earlier.start + text[earlier_byte..bytes.start].chars().count();
         let part = &text[bytes.clone()];
-        let later = start..start + part.chars().count();
-        let node = place::place(contract, part, start, value, Edges::of(&whole, start));
-        merge::merge(&mut whole, node, &merge::Seam { earlier_end: earlier.end, later_start: start });
-        earlier = later;
-        earlier_byte = bytes.start;
+        seam.later_start += text[start_byte..bytes.start].chars().count();
+        start_byte = bytes.start;
+        let node = place::place(contract, part, seam.later_start, value, Edges::of(&whole, seam.later_start));
+        merge::merge(&mut whole, node, &seam);
+        // A part that had to be split again may end before the one ahead of it.
+        seam.earlier_end = seam.earlier_end.max(seam.later_start + part.chars().count());
     }
     let written: Value = internal::portable(contract).0.parse().unwrap_or_default();
     finish::finish(whole, &Schemas::of_contract(&written))
