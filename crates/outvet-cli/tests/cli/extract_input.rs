@@ -121,7 +121,7 @@ fn csv_reads_the_same_however_it_was_saved() {
         utf16(clean),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes(),
         clean.replace('\n', "\r").into_bytes(),
-        "Receipts, March\n\n ID ;Text \n;\na; \"two\nlines, \"\"quoted\"\"\"\n\nb;合計;;".into(),
+        "Receipts, March\n\n ID ;Text \n;\na; \"two\nlines, \"\"quoted\"\"\"\n\nb; 合計;;".into(),
         "text\tid\n\"two\nlines, \"\"quoted\"\"\"\ta\ntext\tid\n合計\tb\n".into(),
     ];
     for bytes in saved {
@@ -145,6 +145,7 @@ fn a_bad_row_fails_alone() {
         ("h", "last"),
     ];
     assert_documents(&read_file("a.csv", rows), &expected);
+    assert_documents(&read_file("a.csv", ""), &[("a.csv", "!empty")]);
     assert_documents(&read_file("a.csv", "id,body\n1,x\n"), &[("a.csv", "!--field")]);
 
     let long = format!(r#"{{"text": "{}"}}"#, "x".repeat(17 << 20));

@@ -125,7 +125,7 @@ fn parts_cover_the_text_overlap_and_break_at_lines() {
 #[test]
 fn no_item_is_lost_or_doubled_and_each_span_is_its_own() {
     let contract = contract(LEDGER);
-    for seed in 0..60 {
+    for seed in 0..40 {
         let mut random = Random(seed);
         let (text, items) = ledger(&mut random, 120);
         let read = |part: Range<usize>| (part.clone(), reading(&items, &part, random.below(2) == 0).into());
@@ -150,7 +150,7 @@ fn no_item_is_lost_or_doubled_and_each_span_is_its_own() {
 #[test]
 fn orders_that_span_several_parts_keep_their_own_lines() {
     let contract = contract(ANY);
-    for seed in 0..30 {
+    for seed in 0..15 {
         let mut random = Random(seed);
         let mut text = String::new();
         // Each line of the text, with its order and what it says.

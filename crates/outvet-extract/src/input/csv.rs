@@ -39,8 +39,10 @@ pub(super) fn rows(mut lines: Lines, options: &ReadOptions) -> Result<impl Itera
                 "the row has more cells than the header; put quotes around a cell that holds {separator:?}"
             ));
         }
-        let written = text.and_then(|column| record.cells.get(column)).filter(|text| !text.trim().is_empty());
-        let text = written.cloned().ok_or_else(|| format!("the row's `{field}` is empty"));
+        let text = match cell(text) {
+            "" => Err(format!("the row's `{field}` is empty")),
+            text => Ok(text.to_owned()),
+        };
         Row { line: record.line, id: Some(cell(id).to_owned()), text }
     }))
 }

@@ -61,6 +61,9 @@ pub(super) fn open(path: &Path) -> Result<File, String> {
     if !metadata.is_file() {
         return Err("it is not a regular file; save what a pipe gives to a file first".to_owned());
     }
+    if metadata.len() == 0 {
+        return Err("the file is empty".to_owned());
+    }
     File::open(path).map_err(unreadable)
 }
 

@@ -17,7 +17,10 @@ fn row(line: &Line, options: &ReadOptions) -> Row {
     let members = match line.text.parse() {
         Ok(Value::Object(members)) => members,
         Ok(_) => return failed("the row is not a JSON object".to_owned()),
-        Err(error) => return failed(format!("the row is not JSON: {error}")),
+        Err(error) => {
+            let detail = error.problems().first().map_or("", |problem| &problem.message);
+            return failed(format!("the row is not JSON; each line has to hold one whole object. {detail}"));
+        }
     };
     let id = match member(&members, &options.id) {
         None | Some(Value::Null) => None,
