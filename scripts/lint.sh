@@ -14,6 +14,7 @@ mypy benches/airline
 mypy benches/calls
 mypy benches/loop
 mypy benches/receipts
+mypy benches/recorded
 mypy compat/frozen/program.py
 
 scripts/npm-install.sh

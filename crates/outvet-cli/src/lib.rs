@@ -57,6 +57,8 @@ enum Command {
     Extract(commands::extract::Arguments),
     /// Accept, correct or reject extracted documents in a browser
     Review(commands::review::Arguments),
+    /// Pick the threshold that keeps an extraction's error rate within a bound
+    Calibrate(commands::calibrate::Arguments),
     /// Serve the gateway and the playground
     Serve(commands::serve::Arguments),
     /// Check the tool calls that go to an MCP server
@@ -88,6 +90,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),
         Command::Extract(arguments) => commands::extract::main(&arguments, &params, output),
         Command::Review(arguments) => commands::review::main(&arguments, &params, output),
+        Command::Calibrate(arguments) => commands::calibrate::main(&arguments, output),
         Command::Serve(arguments) => commands::serve::main(&arguments, &params),
         Command::Mcp(arguments) => commands::mcp::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),

@@ -1,4 +1,5 @@
 pub mod audit;
+pub mod calibrate;
 pub mod check;
 pub mod eval;
 pub mod extract;

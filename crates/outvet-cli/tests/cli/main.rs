@@ -3,6 +3,7 @@
 mod airline;
 mod audit;
 mod audit_calls;
+mod calibrate;
 mod chain;
 mod check;
 mod conversation;
@@ -16,7 +17,9 @@ mod extract_table;
 mod guard;
 mod journal;
 mod real_models;
+mod recorded;
 mod run;
+mod score;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use outvet::Value;
 
 use super::align::align;
-use super::scalars::push_key;
+use super::push_key;
 
 /// Where the second model has a field, if that is in a list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -83,7 +83,7 @@ fn fold(text: &str) -> String {
 }
 
 /// Adds a key to a path, as reports write it.
-pub(super) fn push_key(path: &mut String, key: &str) {
+pub(crate) fn push_key(path: &mut String, key: &str) {
     const LONGEST_KEY: usize = 256;
     let is_identifier = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
