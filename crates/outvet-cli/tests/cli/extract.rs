@@ -336,6 +336,46 @@ fn a_torn_last_line_costs_only_its_own_request() {
     assert_eq!(texts.collect::<Vec<_>>(), [order(0), order(1), order(2)]);
 }
 
+#[test]
+fn the_folder_keeps_a_contract_that_needs_no_other_file() {
+    let contract = "
+outvet: 1
+params: {most: {type: number, default: 1}}
+vocabularies: {orders: {file: orders.csv}}
+schema: {type: object, properties: {order: {type: string, x-vocabulary: orders}, total: {type: number}}}
+rules: [{id: most, assert: self.?total.orValue(0) <= params.most}]
+evidence: [{at: $.order, in: ledger}]
+";
+    let job = Job::new(contract, read_order).with_texts([order(0)]);
+    let orders = job.scratch.write("orders.csv", "name\nA0\nA1\n");
+    let ledger = job.scratch.write("ledger.txt", "A0 and A2");
+    job.run(&["-p", "most=5", "--source", &format!("ledger={ledger}")]).exits(0);
+    for file in [orders, ledger] {
+        fs::remove_file(file).unwrap();
+    }
+    let folder = outvet_extract::Folder::open(Path::new(&job.scratch.path("out"))).unwrap();
+    let is_valid = |order, total| folder.contract().check(&json!({"order": order, "total": total}).to_string()).valid;
+    assert_eq!(
+        [is_valid("A0", 5), is_valid("A0", 6), is_valid("A1", 5), is_valid("A2", 5)],
+        [true, false, false, false]
+    );
+}
+
+#[test]
+fn an_image_goes_to_the_model_and_is_asked_for_again_when_it_changes() {
+    let server = Scripted::start([reply(r#"{"order": "A0", "total": 2}"#)]);
+    let scratch = Scratch::new();
+    let contract = scratch.write("contract.yaml", ORDER);
+    let run = |last_byte: u8| {
+        let image = scratch.write("scan.png", [&b"\x89PNG\r\n\x1a\n"[..], &[last_byte]].concat());
+        let flags = ["--out", &scratch.path("out"), "--model", "openai-chat:first", "--base-url", &server.url];
+        outvet(&[&["extract", &contract, &image], &flags[..]].concat(), "").exits(0);
+        server.received().len()
+    };
+    assert_eq!([run(1), run(1), run(2)], [1, 1, 2]);
+    assert!(server.received()[0].text.contains("data:image/png;base64,"));
+}
+
 const LIST: &str = "
 outvet: 1
 schema:

@@ -27,19 +27,22 @@ fn wait_for_requests(job: &Job, child: &mut Child, count: usize) {
     }
 }
 
+/// It is small, since every restart checks the stored replies again.
+const CODE: &str = "{type: object, properties: {code: {type: string}}, required: [code], additionalProperties: false}";
+
 /// Some documents need a second attempt, some never pass, and some get a value that is not in their text.
 fn answer_with_faults(asked: &Asked) -> Step {
-    let number: usize = asked.text.split(' ').nth(1).unwrap()[1..].parse().unwrap();
+    let number: usize = asked.text[1..].parse().unwrap();
     match (number % 25, asked.attempt) {
-        (0, _) | (1..=4, 1) => reply(r#"{"order": "A", "total": 0}"#),
-        (5, _) => reply(r#"{"order": "made up", "total": 1}"#),
-        _ => read_order(asked),
+        (0, _) | (1 | 2, 1) => reply("{}"),
+        (3, _) => reply(r#"{"code": "made up"}"#),
+        _ => reply(&format!(r#"{{"code": "{}"}}"#, asked.text)),
     }
 }
 
 #[test]
 fn a_killed_run_ends_as_an_unbroken_one_and_pays_again_only_for_requests_in_flight() {
-    let job = Job::new(ORDER, answer_with_faults).with_texts((0..DOCUMENTS).map(order));
+    let job = Job::new(CODE, answer_with_faults).with_texts((0..DOCUMENTS).map(|number| format!("A{number}")));
     let concurrency = CONCURRENCY.to_string();
     let flags = ["--concurrency", &concurrency];
     job.run_into("unbroken", &flags).exits(1).says("920 accepted, 40 for review, 40 failed");
@@ -50,7 +53,8 @@ fn a_killed_run_ends_as_an_unbroken_one_and_pays_again_only_for_requests_in_flig
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (state >> 33) as usize % bound
     };
-    let mut moments: Vec<usize> = (0..KILLS).map(|_| random(needed.len())).collect();
+    // The earlier of two, because a late restart has more to replay.
+    let mut moments: Vec<usize> = (0..KILLS).map(|_| random(needed.len()).min(random(needed.len()))).collect();
     moments.sort_unstable();
     for moment in moments {
         let mut child = start(&job, &flags);
