@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use outvet::{Attachment, Report, Value};
+use outvet::{Attachment, Contract, Report, Value, internal};
 use serde::{Deserialize, Serialize};
 
 use super::decisions::{Decision, Decisions, Standing, approval, digest, source_digest, whole_contract, with_source};
@@ -82,6 +82,8 @@ pub(super) struct Desk {
     dir: PathBuf,
     folder: Folder,
     ledger: Mutex<Ledger>,
+    /// The place that was checked last, and the contract with its text. A long text takes a while to index.
+    indexed: Mutex<Option<(usize, Contract)>>,
 }
 
 struct Ledger {
@@ -91,6 +93,7 @@ struct Ledger {
 
 /// A document of the queue, and the model's line for it.
 struct Case {
+    place: usize,
     record: Record,
     text: Text,
     is_sampled: bool,
@@ -113,7 +116,12 @@ impl Desk {
         let folder = Folder::open(dir)?;
         let decisions = Decisions::load(dir)?;
         let queue = queue::build(&folder, &decisions, sample)?;
-        Ok(Self { dir: dir.to_owned(), folder, ledger: Mutex::new(Ledger { queue, decisions }) })
+        Ok(Self {
+            dir: dir.to_owned(),
+            folder,
+            ledger: Mutex::new(Ledger { queue, decisions }),
+            indexed: Mutex::default(),
+        })
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -135,7 +143,7 @@ impl Desk {
         let entry = self.ledger().queue.get(place).map(|entry| (entry.handle, entry.is_sampled));
         let (handle, is_sampled) = entry.ok_or(Refusal::Stale)?;
         let text = self.folder.text(handle)?.ok_or(Refusal::Stale)?;
-        Ok(Case { record: self.folder.record(handle)?, text, is_sampled })
+        Ok(Case { place, record: self.folder.record(handle)?, text, is_sampled })
     }
 
     fn same_case(&self, place: usize, version: &str) -> Result<Case, Refusal> {
@@ -165,7 +173,7 @@ impl Desk {
             Standing::Replaced(_) => Some(Verdict::Corrected),
         };
         let version = case.version();
-        let Case { record: Record { id, status, .. }, text: Text { text, attachment }, is_sampled } = case;
+        let Case { record: Record { id, status, .. }, text: Text { text, attachment }, is_sampled, .. } = case;
         Ok(Shown { place, id, version, sampled: is_sampled, status, verdict, text, attachment, sheet })
     }
 
@@ -178,12 +186,21 @@ impl Desk {
         sheet
     }
 
+    fn contract_for(&self, case: &Case) -> Result<Contract, Error> {
+        let mut indexed = self.indexed.lock().unwrap_or_else(PoisonError::into_inner);
+        let contract = match indexed.take() {
+            Some((place, contract)) if place == case.place => contract,
+            _ => with_source(self.folder.contract(), &case.text)?,
+        };
+        *indexed = Some((case.place, contract.clone()));
+        Ok(contract)
+    }
+
     fn report(&self, case: &Case, value: &Value) -> Result<Report, Refusal> {
         if self.folder.has_host_rules() && !case.is_models(value) {
             return Err(Refusal::Invalid(HOST_RULES.to_owned()));
         }
-        let contract = with_source(self.folder.contract(), &case.text).map_err(Error::Contract)?;
-        Ok(contract.check(&value.to_string()))
+        Ok(self.contract_for(case)?.check(&value.to_string()))
     }
 
     fn sheet(&self, case: &Case, value: &Value) -> Result<Sheet, Refusal> {
@@ -195,8 +212,11 @@ impl Desk {
         let report = self.report(case, value)?;
         // A vocabulary turns an alias into its official name, and the person has to see what will be kept.
         let value = report.value.as_ref().unwrap_or(value);
-        let contract = self.folder.contract();
-        let fields = score_fields(contract, &case.text.text, value, &report.evidence, &[], &Effort::default());
+        let contract = self.contract_for(case)?;
+        let sightings = internal::survey(&contract, value, &internal::sources_of(&contract));
+        let found = sightings.into_iter().filter_map(|sighting| sighting.evidence);
+        let evidence: Vec<_> = found.chain(report.evidence.iter().cloned()).collect();
+        let fields = score_fields(&contract, "", value, &evidence, &[], &Effort::default());
         Ok(Sheet::new(value, &fields, &case.record, Some(&report)))
     }
 
