@@ -47,6 +47,16 @@ def test_a_correction_is_held_to_the_whole_contract(pile, change, reason):
     assert not (pile.out / "reviews.jsonl").exists()
 
 
+def test_a_contract_can_let_a_person_vouch_for_a_misread_value(pile):
+    pile.contract = pile.contract.replace("at: $.total", "{at: $.total, level: review}")
+    pile.extract()
+    value = receipt(1)[1] | {"items": [42], "total": 42}
+    with pile.review() as desk:
+        assert desk.decide(desk.queue()["r1"], value)[0] == 200
+    line = pile.results()["r1"]
+    assert (line["status"], line["value"]) == ("accepted", value)
+
+
 def test_a_decision_lasts_while_it_is_still_about_the_same_thing(pile):
     corrected = {number: receipt(number)[1] | {"memo": f"memo {number}"} for number in (1, 2, 3)}
     with pile.review() as desk:
