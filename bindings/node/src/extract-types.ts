@@ -55,3 +55,22 @@ export type ExtractedRecord<Value = Json> = {
   review: { path: string; reason: string }[];
   usage: Usage;
 } & ({ status: "accepted" | "review"; value: Value; error?: undefined } | { status: "failed"; value?: undefined; error: string });
+
+export interface CalibrateOptions {
+  /** The share of accepted fields that may be wrong; by default 0.02. */
+  maxError?: number;
+  /** The expected value for each id. Without it, the folder's reviews are the labels. */
+  labels?: Readonly<Record<string, unknown>>;
+}
+
+/** What `outvet calibrate --json` prints. The first four are `null` if no threshold is shown to be good enough. */
+export interface Calibration {
+  threshold: number | null;
+  accepted: number | null;
+  error: number | null;
+  error_bound: number | null;
+  accepted_documents?: number;
+  labelled_documents: number;
+  labelled_fields: number;
+  labels_needed?: number;
+}

@@ -111,7 +111,7 @@ function isPath(input: unknown): input is string | URL {
   return typeof input === "string" || input instanceof URL;
 }
 
-function pathOf(path: unknown, what: string): string {
+export function pathOf(path: unknown, what: string): string {
   return requireText(path instanceof URL ? fileURLToPath(path) : path, what);
 }
 

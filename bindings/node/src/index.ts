@@ -1,5 +1,6 @@
 // One CommonJS entry serves `import` too, so that a program has one copy of each class.
 
+export { calibrate } from "./calibrate.js";
 export { Contract } from "./contract.js";
 export { ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
 export type * from "./extract-types.js";

@@ -15,6 +15,11 @@ pub fn command(arguments: Vec<String>) -> u8 {
     outvet_cli::main(arguments.into_iter().map(OsString::from))
 }
 
+#[napi(catch_unwind)]
+pub fn calibrate(request: String) -> napi::Result<String> {
+    outvet_bridge::calibrate(&request).map_err(thrown)
+}
+
 /// For the test that a panic becomes an exception, since no known input causes one.
 #[napi(catch_unwind)]
 pub fn panic() {

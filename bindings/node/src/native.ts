@@ -41,6 +41,7 @@ export interface Run {
 
 interface Addon {
   Compiled: new (origin: string) => Compiled;
+  calibrate(request: string): string;
   command(argv: string[]): number;
 }
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 
-import { Contract, type ExtractedRecord, type Extraction, type InputDocument, RuleError, UsageError } from "outvet";
+import { Contract, type ExtractedRecord, type Extraction, type InputDocument, RuleError, UsageError, calibrate } from "outvet";
 import { z } from "zod";
 
 import { sameType, serve, stall } from "./support.mjs";
@@ -85,6 +85,18 @@ test("a default needs evidence in its own document", async (t) => {
   const documents = Object.entries({ named: RECEIPT, unnamed: "Total: 5" });
   const extraction = await contract.extract(documents, { ...options, out: folder(t), attempts: 1 });
   assert.deepEqual(await statusesOf(extraction), ["accepted", "failed"]);
+});
+
+test("calibrating gives a threshold, or the labels needed", async (t) => {
+  const { options } = await serve(t, REPLY);
+  const ids = Array.from({ length: 60 }, (_, place) => String(place));
+  const { out } = await receipts.extract(ids.map((id) => [id, RECEIPT + id] as const), { ...options, out: folder(t) });
+  const labels = Object.fromEntries(ids.map((id) => [id, { shop: "Kiosk", total: 5 }]));
+  const tooFew = calibrate(out, { labels });
+  assert.ok(tooFew.threshold === null && Number(tooFew.labels_needed) > 0);
+  const found = calibrate(out, { labels, maxError: 0.2 });
+  assert.deepEqual([found.accepted, found.error, found.labelled_fields], [1, 0, 120]);
+  assert.throws(() => calibrate(out, { maxError: 2 }), UsageError);
 });
 
 test("a signal closes the request and frees the folder", async (t) => {

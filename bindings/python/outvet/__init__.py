@@ -4,6 +4,7 @@ A value comes out only if it satisfies the whole contract, and no repair guesses
 """
 
 from ._attachment import Attachment
+from ._calibrate import Calibration, calibrate
 from ._contract import Contract
 from ._errors import (
     ContractError,
@@ -31,6 +32,7 @@ __version__ = _VERSION
 __all__ = [
     "Attachment",
     "Attempt",
+    "Calibration",
     "CheckedCall",
     "Contract",
     "ContractError",
@@ -58,6 +60,7 @@ __all__ = [
     "Usage",
     "UsageError",
     "Violation",
+    "calibrate",
     "rule",
 ]
 

@@ -27,6 +27,11 @@ fn raise(failure: Failure) -> PyErr {
     })
 }
 
+#[pyfunction]
+fn calibrate(py: Python<'_>, request: &str) -> PyResult<String> {
+    py.detach(|| outvet_bridge::calibrate(request)).map_err(raise)
+}
+
 /// Runs the `outvet` command and returns its exit status.
 #[pyfunction]
 fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -48,5 +53,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(handle::tools_of_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
+    module.add_function(wrap_pyfunction!(calibrate, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -109,6 +109,20 @@ def test_a_rule_judges_the_whole_of_a_long_document(server, tmp_path):
     assert record.status == "failed" and "too many" in record.error
 
 
+def test_calibrating_gives_a_threshold_or_the_labels_needed(receipts, tmp_path):
+    totals = range(2, 62)
+    documents = {total: receipt(total) for total in totals}
+    extraction = receipts.extract(documents, out=tmp_path, model=MODEL)
+    labels = {total: {"shop": "Kiosk", "total": total} for total in totals}
+    too_few = outvet.calibrate(tmp_path, max_error=0.01, labels=labels)
+    assert too_few.threshold is None and too_few.labels_needed > 0
+    found = outvet.calibrate(tmp_path, max_error=0.2, labels=labels)
+    assert (found.accepted, found.error, found.labelled_fields) == (1, 0, 120) and 0 < found.error_bound <= 0.2
+    assert found.threshold <= min(field.score for record in extraction for field in record.fields)
+    with pytest.raises(outvet.UsageError):
+        outvet.calibrate(tmp_path, max_error=2)
+
+
 def test_an_exception_stops_it_and_leaves_the_last_results(receipts, tmp_path):
     def documents():
         yield "a", receipt(2)

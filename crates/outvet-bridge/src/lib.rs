@@ -1,5 +1,6 @@
 //! The logic that the Python and Node packages share. Whatever is not on the hot path crosses as JSON text.
 
+mod calibrate;
 mod channel;
 mod derive;
 mod extract;
@@ -11,6 +12,7 @@ mod own_client;
 mod process;
 mod tools;
 
+pub use calibrate::calibrate;
 pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
 pub use tools::{ToolCache, read_conversation};
