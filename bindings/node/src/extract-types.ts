@@ -54,6 +54,8 @@ export type ExtractedRecord<Value = Json> = {
   /** Why a person should look at it. */
   review: { path: string; reason: string }[];
   usage: Usage;
+  /** What a person has decided in `outvet review`. */
+  reviewed?: "accepted" | "corrected" | "rejected";
 } & ({ status: "accepted" | "review"; value: Value; error?: undefined } | { status: "failed"; value?: undefined; error: string });
 
 export interface CalibrateOptions {

@@ -34,6 +34,8 @@ class ExtractedRecord(Record):
     review: list[Doubt]
     usage: Usage
     error: str | None = None
+    # What a person has decided in `outvet review`.
+    reviewed: Literal["accepted", "corrected", "rejected"] | None = None
 
 
 class Progress(Record):

@@ -2,6 +2,8 @@ import asyncio
 import json
 import signal
 from decimal import Decimal
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pydantic
 import pytest
@@ -121,6 +123,25 @@ def test_calibrating_gives_a_threshold_or_the_labels_needed(receipts, tmp_path):
     assert found.threshold <= min(field.score for record in extraction for field in record.fields)
     with pytest.raises(outvet.UsageError):
         outvet.calibrate(tmp_path, max_error=2)
+
+
+def test_review_refuses_a_correction_that_python_has_not_seen(server, tmp_path):
+    server.script = [read_receipt]
+    contract = Contract.from_dict(RECEIPT, rules=[lambda value: value["total"] < 10])
+    contract.extract({"a": receipt(2)}, out=tmp_path, model=MODEL)
+    with python("-m", "outvet", "review", tmp_path, "--listen", "0", "--json") as child:
+        try:
+            url = json.loads(child.stdout.readline())["url"] + "/api/documents/0"
+            version = json.load(urlopen(url))["version"]
+            choice = {"version": version, "json": '{"shop": "Kiosk", "total": 99}'}
+            with pytest.raises(HTTPError) as refused:
+                urlopen(f"{url}/decision", json.dumps(choice).encode())
+            assert "rules in Python" in refused.value.read().decode()
+            urlopen(f"{url}/decision", json.dumps(choice | {"json": '{"shop": "Kiosk", "total": 2}'}).encode())
+        finally:
+            child.kill()
+    [record] = contract.extract({"a": receipt(2)}, out=tmp_path, model=MODEL)
+    assert (record.reviewed, record.value["total"]) == ("accepted", 2)
 
 
 def test_an_exception_stops_it_and_leaves_the_last_results(receipts, tmp_path):
