@@ -5,6 +5,8 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use outvet::{Map, Value};
 
+use crate::score::push_key;
+
 #[derive(Default)]
 pub(super) struct Node {
     pub content: Content,
@@ -94,10 +96,7 @@ pub(super) fn cover(a: Option<Range<usize>>, b: Option<Range<usize>>) -> Option<
 
 /// The path of an object's member, as reports write it.
 pub(super) fn member_path(path: &str, key: &str) -> String {
-    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if key.chars().all(is_word) && key.starts_with(|c: char| !c.is_ascii_digit()) {
-        format!("{path}.{key}")
-    } else {
-        format!("{path}['{}']", key.replace('\\', "\\\\").replace('\'', "\\'"))
-    }
+    let mut path = path.to_owned();
+    push_key(&mut path, key);
+    path
 }
