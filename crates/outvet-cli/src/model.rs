@@ -165,6 +165,11 @@ impl ModelArguments {
         Ok(vec!["local"])
     }
 
+    /// Whether the embedded model would run, which is known without loading it.
+    pub fn is_embedded(&self) -> bool {
+        self.model.iter().all(|model| matches!(model.split(':').next(), Some("" | "local")))
+    }
+
     fn name(&self) -> Result<&str, Failure> {
         match self.names()?[..] {
             [only] => Ok(only),

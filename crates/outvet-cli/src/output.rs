@@ -14,6 +14,7 @@ pub enum Exit {
     Invalid = 1,
     Usage = 2,
     Provider = 3,
+    Waiting = 4,
 }
 
 impl Exit {

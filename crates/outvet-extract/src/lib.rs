@@ -1,6 +1,8 @@
 //! Runs a contract over a pile of documents, and gives a table in which each field has a score.
 
 #[doc(hidden)]
+pub mod batch;
+#[doc(hidden)]
 pub mod calibrate;
 mod error;
 #[doc(hidden)]

@@ -12,7 +12,7 @@ pub struct Summary {
     pub review: usize,
     pub failed: usize,
     /// Documents whose requests are in a batch that has not ended.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "is_zero")]
     pub waiting: usize,
     pub threshold: f64,
     /// The replies that this run paid for, without those that it had on disk.
@@ -24,6 +24,10 @@ pub struct Summary {
     /// What a provider said the first time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_error: Option<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Summary {

@@ -32,7 +32,7 @@ struct Batch {
     fates: Vec<(String, Fate)>,
     /// The code with which it fails as a whole.
     failure: Option<String>,
-    /// It ends when it is looked at for the second time.
+    /// It ends when it is looked at, or the batches are listed, for the second time.
     looks: usize,
 }
 
@@ -91,8 +91,10 @@ impl State {
         let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
         let segments: Vec<&str> = path.trim_start_matches("/v1/").split('/').collect();
         let is_anthropic = segments[0] == "messages";
-        let (api, key) = if is_anthropic { ("anthropic", "x-api-key") } else { ("responses", "authorization") };
-        if !request.headers.contains_key(key) || (is_anthropic && !request.headers.contains_key("anthropic-version")) {
+        let api = if is_anthropic { "anthropic" } else { "responses" };
+        let has = |name: &str| request.headers.contains_key(name);
+        let has_key = has("authorization") || (is_anthropic && has("x-api-key"));
+        if !has_key || (is_anthropic && !has("anthropic-version")) {
             return Step::error(api, 401, "a header is missing");
         }
         let answer = match (request.method.as_str(), &segments[..]) {
@@ -187,7 +189,10 @@ impl State {
     }
 
     /// The newest come first.
-    fn list(&self, is_anthropic: bool, query: &str, request: &Received) -> Step {
+    fn list(&mut self, is_anthropic: bool, query: &str, request: &Received) -> Step {
+        for batch in &mut self.batches {
+            batch.looks += usize::from(!self.is_held);
+        }
         let parameter = |name: &str| query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
         let mut batches = self.batches.iter().rev().filter(|batch| (batch.api == "anthropic") == is_anthropic);
         if let Some(after) = parameter(if is_anthropic { "after_id" } else { "after" }) {

@@ -2,14 +2,16 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use outvet_extract::batch::{self, BatchSettings};
 use outvet_extract::input::{Inputs, ReadOptions};
 use outvet_extract::{Error, Extraction, Settings, Summary};
 
 use super::Checking;
 use crate::input::{self, Params};
-use crate::model::{ModelArguments, block_on};
+use crate::model::{ModelArguments, block_on, seconds};
 use crate::output::{Exit, Failure, Output, note};
 use crate::sources::SourceFiles;
 
@@ -56,6 +58,25 @@ pub struct Arguments {
     model: ModelArguments,
     #[command(flatten)]
     checking: Checking,
+    #[command(flatten)]
+    batches: BatchArguments,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Batches")]
+struct BatchArguments {
+    /// Use OpenAI's or Anthropic's batch API, which costs less and may take a day for each round
+    #[arg(long)]
+    batch: bool,
+    /// The time between two looks at a batch
+    #[arg(long, requires = "batch", value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    poll: Duration,
+    /// Take the batches that have ended, send the next, and exit, with status 4 if documents still wait
+    #[arg(long, requires = "batch")]
+    no_wait: bool,
+    /// The most requests in one batch [default: the provider's limit]
+    #[arg(long, requires = "batch", value_name = "N")]
+    batch_size: Option<NonZero<usize>>,
 }
 
 impl From<Error> for Failure {
@@ -72,20 +93,38 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     let options =
         ReadOptions { field: arguments.field.clone(), id: arguments.id.clone(), encoding: arguments.encoding.clone() };
     let inputs = Inputs::find(&arguments.inputs, &options, &arguments.out).map_err(Failure::usage)?;
-    let extraction = prepare(arguments, params)?;
-    let progress = progress_bar(inputs.count());
-    let summary = block_on(extraction.run(inputs.documents(), &arguments.out, |summary| show(&progress, summary)));
-    progress.finish_and_clear();
-    let summary = summary??;
+    let extract = if arguments.batches.batch { in_batches } else { directly };
+    let summary = extract(arguments, params, &inputs)?;
     if output.json {
         output.print_json(&summary)?;
     } else {
         output.print(describe(&summary, &arguments.out))?;
     }
+    if summary.waiting > 0 {
+        return Ok(Exit::Waiting);
+    }
     let Some(reason) = &summary.provider_error else { return Ok(Exit::of(summary.failed == 0)) };
     let documents = counted(summary.provider_errors, "document", "documents");
     note(format!("The same command asks again for {documents}, for which {reason}"));
     Ok(Exit::Provider)
+}
+
+fn directly(arguments: &Arguments, params: &Params, inputs: &Inputs) -> Result<Summary, Failure> {
+    let extraction = prepare(arguments, params)?;
+    let progress = progress_bar(inputs.count());
+    let summary = block_on(extraction.run(inputs.documents(), &arguments.out, |summary| show(&progress, summary)));
+    progress.finish_and_clear();
+    Ok(summary??)
+}
+
+fn in_batches(arguments: &Arguments, params: &Params, inputs: &Inputs) -> Result<Summary, Failure> {
+    if arguments.model.is_embedded() {
+        return Err(Failure::usage("--batch needs a --model of `openai:`, `openai-chat:` or `anthropic:`"));
+    }
+    let BatchArguments { poll, no_wait, batch_size, .. } = arguments.batches;
+    let settings = BatchSettings { poll, waits: !no_wait, most_requests: batch_size.map(NonZero::get) };
+    let extraction = prepare(arguments, params)?;
+    Ok(block_on(batch::run(extraction, || inputs.documents(), &arguments.out, settings, &|news| note(news)))??)
 }
 
 fn prepare(arguments: &Arguments, params: &Params) -> Result<Extraction, Failure> {
@@ -126,6 +165,10 @@ fn show(progress: &ProgressBar, summary: &Summary) {
 }
 
 fn describe(summary: &Summary, out: &Path) -> String {
+    if summary.waiting > 0 {
+        let waiting = counted(summary.waiting, "document waits", "documents wait");
+        return format!("{waiting} for a batch. Run the same command later to go on.");
+    }
     let Summary { accepted, review, failed, threshold, usage, .. } = summary;
     let documents = counted(summary.documents, "document", "documents");
     let replies = counted(summary.replies, "new reply", "new replies");

@@ -3,6 +3,7 @@
 mod airline;
 mod audit;
 mod audit_calls;
+mod batch;
 mod calibrate;
 mod chain;
 mod check;

@@ -14,6 +14,9 @@ pub struct Replaying<'a> {
     pub identity: Key,
     /// How many replies the run asks for at most.
     pub attempts: usize,
+    /// In batches, the exchanges that are not stored until the run is over. The next pass has to write the awaited
+    /// request again to the byte, so its session must go through them again, with its raised cap and dropped options.
+    pub held: Option<Vec<(Key, Exchange)>>,
 }
 
 impl Replaying<'_> {
@@ -50,9 +53,24 @@ impl Replaying<'_> {
                 reply: reply.as_ref().map(stored),
                 is_too_long,
             };
-            store.keep(key, &exchange)?;
+            match &mut self.held {
+                Some(held) => held.push((key, exchange)),
+                None => store.keep(key, &exchange)?,
+            }
         }
         Ok(reply)
+    }
+
+    /// The latest goes first, so that after a kill no stored exchange lacks those that follow it.
+    pub fn keep_held(&mut self) -> Result<(), Error> {
+        let Some((store, held)) = self.store.zip(self.held.take()) else { return Ok(()) };
+        for (key, exchange) in held.into_iter().rev() {
+            // A document with the same text may have been first.
+            if store.exchange(key)?.is_none() {
+                store.keep(key, &exchange)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -195,16 +195,18 @@ impl<'a> Task<'a> {
             Ok(started) => started,
             Err(error) => return Ok(Err(Miss::Failed(self.explain_refusal(contract, &error.to_string())))),
         };
+        let held = self.extraction.is_batched.then(Vec::new);
         let mut replaying =
-            Replaying { session, store: self.store, identity: model.identity, attempts: contract.attempts() };
+            Replaying { session, store: self.store, identity: model.identity, attempts: contract.attempts(), held };
         let mut judging = self.judging();
         let result = drive(run, &mut replaying, &mut judging).await?;
         judging.require_verdicts()?;
         *locked(&self.usage) += result.usage;
-        let session = replaying.session;
-        if session.is_waiting {
+        if replaying.session.is_waiting {
             return Ok(Err(Miss::Waiting));
         }
+        replaying.keep_held()?;
+        let session = replaying.session;
         if session.is_too_long {
             return Ok(Err(Miss::TooLong("the request does not fit the model's context".to_owned())));
         }
@@ -212,7 +214,10 @@ impl<'a> Task<'a> {
         let found = found_in(result);
         match &found {
             Err(cause) if outcome == Outcome::ProviderError => {
-                model.note_failure(cause, session.failure.as_ref(), self.text.attachment.is_some())?;
+                // A batch has already been run, so stopping early would save nothing.
+                if !self.extraction.is_batched {
+                    model.note_failure(cause, session.failure.as_ref(), self.text.attachment.is_some())?;
+                }
                 locked(&self.provider_error).get_or_insert_with(|| cause.clone());
             }
             _ => model.note_answer(),

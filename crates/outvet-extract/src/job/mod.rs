@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt, stream};
 use outvet::internal::{self, Site, Verdicts};
 use outvet::{Contract, Map};
-use outvet_providers::Client;
+use outvet_providers::{Client, SetupError};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
@@ -61,6 +61,7 @@ pub struct Extraction {
     requests: Semaphore,
     threshold: Option<f64>,
     judge: Option<Arc<dyn Judge>>,
+    is_batched: bool,
 }
 
 impl Extraction {
@@ -89,7 +90,19 @@ impl Extraction {
             requests: Semaphore::new(concurrency),
             threshold: settings.threshold,
             judge: settings.judge,
+            is_batched: false,
         })
+    }
+
+    /// The same extraction, with the client that `batched` makes of each of its own.
+    pub(crate) fn in_batches(
+        mut self,
+        mut batched: impl FnMut(&Client) -> Result<Client, SetupError>,
+    ) -> Result<Self, Error> {
+        for model in &mut self.models {
+            model.client = batched(&model.client).map_err(|error| Error::Usage(error.to_string()))?;
+        }
+        Ok(Self { is_batched: true, ..self })
     }
 
     /// Extracts the documents into the folder `out`, and asks only for the replies that it does not have yet.
