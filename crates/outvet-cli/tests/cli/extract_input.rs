@@ -187,6 +187,9 @@ fn html_gives_what_a_reader_sees_with_a_line_for_each_row() {
     let text =
         format!("Bill\n\nBrandt & Okafor\n\n{words}end\n\nItem\tPrice\nDrill 18 V\t\t1,049.00\n\n合計\n9\n\na  b\nc");
     assert_documents(&read_file("a.html", page), &[("a.html", &text)]);
+    let form = "<del>10</del><ins>20</ins> $12<sup>99</sup><input value=77><input type=hidden value=no>\
+                <input type=checkbox checked><select><option>A<option selected>B</select>";
+    assert_documents(&read_file("a.html", form), &[("a.html", "~~10~~20 $12^99 77 [x]\nA\n[x] B")]);
     assert_documents(&read_file("a.html", "<div>".repeat(50_000) + "deep"), &[("a.html", "deep")]);
     assert_documents(&read_file("a.html", "<script>run()</script>"), &[("a.html", "!no text")]);
 }

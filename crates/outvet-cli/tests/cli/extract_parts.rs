@@ -338,3 +338,13 @@ fn a_list_ten_times_the_context_comes_back_whole_with_spans_in_the_whole_documen
     let starts: Vec<_> = names.map(|field| field["evidence"]["start"].clone()).collect();
     assert_eq!(starts, items.iter().map(|(start, _)| json!(start)).collect::<Vec<_>>());
 }
+
+#[test]
+fn an_item_that_the_text_also_mentions_is_never_doubled_silently() {
+    let text = "We like tea, 1 cup.\nOther words.\nITEM tea x1\nThe end.\n";
+    let value = Value::from(json!([{"name": "tea", "count": 1}]));
+    let parts =
+        [(0..text.find("The end").unwrap(), value.clone()), (text.find("Other").unwrap()..text.len(), value.clone())];
+    let joined = join(&contract("{type: array}"), text, &parts);
+    assert!(joined.value == value || joined.doubts[0].reason.contains("may be this one again"));
+}

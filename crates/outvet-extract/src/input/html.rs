@@ -105,6 +105,17 @@ impl Page {
         self.is_at_cell_start = true;
     }
 
+    /// What a field of a form shows.
+    fn input(&mut self, tag: &Tag) {
+        let shown = match attribute(tag, "type").unwrap_or_default().to_ascii_lowercase().as_str() {
+            "hidden" | "password" => "",
+            "checkbox" | "radio" if attribute(tag, "checked").is_some() => "[x]",
+            "checkbox" | "radio" => "[ ]",
+            _ => attribute(tag, "value").unwrap_or_default(),
+        };
+        self.write(&format!(" {shown} "));
+    }
+
     fn tag(&mut self, tag: &Tag) -> TokenSinkResult<()> {
         let opens = tag.kind == TagKind::StartTag;
         let nest = |depth: usize| if opens { depth + usize::from(!tag.self_closing) } else { depth.saturating_sub(1) };
@@ -142,12 +153,25 @@ impl Page {
             | "article" => self.separate(Gap::Paragraph),
             "br" | "div" | "li" | "dt" | "dd" | "title" | "textarea" | "caption" | "address" | "header" | "footer"
             | "main" | "nav" | "aside" | "form" | "fieldset" | "legend" | "figure" | "figcaption" | "details"
-            | "summary" | "center" | "option" => self.separate(Gap::Line),
-            "img" | "input" | "button" | "text" => self.separate(Gap::Space),
+            | "summary" | "center" => self.separate(Gap::Line),
+            "option" => {
+                self.separate(Gap::Line);
+                self.write(if attribute(tag, "selected").is_some() { "[x] " } else { "" });
+            }
+            "img" | "button" | "text" => self.separate(Gap::Space),
+            "input" if opens => self.input(tag),
+            // Without a mark, `12<sup>99</sup>` would be another number, and a price that is struck out would stand.
+            "sup" if opens => self.write("^"),
+            "sub" if opens => self.write("_"),
+            "del" | "s" | "strike" => self.write("~~"),
             _ => {}
         }
         TokenSinkResult::Continue
     }
+}
+
+fn attribute<'t>(tag: &'t Tag, name: &str) -> Option<&'t str> {
+    tag.attrs.iter().find(|attribute| &*attribute.name.local == name).map(|attribute| &*attribute.value)
 }
 
 struct Sink(RefCell<Page>);

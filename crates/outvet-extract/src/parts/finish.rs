@@ -74,6 +74,9 @@ impl Joined {
             if item.has_twin {
                 self.doubt(&path, "Another part of the document reads the same place as a different item.");
             }
+            if item.may_repeat && !is_set {
+                self.doubt(&path, "Another part of the document gives an equal item, which may be this one again.");
+            }
             if list.is_joined && item.extent.is_none() && !is_set {
                 self.doubt(&path, "It was not found in the text, so it may repeat an item from another part.");
             }

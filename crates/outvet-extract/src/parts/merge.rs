@@ -1,6 +1,7 @@
 //! Adds the value of one part to that of the parts before it.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::tree::{Content, Item, List, Node, Place, cover, overlap};
@@ -83,8 +84,14 @@ impl Merger<'_> {
             Some(reach) => reach.end <= self.seam.later_start,
             None => self.item.is_none(),
         };
+        let settled_before = list.settled.len();
         list.settled.extend(list.open.extract_if(.., is_settled));
         let partners = self.pair(&mut list.open, &mut later);
+        let paired: HashSet<usize> = partners.iter().flatten().copied().collect();
+        let open = list.open.iter_mut().enumerate().filter(|(index, _)| !paired.contains(index)).map(|(_, item)| item);
+        let only_earlier = list.settled[settled_before..].iter_mut().chain(open).collect();
+        let only_later = later.iter_mut().zip(&partners).filter(|(_, partner)| partner.is_none()).map(|(item, _)| item);
+        self.mark_repeats(only_earlier, only_later.collect());
         for (item, partner) in later.into_iter().zip(partners) {
             let Some(known) = partner.map(|index| &mut list.open[index]) else {
                 list.is_joined |= had_items;
@@ -96,6 +103,21 @@ impl Merger<'_> {
             known.position = known.position.min(item.position);
             Merger { seam: self.seam, item: known.reach.clone().or(self.item.clone()) }
                 .node(&mut known.node, item.node);
+        }
+    }
+
+    /// An item's words may also stand where the text only mentions it, and one side may have been placed there.
+    fn mark_repeats(&self, earlier: Vec<&mut Item>, later: Vec<&mut Item>) {
+        let Seam { earlier_end, later_start } = *self.seam;
+        let said = |item: &Item| item.node.to_value().to_string();
+        let said_earlier: HashSet<String> = earlier.iter().map(|item| said(item)).collect();
+        let said_later: HashSet<String> = later.iter().map(|item| said(item)).collect();
+        for (items, said_by_other) in [(earlier, said_later), (later, said_earlier)] {
+            for item in items {
+                let both_saw_it =
+                    item.extent.as_ref().is_some_and(|at| later_start <= at.start && at.end <= earlier_end);
+                item.may_repeat |= both_saw_it && said_by_other.contains(&said(item));
+            }
         }
     }
 

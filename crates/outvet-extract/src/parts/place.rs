@@ -206,7 +206,14 @@ impl<'s> Placer<'s> {
             parent.reach = cover(parent.reach.take(), frame.reach.clone());
             let reach = frame.reach.map(|reach| self.in_whole(reach));
             let extent = frame.extent.map(|extent| self.in_whole(extent));
-            open.push(Item { node, extent, reach, position: self.start + position, has_twin: false });
+            open.push(Item {
+                node,
+                extent,
+                reach,
+                position: self.start + position,
+                has_twin: false,
+                may_repeat: false,
+            });
         }
         List { open, ..List::default() }
     }

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use indexmap::IndexMap;
+use outvet::internal::push_key;
 use outvet::{Map, Value};
-
-use crate::score::push_key;
 
 #[derive(Default)]
 pub(super) struct Node {
@@ -49,6 +48,8 @@ pub(super) struct Item {
     pub position: usize,
     /// It shares a place with an item of another part, and yet says other things.
     pub has_twin: bool,
+    /// Two parts saw its place and only one has it there, while the other has an equal item elsewhere.
+    pub may_repeat: bool,
 }
 
 impl From<Content> for Node {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use outvet::Value;
+use outvet::internal::push_key;
 
 use super::align::align;
-use super::push_key;
 
 /// Where the second model has a field, if that is in a list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,8 +16,8 @@ use outvet::{Contract, Evidence, Value};
 use serde::{Deserialize, Serialize};
 
 use self::compare::{Comparison, Counterpart, Position};
+pub(crate) use self::scalars::scalars;
 use self::scalars::{Scalar, lookup_key, mean_the_same};
-pub(crate) use self::scalars::{push_key, scalars};
 use self::support::{Search, Support, gaps_to_siblings};
 use crate::record::{Doubt, Field};
 

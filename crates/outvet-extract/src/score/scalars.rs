@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use icu_normalizer::ComposingNormalizer;
 use outvet::Value;
+use outvet::internal::{normalise, push_key};
 
 pub(crate) struct Scalar<'v> {
     pub path: String,
@@ -69,7 +69,7 @@ pub(super) fn lookup_key(scalar: &Value) -> String {
 }
 
 fn fold(text: &str) -> String {
-    let normal = ComposingNormalizer::new_nfkc().normalize(text).to_lowercase();
+    let normal = normalise(text);
     let mut folded = String::with_capacity(normal.len());
     for word in normal.split_whitespace() {
         // `1 2` is not `12`, while the space in a Japanese name is a matter of style.
@@ -80,24 +80,4 @@ fn fold(text: &str) -> String {
         folded.push_str(word);
     }
     folded
-}
-
-/// Adds a key to a path, as reports write it.
-pub(crate) fn push_key(path: &mut String, key: &str) {
-    const LONGEST_KEY: usize = 256;
-    let is_identifier = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if key.len() <= LONGEST_KEY && is_identifier {
-        _ = write!(path, ".{key}");
-        return;
-    }
-    path.push_str("['");
-    for c in key[..key.floor_char_boundary(LONGEST_KEY)].chars() {
-        match c {
-            '\'' | '\\' => path.extend(['\\', c]),
-            c if c.is_control() => _ = write!(path, "\\u{:04x}", u32::from(c)),
-            c => path.push(c),
-        }
-    }
-    path.push_str(if key.len() > LONGEST_KEY { "…']" } else { "']" });
 }

@@ -7,8 +7,10 @@ pub use view::{Passed, View, check_into, parse, resume_into, view};
 pub use crate::chat::{NativeApi, NativeTurn};
 pub use crate::checks::{ForeignViolation, Sighting, Site, Verdicts};
 pub use crate::engine::{Pending, Strategy};
+pub use crate::json::path::push_key;
 pub use crate::json::tape::Kind;
 pub use crate::run::PendingReply;
+pub use crate::text::normalise;
 
 use std::path::{Path, PathBuf};
 

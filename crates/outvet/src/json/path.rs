@@ -32,7 +32,8 @@ pub(crate) fn is_identifier(key: &str) -> bool {
 /// A key longer than this is cut short in a path, or every error below it would repeat it.
 const LONGEST_KEY: usize = 256;
 
-pub(crate) fn push_key(path: &mut String, key: &str) {
+/// Adds a key to a path, as reports write it.
+pub fn push_key(path: &mut String, key: &str) {
     if key.len() <= LONGEST_KEY && is_identifier(key) {
         path.push('.');
         path.push_str(key);

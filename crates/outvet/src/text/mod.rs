@@ -10,7 +10,7 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// NFKC, in lower case.
-pub(crate) fn normalise(text: &str) -> String {
+pub fn normalise(text: &str) -> String {
     icu_normalizer::ComposingNormalizer::new_nfkc().normalize(text).to_lowercase()
 }
 
