@@ -47,7 +47,7 @@ impl Api {
         match profile.name() {
             "openai" | "azure" => Self::Responses,
             "anthropic" => Self::Anthropic,
-            "gemini" => Self::Gemini,
+            "gemini" | "vertex" => Self::Gemini,
             _ => Self::Chat,
         }
     }

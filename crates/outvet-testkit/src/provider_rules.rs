@@ -27,6 +27,12 @@ const BOUNDS: &str = "minLength maxLength minimum maximum exclusiveMinimum exclu
 /// # Panics
 /// On an unknown provider, which would otherwise pass everything.
 pub fn violations(provider: &str, schema: &Value) -> Vec<String> {
+    // A cloud refuses what the maker of its models does.
+    let provider = match provider {
+        "bedrock" => "anthropic",
+        "vertex" => "gemini",
+        own => own,
+    };
     let rules: fn(&mut Node<'_>) = match provider {
         "openai" => openai,
         "azure" => azure,

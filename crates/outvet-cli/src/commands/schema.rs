@@ -14,7 +14,8 @@ use crate::tools::{self, Api, ToolsFile};
 pub struct Arguments {
     /// A contract or a JSON Schema
     contract: PathBuf,
-    /// openai, azure, anthropic, gemini, groq, cerebras, llama-cpp, vllm, ollama, local, or the file of a profile
+    /// openai, azure, anthropic, gemini, bedrock, vertex, groq, cerebras, llama-cpp, vllm, ollama, local, or the file
+    /// of a profile
     #[arg(long = "for", value_name = "PROVIDER")]
     provider: String,
     /// List each constraint as enforced by the provider, hinted to the model, or checked only by outvet

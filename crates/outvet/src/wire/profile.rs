@@ -9,11 +9,13 @@ use serde::Deserialize;
 use crate::definition::Definition;
 use crate::error::{Error, Problem};
 
-const BUILT_IN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 12] = [
     ("openai", include_str!("profiles/openai.yaml")),
     ("azure", include_str!("profiles/azure.yaml")),
     ("anthropic", include_str!("profiles/anthropic.yaml")),
     ("gemini", include_str!("profiles/gemini.yaml")),
+    ("bedrock", include_str!("profiles/bedrock.yaml")),
+    ("vertex", include_str!("profiles/vertex.yaml")),
     ("groq", include_str!("profiles/groq.yaml")),
     ("cerebras", include_str!("profiles/cerebras.yaml")),
     ("llama-cpp", include_str!("profiles/llama-cpp.yaml")),
