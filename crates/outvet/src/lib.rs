@@ -95,7 +95,7 @@ mod contract;
 #[doc(hidden)]
 pub mod internal;
 
-pub use chat::{Attachment, Conversation, Finish, Message, Reply, Request, Role, ToolCall, Usage};
+pub use chat::{Attachment, Conversation, Cost, Finish, Message, Reply, Request, Role, ToolCall, Usage};
 pub use checks::{Constraint, Enforcement, Violation};
 pub use compile::ExampleResult;
 pub use contract::{Contract, Loader};

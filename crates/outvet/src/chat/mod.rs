@@ -1,11 +1,13 @@
 //! What passes between the loop and a model.
 
+mod cost;
 mod message;
 mod native;
 mod read;
 mod tools;
 mod unread;
 
+pub use cost::Cost;
 pub use message::{Attachment, Message, Role, ToolCall};
 pub use native::{NativeApi, NativeTurn};
 pub(crate) use tools::{ToolDefinition, listed_tools, read_tools};
@@ -111,6 +113,10 @@ pub struct Usage {
     /// Those of the output that were spent on reasoning, if the provider counts them apart.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning_tokens: u64,
+    /// Those of the input that were written to a cache, which some providers charge more for.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub cache_write_tokens: u64,
 }
 
 impl Usage {
@@ -125,6 +131,7 @@ impl AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.reasoning_tokens = self.reasoning_tokens.saturating_add(other.reasoning_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
     }
 }
 
@@ -136,6 +143,8 @@ pub struct Reply {
     pub text: String,
     pub finish: Finish,
     pub usage: Usage,
+    /// What it cost, if there are prices.
+    pub cost: Option<Cost>,
     /// The id under which the Responses API stored it.
     pub response_id: Option<String>,
     /// The model that served it, as the provider names it.

@@ -14,7 +14,7 @@ pub use result::{Attempt, NoValue, Outcome, RunResult};
 
 use std::fmt::Display;
 
-use crate::chat::{Conversation, Finish, Message, Reply, Request, Role, Usage};
+use crate::chat::{Conversation, Cost, Finish, Message, Reply, Request, Role, Usage};
 use crate::checks::Verdicts;
 use crate::engine::{Decode, Engine};
 use crate::error::Error;
@@ -83,6 +83,7 @@ impl<T> Run<T> {
             evidence: Vec::new(),
             error: None,
             usage: Usage::default(),
+            cost: None,
             attempts: Vec::new(),
             response_id: None,
             warnings,
@@ -167,6 +168,12 @@ impl<T> Run<T> {
         self.result.warnings.push(warning.into());
     }
 
+    /// Adds to the result's cost, as for a request that was paid for and brought no reply.
+    #[doc(hidden)]
+    pub fn add_cost(&mut self, cost: Option<Cost>) {
+        Cost::accrue(&mut self.result.cost, cost);
+    }
+
     /// A run that is not over ends as `exhausted`.
     pub fn finish(mut self) -> RunResult<T> {
         self.result.conversation.messages.append(&mut self.request.messages);
@@ -212,10 +219,11 @@ impl<T> Run<T> {
     }
 
     fn record(&mut self, reply: Reply, parts: Option<String>, report: Report) {
-        let Reply { text, usage, response_id, model, response, .. } = reply;
+        let Reply { text, usage, cost, response_id, model, response, .. } = reply;
         self.result.usage += usage;
+        self.add_cost(cost);
         self.result.response_id = response_id;
-        self.result.attempts.push(Attempt { reply: text, parts, report, usage, model, response });
+        self.result.attempts.push(Attempt { reply: text, parts, report, usage, cost, model, response });
     }
 
     fn end(&mut self, outcome: Outcome) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::chat::{Conversation, Usage};
+use crate::chat::{Conversation, Cost, Usage};
 use crate::json::Value;
 use crate::report::{Evidence, Report};
 
@@ -40,6 +40,9 @@ pub struct Attempt {
     pub parts: Option<String>,
     pub report: Report,
     pub usage: Usage,
+    /// What it cost, if there are prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     /// The model that served it, as the provider names it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
@@ -67,6 +70,9 @@ pub struct RunResult<T = Value> {
     pub error: Option<String>,
     /// The sum over all attempts.
     pub usage: Usage,
+    /// What the whole run cost, if there are prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     pub attempts: Vec<Attempt>,
     /// The last reply's id, from the Responses API.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,8 +92,9 @@ impl<T> RunResult<T> {
     }
 
     pub(crate) fn with_value<U>(self, value: Option<U>) -> RunResult<U> {
-        let Self { ok, outcome, evidence, error, usage, attempts, response_id, warnings, conversation, .. } = self;
-        RunResult { ok, outcome, value, evidence, error, usage, attempts, response_id, warnings, conversation }
+        let Self { ok, outcome, evidence, error, usage, cost, attempts, response_id, warnings, conversation, .. } =
+            self;
+        RunResult { ok, outcome, value, evidence, error, usage, cost, attempts, response_id, warnings, conversation }
     }
 }
 
