@@ -4,21 +4,17 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use reqwest::Url;
 
-use crate::SetupError;
-use crate::providers::{Kind, Provider};
+use crate::providers::Provider;
+use crate::{Options, SetupError};
 
 const OLLAMA_PORT: u16 = 11434;
 
-pub(crate) fn base_url(provider: &Provider, given: Option<String>) -> Result<Url, SetupError> {
-    let text = match given {
-        None if provider.kind == Kind::Azure => {
-            return Err(SetupError::Usage(
-                "Azure needs an address: set AZURE_OPENAI_ENDPOINT or a base URL".to_owned(),
-            ));
-        }
-        None => provider.base_url.to_owned(),
-        Some(text) if provider.is_ollama() => complete_ollama_host(&text),
-        Some(text) => text,
+pub(crate) fn base_url(provider: &Provider, options: &Options, given: Option<String>) -> Result<Url, SetupError> {
+    let text = match (provider.cloud, given) {
+        (Some(cloud), given) => (cloud.address)(options, given)?,
+        (None, None) => provider.base_url.to_owned(),
+        (None, Some(text)) if provider.is_ollama() => complete_ollama_host(&text),
+        (None, Some(text)) => text,
     };
     // The address is not quoted, because it may hold a password.
     let mut url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {

@@ -22,7 +22,8 @@ pub(crate) enum Backend {
 impl Backend {
     fn http(pool: Arc<Pool>, provider: &'static Provider, options: &Options) -> Result<Self, SetupError> {
         provider.api.check_extra(&options.extra)?;
-        Ok(Self::Http(pool, Arc::new(Endpoint::new(provider, options)?)))
+        let endpoint = Endpoint::new(provider, options, &pool.ambient)?;
+        Ok(Self::Http(pool, Arc::new(endpoint)))
     }
 
     pub fn endpoint(&self) -> Option<&Endpoint> {
@@ -53,6 +54,11 @@ impl Client {
     }
 
     pub fn with_options(model: &str, options: Options) -> Result<Self, SetupError> {
+        Self::open(model, options, None)
+    }
+
+    /// It shares the connections and credentials of a `sibling` of the same provider.
+    pub(crate) fn open(model: &str, options: Options, sibling: Option<&Backend>) -> Result<Self, SetupError> {
         options.check()?;
         let (prefix, name) = model.split_once(':').unwrap_or((model, ""));
         let backend = match prefix {
@@ -63,9 +69,13 @@ impl Client {
                 return Err(SetupError::Usage("this build lacks the embedded model (the feature `local`)".to_owned()));
             }
             _ => {
-                let provider = Provider::named(prefix)?;
+                let provider = Provider::named(prefix)?.for_model(name);
                 check_name(provider, name)?;
-                Backend::http(Arc::default(), provider, &options)?
+                let pool = match sibling {
+                    Some(Backend::Http(pool, endpoint)) if endpoint.provider.name == provider.name => pool.clone(),
+                    _ => Arc::default(),
+                };
+                Backend::http(pool, provider, &options)?
             }
         };
         Self::assemble(backend, name, options, None)
@@ -78,25 +88,27 @@ impl Client {
         if !endpoint.is_some_and(|endpoint| endpoint.shows_schema) {
             profile = profile.with_schema_in_prompt();
         }
-        let fallback = Self::fallback(endpoint, &options, earlier)?.map(Box::new);
+        let fallback = Self::fallback(&backend, &options, earlier)?.map(Box::new);
         let courier = earlier.and_then(|earlier| earlier.courier.clone());
         Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback, courier })
     }
 
     /// The client of `options.fallback_model`, if there is one.
-    fn fallback(
-        endpoint: Option<&Endpoint>,
-        options: &Options,
-        earlier: Option<&Self>,
-    ) -> Result<Option<Self>, SetupError> {
+    fn fallback(backend: &Backend, options: &Options, earlier: Option<&Self>) -> Result<Option<Self>, SetupError> {
         let Some(name) = &options.fallback_model else { return Ok(None) };
+        let endpoint = backend.endpoint();
         let is_same_provider = endpoint.is_some_and(|endpoint| name.split(':').next() == Some(endpoint.provider.name));
         let mut own = if is_same_provider { options.clone() } else { options.for_another_provider() };
         own.fallback_model = None;
+        // Vertex AI serves two APIs, and what is written for one does not suit the other.
+        let model = name.split_once(':').map_or("", |(_, model)| model);
+        if endpoint.is_some_and(|endpoint| endpoint.provider.for_model(model).kind != endpoint.provider.kind) {
+            own = own.for_another_api();
+        }
         let unchanged = earlier.filter(|earlier| earlier.options.fallback_model == options.fallback_model);
         let fallback = match unchanged.and_then(|earlier| earlier.fallback.as_ref()) {
             Some(kept) => kept.with_changes(|options| *options = own)?,
-            None => Self::with_options(name, own)?,
+            None => Self::open(name, own, Some(backend))?,
         };
         Ok(Some(fallback))
     }
@@ -107,7 +119,8 @@ impl Client {
 
     /// Whether it could go on with a request that `other` has started.
     pub(crate) fn can_follow(&self, other: &Self, request: &Request) -> bool {
-        let provider = |client: &Self| client.backend.endpoint().map(|endpoint| endpoint.provider.name);
+        let provider =
+            |client: &Self| client.backend.endpoint().map(|endpoint| (endpoint.provider.name, endpoint.provider.kind));
         // Only the provider that stored a response knows its id.
         let is_portable = other.options.has_portable_turns() && request.previous_response_id.is_none();
         (provider(self) == provider(other) || is_portable) && self.check_request(request).is_ok()
@@ -132,6 +145,13 @@ impl Client {
             Some(endpoint) => check_name(endpoint.provider, name)?,
             None if name == self.model => {}
             None => return Err(SetupError::Usage("another embedded model needs a client of its own".to_owned())),
+        }
+        if let Backend::Http(pool, endpoint) = &self.backend
+            && let provider = endpoint.provider.for_model(name)
+            && provider.kind != endpoint.provider.kind
+        {
+            let backend = Backend::http(pool.clone(), provider, &self.options)?;
+            return Self::assemble(backend, name, Options::clone(&self.options), Some(self));
         }
         Ok(Self { model: name.to_owned(), ..self.clone() })
     }

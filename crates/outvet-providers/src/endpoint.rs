@@ -1,13 +1,18 @@
 //! A provider's row, the options and the environment, resolved to an address and headers.
 
+use std::sync::Arc;
+
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::address::{base_url, is_loopback};
 use crate::api::anthropic::Anthropic;
 use crate::api::{Api, Chat, Dialect, Responses, Target};
+use crate::credentials::{self, Ambient, Authorizer};
 use crate::environment::{filled, variable};
+use crate::error::Failure;
 use crate::providers::{Kind, Provider};
+use crate::vertex::{self, Place, Publisher};
 use crate::{Options, SetupError};
 
 const AZURE_NEW_CAP_SINCE: &str = "2024-09-01";
@@ -22,6 +27,8 @@ enum Credential {
 pub(crate) struct Endpoint {
     pub provider: &'static Provider,
     pub headers: HeaderMap,
+    /// Adds a credential that expires. One that does not is among the headers.
+    pub authorizer: Option<Arc<dyn Authorizer>>,
     pub dialect: Dialect,
     /// Whether the address is a vendor's own, which is known to show the schema to the model.
     pub shows_schema: bool,
@@ -29,19 +36,30 @@ pub(crate) struct Endpoint {
     pub warnings: Vec<String>,
     base: Url,
     version: Option<String>,
+    place: Option<Place>,
+    /// The variable that the key came from.
+    key_source: Option<&'static str>,
     secrets: Vec<String>,
 }
 
 impl Endpoint {
-    pub fn new(provider: &'static Provider, options: &Options) -> Result<Self, SetupError> {
+    pub fn new(provider: &'static Provider, options: &Options, ambient: &Ambient) -> Result<Self, SetupError> {
         let given = filled(options.base_url.as_deref());
-        let base = base_url(provider, given.clone().or_else(|| provider.url_variable.and_then(variable)))?;
+        let base = base_url(provider, options, given.clone().or_else(|| provider.url_variable.and_then(variable)))?;
         let owner = base.domain().and_then(Provider::at);
-        let is_own = owner.is_some_and(|owner| owner.key_variables == provider.key_variables);
+        let is_own_cloud = provider.cloud.zip(base.domain()).is_some_and(|(cloud, domain)| (cloud.owns)(domain));
+        let is_own = is_own_cloud || owner.is_some_and(|owner| owner.key_variables == provider.key_variables);
+        let place = match provider.kind {
+            Kind::Vertex(publisher) => Some(Place::find(publisher, options)?),
+            _ => None,
+        };
         let (version, warning) = choose_version(provider, &base, options)?;
         let mut endpoint = Self {
             provider,
             headers: HeaderMap::new(),
+            authorizer: None,
+            place,
+            key_source: None,
             dialect: choose_dialect(provider, owner, version.as_deref()),
             shows_schema: is_own && provider.kind != Kind::Compatible,
             warnings: Vec::from_iter(warning),
@@ -53,7 +71,9 @@ impl Endpoint {
         // if it is another provider's, only that provider's variables may supply the key.
         let key_owner = owner.filter(|_| given.is_some()).unwrap_or(provider);
         let source = endpoint.set_headers(key_owner, options)?;
-        let is_unlisted = given.is_some() && owner.is_none() && !is_loopback(&endpoint.base);
+        endpoint.key_source = source;
+        endpoint.set_authorizer(options, ambient, is_own_cloud)?;
+        let is_unlisted = given.is_some() && owner.is_none() && !is_own_cloud && !is_loopback(&endpoint.base);
         if let Some(source) = source.filter(|_| is_unlisted && provider.kind != Kind::OwnServer) {
             let origin = endpoint.origin();
             let name = provider.name;
@@ -62,11 +82,46 @@ impl Endpoint {
                  or unset that one"
             ));
         }
-        if owner.is_some() && !AUTHENTICATING.iter().any(|name| endpoint.headers.contains_key(*name)) {
+        if owner.is_some() && endpoint.authorizer.is_none() && !endpoint.has_key() {
             let names: Vec<&str> = key_owner.key_variables.iter().copied().chain(key_owner.token_variable).collect();
             return Err(SetupError::Usage(format!("{} needs a key: set {}", key_owner.name, names.join(" or "))));
         }
         Ok(endpoint)
+    }
+
+    fn has_key(&self) -> bool {
+        AUTHENTICATING.iter().any(|name| self.headers.contains_key(*name))
+    }
+
+    /// Takes the caller's source of tokens, or else the cloud's ambient credentials if there is no key.
+    fn set_authorizer(&mut self, options: &Options, ambient: &Ambient, is_own_cloud: bool) -> Result<(), SetupError> {
+        let has_given_key = options.api_key.is_some() || options.bearer_token.is_some();
+        if let Some(source) = &options.token_source {
+            if filled(options.api_key.as_deref()).is_some() || self.headers.contains_key("authorization") {
+                return Err(SetupError::Usage("give either a source of tokens, or a key or a token".to_owned()));
+            }
+            self.authorizer = Some(source.0.clone());
+            return Ok(());
+        }
+        let Some(cloud) = self.provider.cloud.filter(|_| !has_given_key && !self.has_key()) else { return Ok(()) };
+        // A proxy in front of Azure may need no credential at all.
+        if self.provider.kind == Kind::Azure && !is_own_cloud && !credentials::is_entra_set_up() {
+            return Ok(());
+        }
+        // An ambient token opens much more than a model. A base URL may have been meant for another provider, but the
+        // provider's own variable was not.
+        let is_meant = is_own_cloud || filled(options.base_url.as_deref()).is_none();
+        if is_loopback(&self.base) || (is_meant && self.base.scheme() == "https") {
+            self.authorizer = Some(ambient.get(cloud, options)?);
+        } else {
+            let origin = self.origin();
+            let variable = self.provider.url_variable.unwrap_or("the provider's variable");
+            self.warnings.push(format!(
+                "the cloud's credentials are not sent to {origin}; name an https address in {variable} to send them, \
+                 or give a key or a token for this server"
+            ));
+        }
+        Ok(())
     }
 
     /// It gives the source of the key, if that came from the environment.
@@ -86,7 +141,8 @@ impl Endpoint {
         }
         let has_own = options.headers.iter().any(|(name, _)| AUTHENTICATING.contains(&name.to_lowercase().as_str()));
         // An empty key in the options means that none is to be sent.
-        let may_look = !has_own && options.api_key.is_none() && options.bearer_token.is_none();
+        let has_given = options.api_key.is_some() || options.bearer_token.is_some() || options.token_source.is_some();
+        let may_look = !has_own && !has_given;
         let (found, source) = may_look.then(|| find_credential(key_owner)).flatten().unzip();
         let token = filled(options.bearer_token.as_deref()).map(Credential::Token);
         let key = filled(options.api_key.as_deref()).map(Credential::Key);
@@ -124,6 +180,21 @@ impl Endpoint {
         Ok(())
     }
 
+    /// The URL and the body to send for a request in the API's usual form.
+    pub fn prepare(
+        &self,
+        api: &'static dyn Api,
+        model: &str,
+        stream: bool,
+        body: String,
+    ) -> Result<(Url, String), Failure> {
+        let (body, stream) = match self.provider.kind {
+            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.version.as_deref())?,
+            _ => (body, stream),
+        };
+        Ok((self.url(api, model, stream), body))
+    }
+
     pub fn url(&self, api: &'static dyn Api, model: &str, stream: bool) -> Url {
         let mut path: Vec<&str> = self.base.path().split('/').filter(|segment| !segment.is_empty()).collect();
         let mut query = None;
@@ -140,13 +211,23 @@ impl Endpoint {
         } else if self.provider.kind == Kind::OwnServer && api.is(&Chat) && path.is_empty() {
             more.push("v1");
         }
-        let version_in_base = path.pop_if(|last| api.url_versions().iter().any(|version| version == last));
+        let versions = if self.place.is_some() { vertex::URL_VERSIONS } else { api.url_versions() };
+        let version_in_base = path.pop_if(|last| versions.iter().any(|version| version == last));
         let target = Target { model, version: self.version.as_deref().or(version_in_base), stream };
+        let rest = match &self.place {
+            Some(place) => {
+                // Claude's version goes in the body.
+                let version = if place.publisher == Publisher::Google { target.version } else { version_in_base };
+                more.push(version.unwrap_or("v1"));
+                place.path(model, stream)
+            }
+            None => api.url_path(&target),
+        };
         let mut url = self.base.clone();
         url.set_path(&path.join("/"));
         // Segments are escaped, so a model's name cannot change the path.
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(more).extend(api.url_path(&target));
+            segments.pop_if_empty().extend(more).extend(rest);
         }
         if let Some((name, value)) = query.or(api.url_query(&target)) {
             url.query_pairs_mut().append_pair(name, value);
@@ -173,7 +254,19 @@ impl Endpoint {
 
     /// Some providers quote the key that they refuse.
     pub fn without_secrets(&self, message: &str) -> String {
-        self.secrets.iter().fold(message.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+        let text = match &self.authorizer {
+            Some(authorizer) => authorizer.without_secrets(message.to_owned()),
+            None => message.to_owned(),
+        };
+        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[hidden]"))
+    }
+
+    /// Where the credential came from, if there are several places that it might have.
+    pub fn credential_sources(&self) -> Option<String> {
+        match &self.authorizer {
+            Some(authorizer) => Some(authorizer.sources()),
+            None => self.provider.cloud.and(self.key_source).map(|name| format!("the credential came from {name}")),
+        }
     }
 
     /// A provider's words, fit to show. A proxy may send a whole page.

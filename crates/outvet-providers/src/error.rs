@@ -18,7 +18,7 @@ pub enum SetupError {
 }
 
 /// A request that brought no reply.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct Failure {
     pub message: String,

@@ -6,11 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::{Stream, StreamExt};
 use reqwest::header::HeaderMap;
-use reqwest::{Method, RequestBuilder, Response, Url};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
 use crate::Options;
 use crate::api::{Answer, Api, Chat, Ollama, Partial, ollama, rejection};
+use crate::credentials::Ambient;
 use crate::endpoint::Endpoint;
 use crate::error::{Cause, Failure};
 use crate::event::Relay;
@@ -21,6 +22,7 @@ use crate::stream::Reader;
 pub(crate) struct Pool {
     loopback: OnceLock<Result<reqwest::Client, String>>,
     remote: OnceLock<Result<reqwest::Client, String>>,
+    pub ambient: Ambient,
 }
 
 impl Pool {
@@ -49,7 +51,7 @@ pub(crate) struct Exchange<'e> {
 
 impl Exchange<'_> {
     pub async fn send(&self, body: String) -> Result<Response, Failure> {
-        let url = self.endpoint.url(self.api, self.model, self.options.stream);
+        let (url, body) = self.endpoint.prepare(self.api, self.model, self.options.stream, body)?;
         self.dispatch(self.request(Method::POST, url)?.body(body)).await
     }
 
@@ -60,13 +62,36 @@ impl Exchange<'_> {
     }
 
     pub async fn dispatch(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let response = request.send().await.map_err(|error| self.transport_failure(error))?;
+        let response = self.send_authorized(request).await?;
         let status = response.status();
         if status.is_redirection() {
             let message = format!("HTTP {}: redirects are not followed; give the final address", status.as_u16());
             return Err(Failure::new(Cause::Route, message));
         }
         Ok(response)
+    }
+
+    /// A credential can be revoked or expire on the way, so a refused request is sent once more with a new one.
+    async fn send_authorized(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let lost = |error| self.transport_failure(error);
+        let Some(authorizer) = &self.endpoint.authorizer else { return request.send().await.map_err(lost) };
+        let (client, request) = request.build_split();
+        let mut request = request.map_err(lost)?;
+        // A body that is read as it goes out cannot be sent again.
+        let mut spare = request.try_clone();
+        loop {
+            authorizer.authorize(&mut request).await?;
+            let sent = request.headers().clone();
+            let response = client.execute(request).await.map_err(lost)?;
+            if !refuses_credential(&response) {
+                return Ok(response);
+            }
+            authorizer.discard(&sent);
+            match spare.take() {
+                Some(again) => request = again,
+                None => return Ok(response),
+            }
+        }
     }
 
     /// `partial` keeps what a stream brought before it failed.
@@ -143,6 +168,11 @@ impl Exchange<'_> {
         if self.api.is(&Ollama) && is_lasting && ollama::is_missing(status, &body) {
             failure.cause = Cause::Route;
         }
+        if matches!(status, 401 | 403)
+            && let Some(sources) = self.endpoint.credential_sources()
+        {
+            failure.message = format!("{}; {sources}", failure.message.trim_end_matches('.'));
+        }
         failure
     }
 
@@ -184,6 +214,12 @@ impl Exchange<'_> {
             format!("the connection to {origin} was lost: {}", root_cause(&error))
         })
     }
+}
+
+/// AWS answers 403 to a session that has expired.
+fn refuses_credential(response: &Response) -> bool {
+    let kind = header(response.headers(), "x-amzn-errortype").unwrap_or_default();
+    response.status() == StatusCode::UNAUTHORIZED || kind.starts_with("ExpiredToken")
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

@@ -42,7 +42,7 @@ impl Client {
         let is_same_provider = model.split(':').next() == Some(self.provider_name());
         let options =
             if is_same_provider { Options::clone(&self.options) } else { self.options.for_another_provider() };
-        Self::with_options(model, Options { fallback_model: None, ..options })
+        Self::open(model, Options { fallback_model: None, ..options }, Some(&self.backend))
     }
 
     pub fn is_embedded(&self) -> bool {

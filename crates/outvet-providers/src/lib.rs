@@ -20,6 +20,7 @@ mod budget;
 mod cap;
 mod chain;
 mod client;
+mod credentials;
 mod driver;
 mod ending;
 mod endpoint;
@@ -41,10 +42,12 @@ mod providers;
 mod route;
 mod session;
 mod stream;
+mod vertex;
 
 #[doc(hidden)]
 pub use api::{is_format_rejection, read_reply};
 pub use client::Client;
+pub use credentials::{Token, TokenSource};
 #[doc(hidden)]
 pub use driver::{Model, Observer, drive};
 #[doc(hidden)]

@@ -9,14 +9,14 @@ use outvet::Profile;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::SetupError;
+use crate::{SetupError, TokenSource};
 
 type DownloadProgress = dyn Fn(&str, u64, u64) + Send + Sync;
 
 /// Start from `Options::default()` and set what differs.
 ///
-/// When it is deserialised, times are in seconds and `headers` is an object. `profile`, `max_response_bytes` and
-/// `on_download` are not read.
+/// When it is deserialised, times are in seconds and `headers` is an object. `token_source`, `profile`,
+/// `max_response_bytes` and `on_download` are not read.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -27,6 +27,13 @@ pub struct Options {
     pub api_key: Option<String>,
     /// Sent as `Authorization: Bearer` in place of a key, such as an Entra token for Azure.
     pub bearer_token: Option<String>,
+    /// Gives bearer tokens that expire, in place of a key.
+    #[serde(skip)]
+    pub token_source: Option<TokenSource>,
+    /// Bedrock's region, or Vertex AI's location. By default, the cloud's usual variables.
+    pub region: Option<String>,
+    /// Vertex AI's project. By default, the usual variables, and else the one in the credentials.
+    pub project: Option<String>,
     /// Azure's dated `api-version`, Anthropic's `anthropic-version`, or the version in Gemini's path.
     pub api_version: Option<String>,
     /// Names and values to send with each request. They replace outvet's own of the same name.
@@ -91,6 +98,9 @@ impl Default for Options {
             base_url: None,
             api_key: None,
             bearer_token: None,
+            token_source: None,
+            region: None,
+            project: None,
             api_version: None,
             headers: Vec::new(),
             extra: serde_json::Map::new(),
@@ -122,6 +132,9 @@ impl Options {
             base_url: None,
             api_key: None,
             bearer_token: None,
+            token_source: None,
+            region: None,
+            project: None,
             api_version: None,
             headers: Vec::new(),
             extra: serde_json::Map::new(),
@@ -129,6 +142,11 @@ impl Options {
             opening: None,
             ..self.clone()
         }
+    }
+
+    /// Without what belongs to one API of a provider that has two.
+    pub(crate) fn for_another_api(self) -> Self {
+        Self { api_version: None, extra: serde_json::Map::new(), profile: None, opening: None, ..self }
     }
 
     /// The caller's profile, or else the built-in one of this name.

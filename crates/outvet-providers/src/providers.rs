@@ -6,6 +6,8 @@
 use rapidfuzz::distance::damerau_levenshtein;
 
 use crate::api::{self, Api, Chat, Dialect, Responses};
+use crate::credentials::{self, Cloud};
+use crate::vertex::{self, Publisher};
 use crate::{SetupError, environment};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +16,8 @@ pub(crate) enum Kind {
     Vendor,
     /// As a vendor, but each customer has an address of their own.
     Azure,
+    /// As a vendor, but under a project and a location.
+    Vertex(Publisher),
     /// A provider that copies another's API.
     Compatible,
     /// A server of the user's own, which needs no key.
@@ -35,6 +39,7 @@ pub(crate) struct Provider {
     pub stored_key: fn() -> Option<String>,
     /// Holds a bearer token. As in their SDKs, it wins over a key at Azure and loses elsewhere.
     pub token_variable: Option<&'static str>,
+    pub cloud: Option<&'static Cloud>,
     pub profile: &'static str,
     /// It takes no schema, so requests start at JSON mode.
     pub is_json_mode_only: bool,
@@ -53,6 +58,7 @@ const fn compatible(name: &'static str, base_url: &'static str, key_variables: &
         key_header: "authorization",
         stored_key: || None,
         token_variable: None,
+        cloud: None,
         profile: "openai",
         is_json_mode_only: false,
         dialect: Dialect::CLASSIC,
@@ -81,8 +87,29 @@ const AZURE: Provider = Provider {
     key_variables: &["AZURE_OPENAI_API_KEY"],
     key_header: "api-key",
     token_variable: Some("AZURE_OPENAI_AD_TOKEN"),
+    cloud: Some(&credentials::AZURE),
     profile: "azure",
     ..OPENAI
+};
+
+const VERTEX: Provider = Provider {
+    api: &api::gemini::Gemini,
+    kind: Kind::Vertex(Publisher::Google),
+    url_variable: Some("GOOGLE_VERTEX_BASE_URL"),
+    key_header: "x-goog-api-key",
+    cloud: Some(&vertex::GOOGLE),
+    profile: "vertex",
+    ..compatible("vertex", "", &[])
+};
+
+/// [`Provider::for_model`] chooses it in place of the row above.
+static CLAUDE_ON_VERTEX: Provider = Provider {
+    api: &api::anthropic::Anthropic,
+    kind: Kind::Vertex(Publisher::Anthropic),
+    url_variable: Some("ANTHROPIC_VERTEX_BASE_URL"),
+    cloud: Some(&vertex::ANTHROPIC),
+    profile: "anthropic",
+    ..VERTEX
 };
 
 static PROVIDERS: &[Provider] = &[
@@ -108,6 +135,7 @@ static PROVIDERS: &[Provider] = &[
         profile: "gemini",
         ..compatible("gemini", "https://generativelanguage.googleapis.com", &["GOOGLE_API_KEY", "GEMINI_API_KEY"])
     },
+    VERTEX,
     Provider {
         url_variable: Some("OLLAMA_HOST"),
         ..own_server("ollama", "http://127.0.0.1:11434/v1", &["OLLAMA_API_KEY"])
@@ -147,6 +175,15 @@ static PROVIDERS: &[Provider] = &[
 impl Provider {
     pub fn named(name: &str) -> Result<&'static Self, SetupError> {
         PROVIDERS.iter().find(|provider| provider.name == name).ok_or_else(|| SetupError::Usage(unknown(name)))
+    }
+
+    /// The row that serves a model. Only Vertex AI has more than one.
+    pub fn for_model(&'static self, model: &str) -> &'static Self {
+        match (self.kind, Publisher::of(model)) {
+            (Kind::Vertex(_), Publisher::Anthropic) => &CLAUDE_ON_VERTEX,
+            (Kind::Vertex(_), Publisher::Google) => &VERTEX,
+            _ => self,
+        }
     }
 
     /// The provider whose public address has this domain.
