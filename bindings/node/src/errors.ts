@@ -1,4 +1,4 @@
-import type { Attempt, Conversation, Problem, Usage } from "./types.js";
+import type { Attempt, Conversation, Cost, Problem, Usage } from "./types.js";
 
 export class OutvetError extends Error {
   override name = "OutvetError";
@@ -36,11 +36,17 @@ export class RuleError extends OutvetError {
   }
 }
 
+/** An extraction has stopped at its `totalCostBudget`. The same call goes on from there. */
+export class BudgetError extends OutvetError {
+  override name = "BudgetError";
+}
+
 export interface Ending {
   outcome: "exhausted" | "refused" | "filtered" | "truncated" | "review" | "provider_error";
   error?: string;
   attempts: Attempt[];
   usage: Usage;
+  cost?: Cost;
 }
 
 /** A run ended without a valid value. */
@@ -49,12 +55,15 @@ export class RunError extends OutvetError {
   readonly outcome: Ending["outcome"];
   readonly attempts: Attempt[];
   readonly usage: Usage;
+  /** Left out without `prices`. */
+  declare readonly cost?: Cost;
 
   constructor(ending: Ending, readonly conversation: Conversation, options?: ErrorOptions) {
     super(describe(ending), options);
     this.outcome = ending.outcome;
     this.attempts = ending.attempts;
     this.usage = ending.usage;
+    if (ending.cost !== undefined) this.cost = ending.cost;
   }
 }
 
@@ -97,6 +106,7 @@ export interface Failure {
 export function fromFailure({ kind, message, problems }: Failure): OutvetError {
   if (kind === "contract") return new ContractError(message, problems);
   if (kind === "params") return new ParamsError(message, problems);
+  if (kind === "budget") return new BudgetError(message);
   return kind === "usage" ? new UsageError(message) : new OutvetError(message);
 }
 

@@ -1,6 +1,6 @@
 // The public types of extraction.
 
-import type { Json, RunOptions, Span, Usage } from "./types.js";
+import type { Cost, Json, RunOptions, Span, Usage } from "./types.js";
 
 /** An id, and a text or a file's bytes. For bytes, the id's extension tells the kind of file. */
 export type InputDocument = readonly [id: string | number, content: string | Uint8Array];
@@ -21,6 +21,8 @@ export interface ExtractOptions extends Omit<RunOptions, OfOneRun> {
   threshold?: number;
   /** The size of the model's context. A document that does not fit is read in parts. */
   contextTokens?: number;
+  /** What the new replies may cost in all. A `BudgetError` stops the extraction there. */
+  totalCostBudget?: number;
   /** The column of a JSONL or CSV file that holds the text; by default `text`. */
   field?: string;
   /** The column that holds the id; by default `id`. */
@@ -44,6 +46,8 @@ export interface Progress {
 export interface Extraction<Value = Json> extends Progress, AsyncIterable<ExtractedRecord<Value>> {
   out: string;
   usage: Usage;
+  /** That of the new replies. Left out without `prices`. */
+  cost?: Cost;
 }
 
 /** A document's line of `results.jsonl`. `value` is the checked JSON, before a schema's defaults and transforms. */
@@ -54,6 +58,7 @@ export type ExtractedRecord<Value = Json> = {
   /** Why a person should look at it. */
   review: { path: string; reason: string }[];
   usage: Usage;
+  cost?: Cost;
   /** What a person has decided in `outvet review`. */
   reviewed?: "accepted" | "corrected" | "rejected";
 } & ({ status: "accepted" | "review"; value: Value; error?: undefined } | { status: "failed"; value?: undefined; error: string });

@@ -11,13 +11,13 @@ import type { Compiled, Sources } from "./native.js";
 import { EXTRACT, kindOf, repairsOf, ruleContextOf, settingsOf, transportOf } from "./options.js";
 import { type HostRule, Round, type Site } from "./rules.js";
 import { abortable } from "./signal.js";
-import type { Usage } from "./types.js";
+import type { Cost, Usage } from "./types.js";
 
 type Step =
   | { type: "document" }
   | { type: "judge"; sites: Site[]; text: string }
   | { type: "progress"; counts: Progress }
-  | { type: "extracted"; counts: Progress; usage: Usage }
+  | { type: "extracted"; counts: Progress; usage: Usage; cost?: Cost }
   | { type: "failure"; failure: Failure };
 
 const WRONG_INPUTS = "the inputs must all be paths, or all be pairs of an id and a text or bytes";
@@ -72,8 +72,10 @@ export async function extract<Value>(
         case "progress":
           await abortable(onProgress?.(step.counts), signal);
           break;
-        case "extracted":
-          return { out, ...step.counts, usage: step.usage, [Symbol.asyncIterator]: () => recordsIn<Value>(out) };
+        case "extracted": {
+          const spent = step.cost === undefined ? { usage: step.usage } : { usage: step.usage, cost: step.cost };
+          return { out, ...step.counts, ...spent, [Symbol.asyncIterator]: () => recordsIn<Value>(out) };
+        }
         case "failure":
           throw fromFailure(step.failure);
       }
@@ -94,6 +96,7 @@ function planOf(options: ExtractOptions): object {
     ...{ concurrency, threshold, field, id, encoding },
     second_models: options.secondModels,
     context_tokens: options.contextTokens,
+    total_cost_budget: options.totalCostBudget,
     params: options.params,
     repairs: repairsOf(options.repairs),
     report_progress: options.onProgress !== undefined,

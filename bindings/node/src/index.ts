@@ -2,7 +2,7 @@
 
 export { calibrate } from "./calibrate.js";
 export { Contract } from "./contract.js";
-export { ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
+export { BudgetError, ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
 export type * from "./extract-types.js";
 export { stringify } from "./json.js";
 export type * from "./types.js";

@@ -1,5 +1,7 @@
 // From the caller's options to the addon's JSON. A misspelt option is refused, since ignoring it could weaken a check.
 
+import { fileURLToPath } from "node:url";
+
 import type { ExtractOptions } from "./extract-types.js";
 import { stringify } from "./json.js";
 import type { Attachment, CheckOptions, Message, Messages, Prompt, RuleContext, RunOptions } from "./types.js";
@@ -36,6 +38,10 @@ export const TRANSPORT = {
   fallbackModel: "string",
   tokenBudget: "number",
   timeBudgetMs: "number",
+  prices: "string or object",
+  costBudget: "number",
+  requestsPerMinute: "number",
+  tokensPerMinute: "number",
 };
 
 export const RUN: Kinds<RunOptions> = {
@@ -62,6 +68,7 @@ export const EXTRACT: Kinds<ExtractOptions> = {
   concurrency: "number",
   threshold: "number",
   contextTokens: "number",
+  totalCostBudget: "number",
   field: "string",
   id: "string",
   encoding: "string",
@@ -131,6 +138,10 @@ export function transportOf(options: RunOptions): object {
     timeout: timeoutMs === undefined ? undefined : timeoutMs / 1000,
     fallback_model: options.fallbackModel,
     token_budget: options.tokenBudget,
+    prices: options.prices instanceof URL ? fileURLToPath(options.prices) : options.prices,
+    cost_budget: options.costBudget,
+    requests_per_minute: options.requestsPerMinute,
+    tokens_per_minute: options.tokensPerMinute,
     time_budget: timeBudgetMs === undefined ? undefined : timeBudgetMs / 1000,
   };
 }

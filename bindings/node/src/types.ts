@@ -269,6 +269,18 @@ export interface Usage {
   reasoning_tokens?: number;
 }
 
+/** An amount in the currency of the prices. A sum with an unknown part is unknown. */
+export type Cost = number | "unknown";
+
+/** What a million tokens cost. Those that are read from a cache or written to one cost `input`, unless they have a price. */
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+  cache_write?: number;
+  batch?: Omit<Price, "batch">;
+}
+
 export interface Attempt {
   reply: string;
   /** What the model wrote, if it was asked for only some parts. `reply` has them in place. */
@@ -276,6 +288,8 @@ export interface Attempt {
   /** Its value is the checked JSON. */
   report: Report;
   usage: Usage;
+  /** Left out without `prices`. */
+  cost?: Cost;
   /** The model that served it, as the provider names it. */
   model?: string;
   /** The JSON that the provider sent. No serialiser sees it. */
@@ -350,6 +364,13 @@ export interface RunOptions extends CheckOptions {
   /** For the whole run, in and out. */
   tokenBudget?: number;
   timeBudgetMs?: number;
+  /** By `PROVIDER:NAME` or `NAME`, or a YAML or JSON file of them. */
+  prices?: Readonly<Record<string, Price>> | string | URL;
+  /** For the whole run, in the currency of `prices`. */
+  costBudget?: number;
+  /** For all runs of this process with the same model, address and key. */
+  requestsPerMinute?: number;
+  tokensPerMinute?: number;
 }
 
 export interface RunResult<T = Json> {
@@ -362,6 +383,8 @@ export interface RunResult<T = Json> {
   evidence?: Span[];
   /** The sum over all attempts. */
   usage: Usage;
+  /** Left out without `prices`. */
+  cost?: Cost;
   attempts: Attempt[];
   /** That of the last attempt. */
   readonly model?: string;

@@ -7,6 +7,7 @@ from ._attachment import Attachment
 from ._calibrate import Calibration, calibrate
 from ._contract import Contract
 from ._errors import (
+    BudgetError,
     ContractError,
     Error,
     ExhaustedError,
@@ -32,6 +33,7 @@ __version__ = _VERSION
 __all__ = [
     "Attachment",
     "Attempt",
+    "BudgetError",
     "Calibration",
     "CheckedCall",
     "Contract",

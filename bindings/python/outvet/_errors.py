@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ._json import loads
 from ._records import Attempt, Usage
+
+if TYPE_CHECKING:
+    from ._records import Cost
 
 
 class Error(Exception):
@@ -31,12 +34,17 @@ class RuleError(Error):
     """A rule or a validator raised an exception, which is the `__cause__`."""
 
 
+class BudgetError(Error):
+    """An extraction has stopped at its `total_cost_budget`. The same call goes on from there."""
+
+
 class RunError(Error):
     """A run ended without a valid value."""
 
     outcome: ClassVar[str]
     attempts: list[Attempt]
     usage: Usage
+    cost: Cost = None
     warnings: list[str]
 
 
@@ -98,6 +106,8 @@ def run_error(
 def from_failure(failure: dict[str, Any]) -> Error:
     if failure["kind"] == "model":
         return run_error(ProviderError, failure["message"], [], Usage(input_tokens=0, output_tokens=0), [])
+    if failure["kind"] == "budget":
+        return BudgetError(failure["message"])
     kind = {"contract": ContractError, "params": ParamsError, "usage": UsageError}.get(failure["kind"])
     if kind is None:
         return Error(failure["message"])

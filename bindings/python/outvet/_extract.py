@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from ._errors import UsageError, from_failure
+from ._errors import Usage, cost_inError, from_failure
 from ._extraction import Extraction, Progress
 from ._json import dumps, loads
 from ._judge import Judge
@@ -21,7 +21,7 @@ from ._waiting import Waiter
 Document = dict[str, str]
 
 # These options are the extraction's own. The rest are those of each run.
-_OWN = ("second_models", "concurrency", "threshold", "context_tokens", "field", "id", "encoding")
+_OWN = ("second_models", "concurrency", "threshold", "context_tokens", "total_cost_budget", "field", "id", "encoding")
 _ABOUT_THE_CONTRACT = ("params", "repairs", "has_rules")
 
 
@@ -71,7 +71,7 @@ class Extractor:
                     case "record":
                         self.records.append(step["record"])
                     case "extracted":
-                        return Extraction(out=self._out, **step["counts"], usage=Usage(**step["usage"]))
+                        return Extraction(out=self._out, **step["counts"], usage=Usage(**step["usage"]), **cost_in(step))
                     case "failure":
                         raise from_failure(step["failure"])
         finally:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ._json import loads
-from ._records import Record, Span, Usage
+from ._records import Record, Span, Usage, cost_in
+
+if TYPE_CHECKING:
+    from ._records import Cost
 
 
 class ScoredField(Record):
@@ -33,6 +36,7 @@ class ExtractedRecord(Record):
     fields: list[ScoredField]
     review: list[Doubt]
     usage: Usage
+    cost: Cost = None
     error: str | None = None
     # What a person has decided in `outvet review`.
     reviewed: Literal["accepted", "corrected", "rejected"] | None = None
@@ -51,6 +55,7 @@ class Extraction(Progress):
 
     out: str
     usage: Usage
+    cost: Cost = None
 
     def __iter__(self) -> Iterator[ExtractedRecord]:
         with open(f"{self.out}/results.jsonl", "rb") as lines:
@@ -61,7 +66,8 @@ class Extraction(Progress):
 def _record(written: dict[str, Any]) -> ExtractedRecord:
     fields = [_field(field) for field in written["fields"]]
     review = [Doubt(**doubt) for doubt in written["review"]]
-    return ExtractedRecord(**written | {"fields": fields, "review": review, "usage": Usage(**written["usage"])})
+    usage = Usage(**written["usage"])
+    return ExtractedRecord(**written | {"fields": fields, "review": review, "usage": usage} | cost_in(written))
 
 
 def _field(written: dict[str, Any]) -> ScoredField:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from ._attachment import Attachment
 from ._extraction import Progress
 from ._records import Attempt
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 Params = Mapping[str, Any] | object
 # The messages are dicts, or objects of an SDK.
@@ -63,6 +66,10 @@ class ModelOptions(TypedDict, total=False):
     fallback_model: str | None
     token_budget: int | None
     time_budget: float | None
+    prices: Mapping[str, Mapping[str, Any]] | Path | None
+    cost_budget: Decimal | float | None
+    requests_per_minute: int | None
+    tokens_per_minute: int | None
 
 
 class Credentials(TypedDict, total=False):
@@ -91,6 +98,7 @@ class ExtractOptions(ColumnOptions, Credentials, total=False):
     field: str | None
     id: str | None
     encoding: str | None
+    total_cost_budget: Decimal | float | None
     on_progress: Callable[[Progress], object] | None
 
 

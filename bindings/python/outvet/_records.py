@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from ._json import loads
 from ._native import Report
+
+if TYPE_CHECKING:
+    from decimal import Decimal
+
+    # It is `None` without prices.
+    Cost = Decimal | Literal["unknown"] | None
 
 T = TypeVar("T", covariant=True)
 
@@ -13,6 +19,15 @@ T = TypeVar("T", covariant=True)
 def brief(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 500 else text[:499] + "…"
+
+
+def cost_in(written: dict[str, Any]) -> dict[str, Any]:
+    """The field `cost` for a record, if there were prices."""
+    if "cost" not in written:
+        return {}
+    from decimal import Decimal
+
+    return {"cost": "unknown" if written["cost"] == "unknown" else Decimal(str(written["cost"]))}
 
 
 class Record:
@@ -77,6 +92,7 @@ class Attempt(Record):
     parts: str | None
     report: Report[Any]
     usage: Usage
+    cost: Cost = None
     model: str | None = None
     _response: str | None = None
 
@@ -117,6 +133,7 @@ class Result(Record, Generic[T]):
     json: Any
     attempts: list[Attempt]
     usage: Usage
+    cost: Cost = None
     warnings: list[str]
     response_id: str | None
     conversation: dict[str, Any]

@@ -12,7 +12,7 @@ from ._json import dumps, loads
 from ._judge import Judge
 from ._native import Handle, Report, sites_in
 from ._options import Prompt, require_texts
-from ._records import Attempt, Event, Result, Usage
+from ._records import Attempt, Event, Result, Usage, cost_in
 from ._waiting import CannotWait, Waiter
 
 # Takes the run's contract, a path and the JSON there, and gives a list of its typed value if that passes.
@@ -136,6 +136,7 @@ class Run:
             usage=Usage(**attempt["usage"]),
             model=attempt.get("model"),
             _response=response,
+            **cost_in(attempt),
         )
 
     def _conclude(self, step: dict[str, Any], text: str) -> Result[Any]:
@@ -145,7 +146,9 @@ class Run:
         warnings = result.get("warnings", [])
         if not result["ok"]:
             kind = UnknownReplyKeyError if step["has_unknown_key"] else for_outcome(result["outcome"])
-            raise run_error(kind, step["message"], attempts, usage, warnings) from self._cause
+            error = run_error(kind, step["message"], attempts, usage, warnings)
+            vars(error).update(cost_in(result))
+            raise error from self._cause
         return Result(
             value=self._judge.value(result["value"]),
             json=result["value"],
@@ -155,6 +158,7 @@ class Run:
             response_id=result.get("response_id"),
             conversation=step["conversation"],
             _text=text,
+            **cost_in(result),
         )
 
 

@@ -1,7 +1,7 @@
 //! The messages between a run and the host, and the observer that sends them.
 
 use outvet::internal::{self, Verdicts};
-use outvet::{Attempt, Conversation, Provisional, Request, RunResult, Usage, Value};
+use outvet::{Attempt, Conversation, Cost, Provisional, Request, RunResult, Usage, Value};
 use outvet_extract::Record;
 use outvet_providers::{Event, Observer};
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,8 @@ pub(crate) enum Step<'s> {
     Extracted {
         counts: Counts,
         usage: Usage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost: Option<Cost>,
     },
     Failure {
         failure: Failure,

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use outvet::internal::{self, Verdicts};
-use outvet::{Contract, Map, Sources, Usage, Value};
+use outvet::{Contract, Cost, Map, Sources, Usage, Value};
 use outvet_extract::input::{self, Inputs, ReadOptions};
 use outvet_extract::{Document, Error, Extraction, Judge, Settings, Status, Summary, Text};
 use outvet_providers::Options;
@@ -35,6 +35,7 @@ pub(crate) struct Plan {
     concurrency: Option<usize>,
     threshold: Option<f64>,
     context_tokens: Option<usize>,
+    total_cost_budget: Option<Cost>,
     field: Option<String>,
     id: Option<String>,
     encoding: Option<String>,
@@ -75,6 +76,8 @@ impl From<&Summary> for Counts {
         Self { accepted: summary.accepted, review: summary.review, failed: summary.failed }
     }
 }
+
+type Totals = (Counts, Usage, Option<Cost>);
 
 /// A step as JSON, and where its answer goes.
 type Question = (String, oneshot::Sender<Answer>);
@@ -147,11 +150,11 @@ pub(crate) async fn extract(
             None => into_steps(&extraction, channel, &host).await,
         }
     };
-    let (counts, usage) = tokio::select! {
+    let (counts, usage, cost) = tokio::select! {
         ended = work => ended?,
         () = relay(channel, questions) => return Err(Failure::new("internal", "the host gave no answer")),
     };
-    channel.send(&Step::Extracted { counts, usage });
+    channel.send(&Step::Extracted { counts, usage, cost });
     Ok(())
 }
 
@@ -180,6 +183,7 @@ async fn prepare(
         concurrency: plan.concurrency,
         threshold: plan.threshold,
         context: plan.context_tokens,
+        total_cost_budget: plan.total_cost_budget,
         params: declared_params(contract, plan.params.as_ref()),
         repairs: plan.repairs.clone(),
         judge: plan.has_rules.then(|| Arc::new(host.clone()) as Arc<dyn Judge>),
@@ -204,7 +208,7 @@ async fn into_folder(
     plan: &Plan,
     out: &Path,
     host: &Host,
-) -> Result<(Counts, Usage), Failure> {
+) -> Result<Totals, Failure> {
     let documents: Box<dyn Iterator<Item = Document> + Send> = match &plan.paths {
         Some(paths) => Box::new(find(paths.clone(), plan, out.to_owned()).await?.documents()),
         None => Box::new(host.clone().documents(plan.encoding.clone())),
@@ -215,7 +219,7 @@ async fn into_folder(
         }
     };
     let summary = extraction.run(documents, out, on_progress).await?;
-    Ok((Counts::from(&summary), summary.usage))
+    Ok((Counts::from(&summary), summary.usage, summary.cost))
 }
 
 async fn find(paths: Vec<PathBuf>, plan: &Plan, out: PathBuf) -> Result<Inputs, Failure> {
@@ -229,7 +233,7 @@ async fn find(paths: Vec<PathBuf>, plan: &Plan, out: PathBuf) -> Result<Inputs, 
 }
 
 /// The records come in the order of the documents.
-async fn into_steps(extraction: &Extraction, channel: &Channel, host: &Host) -> Result<(Counts, Usage), Failure> {
+async fn into_steps(extraction: &Extraction, channel: &Channel, host: &Host) -> Result<Totals, Failure> {
     let documents = stream::unfold((), |()| async {
         match host.ask(&Step::Document).await {
             Ok(Answer::Document(document)) => Some((document?.read(None), ())),
@@ -240,6 +244,7 @@ async fn into_steps(extraction: &Extraction, channel: &Channel, host: &Host) -> 
         documents.map(|document| extraction.extract_one(document)).buffered(extraction.concurrency()).boxed();
     let mut counts = Counts::default();
     let mut usage = Usage::default();
+    let mut cost = None;
     while let Some(record) = records.next().await.transpose()? {
         match record.status {
             Status::Accepted => counts.accepted += 1,
@@ -247,9 +252,10 @@ async fn into_steps(extraction: &Extraction, channel: &Channel, host: &Host) -> 
             _ => counts.failed += 1,
         }
         usage += record.usage;
+        Cost::accrue(&mut cost, record.cost);
         channel.send(&Step::Record { record: &record });
     }
-    Ok((counts, usage))
+    Ok((counts, usage, cost))
 }
 
 /// Walking a folder, or loading the embedded model, would hold up other runs.
@@ -263,6 +269,7 @@ impl From<Error> for Failure {
             Error::Contract(error) => error.into(),
             Error::Usage(message) => Self::new("usage", message),
             Error::Provider(message) => Self::new("model", message),
+            stopped @ Error::Budget { .. } => Self::new("budget", stopped),
             error => Self::new("io", error),
         }
     }

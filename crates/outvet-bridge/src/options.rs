@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use outvet::{Attachment, Conversation};
-use outvet_providers::{Options, profile};
+use outvet::{Attachment, Conversation, Value};
+use outvet_providers::{Options, Prices, profile};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -34,6 +34,8 @@ pub(crate) struct RunOptions {
     pub report_attempts: bool,
     /// A name, or the file of a profile.
     profile: Option<String>,
+    /// The prices by model, or the name of their file.
+    prices: Option<Value>,
     /// The fields of [`Options`], which refuses any that it does not know.
     #[serde(flatten)]
     rest: serde_json::Map<String, serde_json::Value>,
@@ -57,6 +59,10 @@ impl RunOptions {
     pub fn client_options(&self) -> Result<Options, Failure> {
         let mut options = Options::deserialize(&self.rest).map_err(|error| Failure::new("usage", error))?;
         options.profile = self.profile.as_deref().map(profile::resolve).transpose()?;
+        options.prices = match &self.prices {
+            Some(Value::String(file)) => Some(Prices::load(file)?),
+            written => written.clone().map(Prices::from_value).transpose()?,
+        };
         options.on_download = Some(Arc::new(|file, done, all| {
             if done == 0 && all > LARGE_DOWNLOAD_BYTES {
                 _ = writeln!(std::io::stderr(), "outvet: downloading {file} ({} MB), once", all / 1_000_000);

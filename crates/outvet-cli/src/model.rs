@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use outvet::Profile;
+use outvet::{Cost, Profile};
 use outvet_gateway::Upstream;
-use outvet_providers::{Client, Options, SetupError};
+use outvet_providers::{Client, Options, Prices, SetupError};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -64,6 +64,18 @@ pub struct ModelArguments {
     /// The time that a whole run may take
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_budget: Option<Duration>,
+    /// Show costs, from a YAML or JSON file with the prices of a million tokens by model
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    /// The money that a whole run may take
+    #[arg(long, value_name = "AMOUNT", requires = "prices", value_parser = money)]
+    cost_budget: Option<Cost>,
+    /// The most requests that start in a minute, for all runs together
+    #[arg(long, value_name = "N")]
+    requests_per_minute: Option<u64>,
+    /// The most tokens, in and out, in a minute, for all runs together
+    #[arg(long, value_name = "TOKENS")]
+    tokens_per_minute: Option<u64>,
 }
 
 /// What changes a model's replies, beside its name.
@@ -89,6 +101,12 @@ pub struct Sampling {
 pub fn seconds(text: &str) -> Result<Duration, String> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "give a number of seconds above 0".to_owned())
+}
+
+pub fn money(text: &str) -> Result<Cost, String> {
+    // JSON wants a digit before the point.
+    let amount = if text.starts_with('.') { format!("0{text}").parse() } else { text.parse() };
+    amount.ok().filter(|amount| *amount != Cost::ZERO).ok_or_else(|| "give a number above 0, such as 0.25".to_owned())
 }
 
 /// A bare word is a string, which spares the shell's quoting.
@@ -144,6 +162,10 @@ impl ModelArguments {
         options.retries = self.retries;
         options.token_budget = self.token_budget;
         options.time_budget = self.time_budget;
+        options.prices = self.prices.as_ref().map(Prices::load).transpose()?;
+        options.cost_budget = self.cost_budget;
+        options.requests_per_minute = self.requests_per_minute;
+        options.tokens_per_minute = self.tokens_per_minute;
         options.fallback_model.clone_from(&self.fallback_model);
         options.headers = self.headers.iter().map(|text| header(text)).collect::<Result<_, _>>()?;
         options.profile = self.profile.as_ref().map(Profile::load).transpose()?;
@@ -199,6 +221,14 @@ impl ModelArguments {
         })
     }
 
+    pub fn has_cost_budget(&self) -> bool {
+        self.cost_budget.is_some()
+    }
+
+    pub fn prices_file(&self) -> Option<&PathBuf> {
+        self.prices.as_ref()
+    }
+
     pub fn seed(&self) -> Option<u64> {
         self.seed
     }
@@ -232,7 +262,11 @@ impl ModelArguments {
         }));
         let client = Client::with_options(model, options);
         bar.finish_and_clear();
-        Ok(client?)
+        let client = client?;
+        if client.initial_cost() == Some(Cost::UNKNOWN) {
+            note(format!("The prices have no `{model}`, so its costs are unknown."));
+        }
+        Ok(client)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use outvet::Cost;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -12,6 +14,11 @@ pub enum Error {
     /// A provider failed in a way that the next documents would meet too.
     #[error("{0}")]
     Provider(String),
+    #[error(
+        "the extraction stopped after spending {spent}, since its budget of {budget} does not cover another request; \
+         run it again to go on"
+    )]
+    Budget { budget: Cost, spent: Cost },
     #[error("cannot {doing}: {source}")]
     Io { doing: String, source: io::Error },
 }

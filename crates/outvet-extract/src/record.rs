@@ -1,6 +1,6 @@
 //! What goes into an extraction, and the line that comes out for each document.
 
-use outvet::{Attachment, Evidence, Usage, Value};
+use outvet::{Attachment, Cost, Evidence, Usage, Value};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -62,6 +62,9 @@ pub struct Record {
     pub review: Vec<Doubt>,
     #[serde(default)]
     pub usage: Usage,
+    /// What its replies cost, whichever run paid for them, if there are prices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -94,6 +97,7 @@ impl Record {
             fields: Vec::new(),
             review: Vec::new(),
             usage: Usage::default(),
+            cost: None,
             error: None,
             reviewed: None,
             original: None,

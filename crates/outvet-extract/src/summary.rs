@@ -1,6 +1,6 @@
 //! The counts of a run.
 
-use outvet::Usage;
+use outvet::{Cost, Usage};
 use serde::Serialize;
 
 use crate::Status;
@@ -19,6 +19,9 @@ pub struct Summary {
     pub replies: usize,
     /// The tokens of those replies.
     pub usage: Usage,
+    /// Their cost, if there are prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     /// Documents for which a provider failed, and will be asked again by the next run.
     pub provider_errors: usize,
     /// What a provider said the first time.

@@ -10,7 +10,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use jiff::Timestamp;
-use outvet::{Contract, Finish, Profile, Report, Usage, Value, internal};
+use outvet::{Contract, Cost, Finish, Profile, Report, Usage, Value, internal};
 use serde::Serialize;
 use serde_json::json;
 
@@ -42,6 +42,8 @@ pub struct LogFields {
     pub attempts: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     /// Types only: messages and paths quote the reply.
     pub errors: BTreeSet<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -1,11 +1,14 @@
 //! Prometheus metrics. No label's value comes from a request or a reply.
 
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use outvet::{Report, Usage};
+use outvet::{Cost, Report, Usage};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -31,11 +34,23 @@ pub struct Metrics {
     tokens: Counters,
     released_calls: Counters,
     refused_calls: Counters,
+    /// By contract. They are kept apart, since the registry would add them up as floats.
+    costs: Mutex<BTreeMap<String, Costs>>,
+}
+
+#[derive(Default)]
+struct Costs {
+    known: Option<Cost>,
+    unknown_requests: u64,
 }
 
 /// The encoder writes values as they are, and a contract's name may have any character.
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.map(|(name, value)| (name, value.replace(['"', '\\', '\n'], "_"))).into()
+    pairs.map(|(name, value)| (name, label_value(value))).into()
+}
+
+fn label_value(text: &str) -> String {
+    text.replace(['"', '\\', '\n'], "_")
 }
 
 impl Default for Metrics {
@@ -71,6 +86,7 @@ impl Default for Metrics {
             tokens,
             released_calls,
             refused_calls,
+            costs: Mutex::default(),
         }
     }
 }
@@ -96,6 +112,36 @@ impl Metrics {
         self.refused_calls.get_or_create(&labels([("contract", contract), ("rule", rule)])).inc();
     }
 
+    pub fn count_cost(&self, contract: &str, cost: Option<Cost>) {
+        let Some(cost) = cost else { return };
+        let mut all = self.costs.lock().unwrap_or_else(PoisonError::into_inner);
+        let costs = all.entry(label_value(contract)).or_default();
+        if cost == Cost::UNKNOWN {
+            costs.unknown_requests += 1;
+        } else {
+            Cost::accrue(&mut costs.known, Some(cost));
+        }
+    }
+
+    /// Without prices it writes nothing.
+    fn write_costs(&self, text: &mut String) -> std::fmt::Result {
+        let all = self.costs.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.is_empty() {
+            return Ok(());
+        }
+        text.push_str("# HELP outvet_known_cost Money for the requests whose cost is known.\n");
+        text.push_str("# TYPE outvet_known_cost counter\n");
+        for (contract, known) in all.iter().filter_map(|(contract, costs)| Some((contract, costs.known?))) {
+            writeln!(text, "outvet_known_cost_total{{contract=\"{contract}\"}} {known}")?;
+        }
+        text.push_str("# HELP outvet_unknown_cost_requests Requests whose cost is unknown.\n");
+        text.push_str("# TYPE outvet_unknown_cost_requests counter\n");
+        for (contract, costs) in all.iter() {
+            writeln!(text, "outvet_unknown_cost_requests_total{{contract=\"{contract}\"}} {}", costs.unknown_requests)?;
+        }
+        Ok(())
+    }
+
     pub fn count_run(&self, contract: &str, outcome: &str, attempts: usize, usage: Usage) {
         self.runs.get_or_create(&labels([("contract", contract), ("outcome", outcome)])).inc();
         self.attempts.get_or_create(&labels([("contract", contract)])).observe(attempts as f64);
@@ -109,6 +155,7 @@ pub async fn show(State(gateway): Shared) -> impl IntoResponse {
     let metrics = &gateway.metrics;
     let mut text = String::new();
     metrics.in_flight.set(i64::from(gateway.config.max_concurrent) - gateway.slots.available_permits() as i64);
+    _ = metrics.write_costs(&mut text);
     _ = encode(&mut text, &metrics.registry);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }

@@ -62,7 +62,7 @@ pub fn with_couriers(
     if let Some(fallback) = &client.fallback {
         batched.fallback = Some(Box::new(with_couriers(fallback, courier_for)?));
     }
-    Ok(batched)
+    batched.with_budget_checked()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

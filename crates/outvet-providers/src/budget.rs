@@ -1,11 +1,14 @@
-//! The limits on a whole run's tokens and time.
+//! The limits on a whole run's tokens, money and time.
 
 use std::time::Duration;
 
-use outvet::{Attempt, Usage};
+use outvet::{Attempt, Cost, Usage};
 use tokio::time::Instant;
 
-use crate::Options;
+use crate::{Client, Options};
+
+/// Every API takes a cap on output tokens this small.
+pub(crate) const SMALLEST_CAP: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -16,6 +19,27 @@ pub struct Budget {
 
 fn total(usage: Usage) -> u64 {
     usage.input_tokens.saturating_add(usage.output_tokens)
+}
+
+/// The output tokens that the budget in money leaves for the next request, or why it is not to start.
+///
+/// `estimate` gives that request's input. It holds at least the `last` one and its reply, and gets as long a reply.
+pub(crate) fn output_affordable(
+    client: &Client,
+    spent: Option<Cost>,
+    last: Usage,
+    estimate: impl FnOnce() -> u64,
+) -> Result<Option<u64>, String> {
+    let Some(budget) = client.options.cost_budget else { return Ok(None) };
+    let spent = spent.unwrap_or(Cost::ZERO);
+    match client.price().and_then(|price| price.output_within(budget, spent, estimate().max(total(last)))) {
+        Some(tokens) if tokens >= last.output_tokens.max(SMALLEST_CAP) => Ok(Some(tokens)),
+        _ if spent == Cost::UNKNOWN => {
+            Err(format!("the cost budget of {budget} cannot be kept, since a cost is unknown"))
+        }
+        _ if spent == Cost::ZERO => Err(format!("the cost budget of {budget} does not cover one attempt")),
+        _ => Err(format!("the cost budget of {budget} does not cover another attempt")),
+    }
 }
 
 impl Budget {

@@ -10,6 +10,7 @@ use crate::batch::Courier;
 use crate::endpoint::Endpoint;
 use crate::http::Pool;
 use crate::providers::{Kind, Provider};
+use crate::rate::Limiters;
 use crate::{Event, Options, Session, SetupError, drive};
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl Backend {
     }
 }
 
-/// One model. Clones share its connections, or its weights.
+/// One model. Clones share its connections or its weights, and its limits on requests and tokens a minute.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) backend: Backend,
@@ -45,6 +46,7 @@ pub struct Client {
     pub(crate) fallback: Option<Box<Client>>,
     /// With one, requests go into batches, and none is sent directly.
     pub(crate) courier: Option<Arc<dyn Courier>>,
+    pub(crate) limiters: Arc<Limiters>,
 }
 
 impl Client {
@@ -88,9 +90,12 @@ impl Client {
         if !endpoint.is_some_and(|endpoint| endpoint.shows_schema) {
             profile = profile.with_schema_in_prompt();
         }
-        let fallback = Self::fallback(&backend, &options, earlier)?.map(Box::new);
+        let limiters = earlier.map(|earlier| earlier.limiters.clone()).unwrap_or_default();
+        let fallback = Self::fallback(&backend, &options, earlier)?
+            .map(|fallback| Box::new(Self { limiters: limiters.clone(), ..fallback }));
         let courier = earlier.and_then(|earlier| earlier.courier.clone());
-        Ok(Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback, courier })
+        Self { backend, model: model.to_owned(), options: Arc::new(options), profile, fallback, courier, limiters }
+            .with_budget_checked()
     }
 
     /// The client of `options.fallback_model`, if there is one.
@@ -153,7 +158,7 @@ impl Client {
             let backend = Backend::http(pool.clone(), provider, &self.options)?;
             return Self::assemble(backend, name, Options::clone(&self.options), Some(self));
         }
-        Ok(Self { model: name.to_owned(), ..self.clone() })
+        Self { model: name.to_owned(), ..self.clone() }.with_budget_checked()
     }
 
     /// The same model with other options, on the same connections or weights.

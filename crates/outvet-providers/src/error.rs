@@ -76,6 +76,13 @@ impl Failure {
         Self::new(Cause::Transient(None), message)
     }
 
+    /// Whether waiting and a slower pace would cure it. OpenAI also answers 429 to a request that can never fit.
+    pub fn is_rate_limit(&self) -> bool {
+        matches!(self.cause, Cause::Transient(_))
+            && self.details.as_ref().is_some_and(|details| details.status == Some(429))
+            && !self.message.contains("Request too large")
+    }
+
     pub fn permanent(message: impl Into<String>) -> Self {
         Self::new(Cause::Permanent, message)
     }

@@ -29,6 +29,21 @@ pub(crate) fn input_tokens(request: &Request, options: &Options) -> u64 {
     tokens(bytes)
 }
 
+/// With the schema, which providers charge for too.
+pub(crate) fn prompt_tokens(request: &Request, options: &Options) -> u64 {
+    input_tokens(request, options) + request.schema.as_ref().map_or(0, |schema| tokens(schema.to_string().len()))
+}
+
+/// The input of a request in an API's own form.
+pub(crate) fn body_tokens(body: &Value) -> u64 {
+    tokens(text_bytes(body))
+}
+
+/// Whether the server has left a reply's tokens uncounted.
+pub(crate) fn is_missing(usage: Usage, has_text: bool) -> bool {
+    usage.input_tokens == 0 || (usage.output_tokens == 0 && has_text)
+}
+
 /// The usage of a reply that was not read to its end, where most APIs report it.
 pub(crate) fn usage_so_far(reported: Usage, written_bytes: usize, request: &Request, options: &Options) -> Usage {
     let input = if reported.input_tokens == 0 { input_tokens(request, options) } else { reported.input_tokens };
@@ -38,7 +53,7 @@ pub(crate) fn usage_so_far(reported: Usage, written_bytes: usize, request: &Requ
     usage
 }
 
-fn tokens(bytes: usize) -> u64 {
+pub(crate) fn tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 

@@ -2,11 +2,11 @@
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
+use outvet::{Cost, Usage};
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::Client;
 pub use crate::api::chat::Chat;
 pub use crate::api::responses::Responses;
 pub use crate::api::served::{API_PREFIXES, BadRequest, CheckedAnswer, ServedApi, Turns};
@@ -14,8 +14,10 @@ pub use crate::api::served_calls::{ModelTurn, ServedCalls, new_call_id};
 pub use crate::budget::Budget;
 use crate::client::Backend;
 use crate::error::{Cause, ErrorDetails};
-use crate::http::Exchange;
-use crate::session::{LONGEST_WAIT, backoff};
+use crate::http::{Exchange, asked_wait};
+use crate::rate::Patience;
+use crate::session::{LONGEST_WAIT, SAFE_CAP, backoff};
+use crate::{Client, estimate};
 
 pub struct Forwarded {
     pub status: StatusCode,
@@ -31,6 +33,11 @@ pub fn model(client: &Client) -> &str {
 /// The client's budgets, from now on.
 pub fn budget(client: &Client) -> Budget {
     Budget::start(&client.options)
+}
+
+/// Why the budget in money does not cover a request with this body, after one that took `last`.
+pub fn check_cost(client: &Client, spent: Option<Cost>, last: Usage, body: &Value) -> Result<(), String> {
+    crate::budget::output_affordable(client, spent, last, || estimate::body_tokens(body)).map(drop)
 }
 
 fn exchange(client: &Client) -> Result<Exchange<'_>, String> {
@@ -53,13 +60,20 @@ pub async fn ask(client: &Client, mut body: Value) -> Result<Value, Unanswered> 
     let exchange = exchange(client).map_err(|message| Unanswered { message, details: None })?;
     exchange.api.merge_extra(&mut body, &client.options.extra);
     let mut waits = backoff(client.options.retries);
+    let mut patience = Patience::new(client, false);
     let failure = loop {
+        let turn = client.turn(|| estimate::body_tokens(&body)).await;
         let failure = match exchange.post_for_body(body.to_string()).await {
-            Ok(answer) => return Ok(answer),
+            Ok(answer) => {
+                turn.answered_with(&answer);
+                return Ok(answer);
+            }
             Err(failure) => failure,
         };
+        turn.failed(&failure);
+        let free_retry = patience.free_retry(client, &failure);
         let wait = match failure.cause {
-            Cause::Transient(asked) => waits.next().map(|usual| asked.unwrap_or(usual)),
+            Cause::Transient(asked) => free_retry.or_else(|| waits.next()).map(|usual| asked.unwrap_or(usual)),
             _ => None,
         };
         match wait.filter(|wait| *wait <= LONGEST_WAIT) {
@@ -76,13 +90,26 @@ pub async fn ask(client: &Client, mut body: Value) -> Result<Value, Unanswered> 
     Err(Unanswered { message: for_display(failure.message), details })
 }
 
+/// The answer to a request that is passed on is not read, so its cap stands for its reply.
+fn expected_tokens(body: &str) -> u64 {
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
+    let cap = ["max_tokens", "max_completion_tokens", "max_output_tokens"].iter().find_map(|name| body[name].as_u64());
+    estimate::body_tokens(&body).saturating_add(cap.unwrap_or(0).min(SAFE_CAP))
+}
+
 /// Sends `body` once, with the client's own credentials.
 pub async fn forward(client: &Client, body: String) -> Result<Forwarded, String> {
     let exchange = exchange(client)?;
     let endpoint = exchange.endpoint;
+    let turn = budget(client).within(client.turn(|| expected_tokens(&body))).await?;
     let mut response = exchange.send(body).await.map_err(|failure| endpoint.for_display(&failure.message))?;
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        turn.refused(asked_wait(&headers));
+    } else if status.is_success() {
+        turn.answered(Usage::default());
+    }
     let body = if status.is_success() {
         response.bytes_stream().map_ok(Vec::from).map_err(|_| "the upstream connection was lost").boxed()
     } else {

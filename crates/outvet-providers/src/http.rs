@@ -244,7 +244,7 @@ fn with_retry_advice(mut failure: Failure, headers: &HeaderMap) -> Failure {
     failure
 }
 
-fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
+pub(crate) fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     header(headers, "retry-after-ms").and_then(rejection::seconds).map(|wait| wait / 1000).or_else(|| {
         let after = header(headers, "retry-after")?;
         rejection::seconds(after)

@@ -26,6 +26,8 @@ impl Client {
             "max_output_tokens": options.max_output_tokens,
             "output_token_bound": options.output_token_bound,
             "token_budget": options.token_budget,
+            // Prices change replies only through the caps that a budget sets.
+            "cost_budget": options.cost_budget.map(|budget| (budget, self.price())),
             "fallback_model": options.fallback_model,
         });
         // An option that is added to this list must not change the identity of a client that does not use it.
@@ -42,14 +44,15 @@ impl Client {
         let is_same_provider = model.split(':').next() == Some(self.provider_name());
         let options =
             if is_same_provider { Options::clone(&self.options) } else { self.options.for_another_provider() };
-        Self::open(model, Options { fallback_model: None, ..options }, Some(&self.backend))
+        let second = Self::open(model, Options { fallback_model: None, ..options }, Some(&self.backend))?;
+        Ok(Self { limiters: self.limiters.clone(), ..second })
     }
 
     pub fn is_embedded(&self) -> bool {
         self.backend.endpoint().is_none()
     }
 
-    fn provider_name(&self) -> &'static str {
+    pub(crate) fn provider_name(&self) -> &'static str {
         self.backend.endpoint().map_or("local", |endpoint| endpoint.provider.name)
     }
 }

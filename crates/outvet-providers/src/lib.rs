@@ -20,6 +20,7 @@ mod budget;
 mod cap;
 mod chain;
 mod client;
+mod cost;
 mod credentials;
 mod driver;
 mod ending;
@@ -36,9 +37,11 @@ mod identity;
 mod local;
 mod options;
 mod own_client;
+mod prices;
 #[doc(hidden)]
 pub mod profile;
 mod providers;
+mod rate;
 mod route;
 mod session;
 mod stream;
@@ -59,5 +62,6 @@ pub use event::Event;
 pub use options::Options;
 #[doc(hidden)]
 pub use own_client::{Encoder, SdkStream};
+pub use prices::Prices;
 #[doc(hidden)]
 pub use session::Session;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use outvet::Profile;
+use outvet::{Cost, Profile};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -72,6 +72,14 @@ pub struct Options {
     /// For a whole run, with the waits between requests.
     #[serde(deserialize_with = "read_seconds")]
     pub time_budget: Option<Duration>,
+    /// With them, attempts and results have a cost.
+    pub prices: Option<crate::Prices>,
+    /// For a whole run, in the currency of `prices`. It is kept as `token_budget` is.
+    pub cost_budget: Option<Cost>,
+    /// For all runs of the client together, with their retries. Requests start at even intervals.
+    pub requests_per_minute: Option<u64>,
+    /// Likewise, for the tokens in and out.
+    pub tokens_per_minute: Option<u64>,
     /// The largest HTTP body to read, streamed or not: 64 MiB.
     #[serde(skip)]
     pub max_response_bytes: usize,
@@ -116,6 +124,10 @@ impl Default for Options {
             fallback_model: None,
             token_budget: None,
             time_budget: None,
+            prices: None,
+            cost_budget: None,
+            requests_per_minute: None,
+            tokens_per_minute: None,
             max_response_bytes: 64 << 20,
             on_download: None,
             opening: None,
@@ -174,6 +186,10 @@ impl Options {
             "a limit on output tokens must be above 0"
         } else if self.token_budget == Some(0) || self.time_budget == Some(Duration::ZERO) {
             "a budget must be above 0"
+        } else if self.cost_budget.is_some_and(|budget| [Cost::ZERO, Cost::UNKNOWN].contains(&budget)) {
+            "a budget in money must be a number above 0"
+        } else if self.requests_per_minute == Some(0) || self.tokens_per_minute == Some(0) {
+            "a limit on requests or tokens a minute must be above 0"
         } else if self.output_token_bound.is_some() && self.output_token_bound < self.max_output_tokens {
             "the bound on output tokens is below the cap that it is to raise"
         } else {

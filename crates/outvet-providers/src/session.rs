@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use outvet::{Finish, Profile, Reply, Request, Run, Usage};
+use outvet::{Cost, Finish, Profile, Reply, Request, Run, Usage};
 
 use crate::api::{Answer, Asked, Call, Format, Ollama, Partial, turns};
-use crate::budget::Budget;
+use crate::budget::{self, Budget, SMALLEST_CAP};
 use crate::cap::Cap;
 use crate::chain::{Chain, Output};
 use crate::client::{Backend, Client};
@@ -19,14 +19,14 @@ use crate::error::{Cause, ErrorDetails, Failure};
 use crate::estimate;
 use crate::event::{Event, OnEvent, Relay};
 use crate::http::{Exchange, Pool};
+use crate::rate::Patience;
 use crate::route::Route;
 
 /// A provider that asks for a longer wait is treated as down.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// Every API takes a cap on output tokens between these two.
-const SMALLEST_CAP: u64 = 16;
-const SAFE_CAP: u64 = 4096;
+/// Every API takes a cap on output tokens this large.
+pub(crate) const SAFE_CAP: u64 = 4096;
 
 /// What a client remembers between the attempts of one run. [`Client::start`] makes it.
 pub struct Session {
@@ -48,6 +48,14 @@ pub struct Session {
     repeats: usize,
     /// For extraction: the run was ended only because its request waits for a batch.
     pub is_waiting: bool,
+    /// For extraction: a server that limits the rate is asked until it answers, or has refused for minutes.
+    pub waits_out_limits: bool,
+    /// The run ended because the server limits the rate of all requests, and not only of this one.
+    pub is_rate_limited: bool,
+    /// For the gateway: what its request cost before this run, which counts against the budget.
+    pub earlier_cost: Option<Cost>,
+    /// The cost of the requests that this session has sent, with an estimate for any that is unknown.
+    pub paid: Option<Cost>,
     /// The run ended because its request does not fit the model's context.
     pub is_too_long: bool,
     /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
@@ -87,6 +95,7 @@ impl Session {
         let required = route.and_then(|route| route.api.required_cap());
         let cap = Cap::new(in_extra.or(options.max_output_tokens), required, options);
         let chain = Chain::new(options);
+        run.add_cost(client.initial_cost());
         Self {
             budget: Budget::start(options),
             tokens_left: None,
@@ -99,6 +108,10 @@ impl Session {
             opening_turns,
             repeats: 0,
             is_waiting: false,
+            waits_out_limits: false,
+            is_rate_limited: false,
+            earlier_cost: None,
+            paid: None,
             is_too_long: false,
             last_body: None,
             failure: None,
@@ -122,7 +135,7 @@ impl Session {
                 warn_once(run, observer, self.for_display(&warning));
             }
             let raised = if hit_cap { self.cap.raise(reply.usage.output_tokens) } else { None };
-            reply.usage += mem::take(&mut self.uncounted_usage);
+            self.charge(run, &mut reply);
             let Some(tokens) = raised else {
                 // A batch may run a day later, so each of its requests carries the whole history, as text.
                 if self.client.courier.is_some() {
@@ -150,10 +163,40 @@ impl Session {
         &self.client
     }
 
+    /// Gives the reply its cost, and adds the failed requests before it.
+    fn charge<T>(&mut self, run: &Run<T>, reply: &mut Reply) {
+        reply.cost = self.client.cost_of(reply.usage, !reply.text.is_empty(), self.client.is_batched());
+        let paid = match (reply.cost, run.request()) {
+            (Some(Cost::UNKNOWN), Some(request)) => Some(self.client.estimated_cost(request, reply.text.len())),
+            (cost, _) => cost,
+        };
+        Cost::accrue(&mut self.paid, paid);
+        reply.usage += self.uncounted_usage;
+        Cost::accrue(&mut reply.cost, self.charge_failed_requests());
+    }
+
+    fn charge_failed_requests(&mut self) -> Option<Cost> {
+        let usage = Some(mem::take(&mut self.uncounted_usage)).filter(|usage| *usage != Usage::default())?;
+        let cost = self.client.cost_of(usage, false, self.client.is_batched());
+        Cost::accrue(&mut self.paid, cost);
+        cost
+    }
+
+    /// The output tokens that both budgets leave for the run's request, or why it is not to be sent.
+    fn output_left<T>(&self, run: &Run<T>, request: &Request) -> Result<Option<u64>, String> {
+        let attempts = run.attempts();
+        let spent = attempts.iter().filter_map(|attempt| attempt.cost).chain(self.earlier_cost).sum();
+        let last = attempts.last().map(|attempt| attempt.usage).unwrap_or_default();
+        let estimate = || estimate::prompt_tokens(request, &self.client.options);
+        let affordable = budget::output_affordable(&self.client, Some(spent), last, estimate)?;
+        Ok(self.budget.tokens_left(attempts)?.into_iter().chain(affordable).min())
+    }
+
     /// `None` means that the run is over, because a budget is spent or the provider has failed.
     async fn answer_within_budget<T>(&mut self, run: &mut Run<T>, observer: &mut OnEvent<'_>) -> Option<Answer> {
-        let attempt = run.request()?.attempt;
-        let sent = match self.budget.tokens_left(run.attempts()) {
+        let request = run.request()?;
+        let attempt = request.attempt;
+        let sent = match self.output_left(run, request) {
             Ok(tokens_left) => {
                 self.tokens_left = tokens_left;
                 observer(Event::Asking(attempt));
@@ -166,11 +209,13 @@ impl Session {
             Ok(Err(failure)) => self.fail(run, failure),
             Err(spent) => run.give_up(spent),
         }
+        run.add_cost(self.charge_failed_requests());
         None
     }
 
     fn fail<T>(&mut self, run: &mut Run<T>, failure: Failure) {
         self.is_waiting = failure.cause == Cause::Waiting;
+        self.is_rate_limited &= failure.is_rate_limit();
         self.is_too_long = failure.cause == Cause::Context;
         run.handle_error(failure.message);
         self.failure = failure.details.map(|details| ErrorDetails {
@@ -200,6 +245,9 @@ impl Session {
             *self = Self {
                 budget: self.budget,
                 uncounted_usage: self.uncounted_usage,
+                waits_out_limits: self.waits_out_limits,
+                earlier_cost: self.earlier_cost,
+                paid: self.paid,
                 ..Self::new(*next, self.opening_turns, run)
             };
         } else {
@@ -210,6 +258,7 @@ impl Session {
     /// Sends the request until it is answered, or nothing is left to try.
     async fn send_with_retries<T>(&mut self, run: &mut Run<T>, observer: &mut OnEvent<'_>) -> Result<Answer, Failure> {
         let mut waits = backoff(self.client.options.retries);
+        let mut patience = Patience::new(&self.client, self.waits_out_limits);
         self.repeats = 0;
         loop {
             let mut failure = match self.send(run, observer).await {
@@ -217,6 +266,8 @@ impl Session {
                 Err(failure) => failure,
             };
             self.repeats = if matches!(failure.cause, Cause::Transient(_)) { self.repeats + 1 } else { 0 };
+            let free_retry = patience.free_retry(&self.client, &failure);
+            self.is_rate_limited = failure.is_rate_limit() && !patience.is_singled_out();
             let change = self.adapt(&failure);
             failure.message = self.for_display(&failure.message);
             let reason = &failure.message;
@@ -242,7 +293,7 @@ impl Session {
                     return Err(failure);
                 }
                 Cause::Transient(asked) => {
-                    let Some(usual) = waits.next() else { return Err(failure) };
+                    let Some(usual) = free_retry.or_else(|| waits.next()) else { return Err(failure) };
                     let wait = asked.unwrap_or(usual);
                     observer(Event::Retrying { reason, wait });
                     tokio::time::sleep(wait).await;
@@ -266,14 +317,15 @@ impl Session {
     /// A budget needs counts, so it gets estimates from a server that reports none.
     fn fill_in_usage<T>(&self, run: &Run<T>, answer: &mut Answer) {
         let Answer { reply, warnings, .. } = answer;
-        if self.client.options.token_budget.is_none() {
+        let options = &self.client.options;
+        if options.token_budget.is_none() && options.cost_budget.is_none() {
             return;
         }
         let Some(request) = run.request() else { return };
-        let is_missing = reply.usage.input_tokens == 0 || (reply.usage.output_tokens == 0 && !reply.text.is_empty());
-        if is_missing && reply.finish != Finish::Filtered {
-            reply.usage = estimate::usage_so_far(reply.usage, reply.text.len(), request, &self.client.options);
-            warnings.push("the token budget is held to an estimate, since the server reports no usage".to_owned());
+        if estimate::is_missing(reply.usage, !reply.text.is_empty()) && reply.finish != Finish::Filtered {
+            reply.usage = estimate::usage_so_far(reply.usage, reply.text.len(), request, options);
+            let kind = if options.token_budget.is_some() { "token" } else { "cost" };
+            warnings.push(format!("the {kind} budget is held to an estimate, since the server reports no usage"));
         }
     }
 
@@ -298,6 +350,8 @@ impl Session {
         let mut relay = Relay::new(observer, run, &self.client.options);
         let request = run.request().ok_or_else(|| Failure::permanent("the run is over"))?;
         let mut partial = Partial::default();
+        let estimate = || estimate::prompt_tokens(request, &self.client.options);
+        let turn = if self.client.is_batched() { None } else { Some(self.client.turn(estimate).await) };
         let mut answer = match &self.client.backend {
             #[cfg(feature = "local")]
             Backend::Local(local) => {
@@ -305,6 +359,14 @@ impl Session {
             }
             Backend::Http(pool, endpoint) => self.post(pool, endpoint, request, &mut partial, &mut relay).await,
         };
+        match (turn, &answer) {
+            (Some(turn), Ok(answer)) => turn.answered(answer.reply.usage),
+            (Some(turn), Err(failure)) => match &partial.tool_turn {
+                Some(body) => turn.answered_with(body),
+                None => turn.failed(failure),
+            },
+            (None, _) => {}
+        }
         if let Ok(Answer { reply, .. }) = &mut answer {
             partial.response.move_to(reply);
             if let Some(endpoint) = self.client.backend.endpoint() {

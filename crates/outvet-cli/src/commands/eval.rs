@@ -67,7 +67,8 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     contract = arguments.sources.apply(&contract)?;
     let prompts = eval::read_prompts(&arguments.prompts, &contract, &params.read(&contract)?)?;
     let source_files = arguments.sources.files();
-    let inputs = || [&arguments.contract, &arguments.prompts].into_iter().chain(&params.file).chain(&source_files);
+    let own_files = [&arguments.contract, &arguments.prompts].into_iter().chain(arguments.model.prices_file());
+    let inputs = || own_files.clone().chain(&params.file).chain(&source_files);
     if let Some(out) = &arguments.out {
         input::refuse_in_use(out, inputs().chain(&arguments.html))?;
     }
@@ -89,7 +90,8 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         prompts: &prompts,
         seeds: seeds(arguments.model.seed(), arguments.seeds.get()),
         keys: Keys::new(&contract, &arguments.checking, &sampling),
-        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling).filter(|_| !has_evidence),
+        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling)
+            .filter(|_| !has_evidence && !arguments.model.has_cost_budget()),
     };
     let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
     let results: Vec<_> =

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use outvet::Cost;
 use outvet_extract::batch::{self, BatchSettings};
 use outvet_extract::input::{Inputs, ReadOptions};
 use outvet_extract::{Error, Extraction, Settings, Summary};
 
 use super::Checking;
 use crate::input::{self, Params};
-use crate::model::{ModelArguments, block_on, seconds};
+use crate::model::{ModelArguments, block_on, money, seconds};
 use crate::output::{Exit, Failure, Output, note};
 use crate::sources::SourceFiles;
 
@@ -52,6 +53,9 @@ pub struct Arguments {
     /// How many replies to ask for at most, for each document or part [default: the contract's]
     #[arg(long)]
     attempts: Option<NonZero<u8>>,
+    /// The money that the new replies may take in all. It stops there with status 4, and the same command goes on
+    #[arg(long, value_name = "AMOUNT", requires = "prices", value_parser = money)]
+    total_cost_budget: Option<Cost>,
     #[command(flatten)]
     sources: SourceFiles,
     #[command(flatten)]
@@ -84,6 +88,7 @@ impl From<Error> for Failure {
         match error {
             Error::Contract(error) => error.into(),
             Error::Provider(reason) => Self::Other(Exit::Provider, reason),
+            stopped @ Error::Budget { .. } => Self::Other(Exit::Waiting, stopped.to_string()),
             other => Self::usage(other.to_string()),
         }
     }
@@ -140,6 +145,7 @@ fn prepare(arguments: &Arguments, params: &Params) -> Result<Extraction, Failure
         concurrency: arguments.concurrency,
         threshold: arguments.threshold,
         context: arguments.context,
+        total_cost_budget: arguments.total_cost_budget,
         params,
         repairs: arguments.checking.repairs.as_ref().map(|flag| flag.text.clone()),
         judge: None,
@@ -172,9 +178,10 @@ fn describe(summary: &Summary, out: &Path) -> String {
     let Summary { accepted, review, failed, threshold, usage, .. } = summary;
     let documents = counted(summary.documents, "document", "documents");
     let replies = counted(summary.replies, "new reply", "new replies");
+    let cost = summary.cost.map(|cost| format!("; the cost is {cost}")).unwrap_or_default();
     let mut lines = vec![
         format!("{documents}: {accepted} accepted, {review} for review, {failed} failed (threshold {threshold})"),
-        format!("{replies}, with {} tokens in and {} out", usage.input_tokens, usage.output_tokens),
+        format!("{replies}, with {} tokens in and {} out{cost}", usage.input_tokens, usage.output_tokens),
         format!("The table is {}", out.join("accepted.csv").display()),
         format!("Every value, score and error is in {}", out.join("results.jsonl").display()),
     ];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use outvet::{Attachment, Message, Outcome, Provisional, Usage};
+use outvet::{Attachment, Cost, Message, Outcome, Provisional, Usage};
 use outvet_providers::Event;
 
 use super::Checking;
@@ -105,7 +105,7 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     }
     let exit = if result.outcome == Outcome::ProviderError { Exit::Provider } else { Exit::of(result.ok) };
     if result.attempts.len() > 1
-        && let Some(tokens) = tokens(result.usage)
+        && let Some(tokens) = spending(result.usage, result.cost)
     {
         note(format!("in all: {tokens}"));
     }
@@ -128,9 +128,11 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
     Ok(exit)
 }
 
-/// The usage in words, or `None` if the provider reported none.
-fn tokens(usage: Usage) -> Option<String> {
-    (usage != Usage::default()).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens))
+/// The tokens and the cost in words, or `None` if the provider reported none and there are no prices.
+fn spending(usage: Usage, cost: Option<Cost>) -> Option<String> {
+    let tokens =
+        (usage != Usage::default()).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens));
+    tokens.into_iter().chain(cost.map(|cost| format!("cost {cost}"))).reduce(|tokens, cost| format!("{tokens}, {cost}"))
 }
 
 /// Shows each attempt on standard error as it happens.
@@ -188,7 +190,7 @@ impl Progress {
                 self.has_items = false;
                 let seconds = self.waiting.take().map_or(0.0, |(_, started)| started.elapsed().as_secs_f64());
                 let name = format!("attempt {}", self.attempt);
-                let tokens = tokens(attempt.usage).map(|tokens| tokens + ", ").unwrap_or_default();
+                let tokens = spending(attempt.usage, attempt.cost).map(|tokens| tokens + ", ").unwrap_or_default();
                 note(format!("{name}: {} ({tokens}{seconds:.1} s)", diagnostics::summary(&attempt.report)));
                 diagnostics::show_report(&attempt.report, &name, &attempt.reply);
             }

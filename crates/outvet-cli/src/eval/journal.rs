@@ -6,7 +6,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use outvet::{Outcome, RunResult, Usage, Value, internal};
+use outvet::{Attempt, Cost, Outcome, RunResult, Usage, Value, internal};
+use outvet_providers::Client;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Arm, Prompt};
@@ -33,6 +34,8 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     pub seconds: f64,
     pub attempts: Vec<AttemptRecord>,
     /// Absent where the key is one of [`OldKeys`](super::OldKeys).
@@ -44,6 +47,11 @@ pub struct Record {
 pub struct AttemptRecord {
     reply: String,
     usage: Usage,
+    /// A usage is stored without these, and they matter only to the cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cache_write_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cost: Option<Cost>,
     /// Each is a rule's id or a type, and a path with its indexes as `[*]`.
     pub errors: Vec<(String, String)>,
 }
@@ -59,7 +67,9 @@ impl Record {
             let errors =
                 attempt.report.errors.iter().map(|issue| (issue.code().to_owned(), internal::generalise(&issue.path)));
             let errors = errors.collect::<indexmap::IndexSet<_>>().into_iter().collect();
-            AttemptRecord { reply: attempt.reply, usage: attempt.usage, errors }
+            let Attempt { reply, usage, cost, .. } = attempt;
+            let cache_write_tokens = cost.map(|_| usage.cache_write_tokens).filter(|tokens| *tokens > 0);
+            AttemptRecord { reply, usage, cache_write_tokens, cost, errors }
         });
         Self {
             key,
@@ -71,6 +81,7 @@ impl Record {
             value: result.value,
             error: result.error,
             usage: result.usage,
+            cost: result.cost,
             seconds: taken.as_millis() as f64 / 1000.0,
             attempts: attempts.collect(),
             key_version: Some(2),
@@ -80,6 +91,23 @@ impl Record {
     /// Gives the record the prompt's present id, which may differ from the one that it had when the run was made.
     pub fn for_prompt(self, prompt: &Prompt) -> Self {
         Self { id: prompt.id.clone(), ..self }
+    }
+
+    /// Gives a run from the journal its cost at today's prices. The journal does not say which attempts a fallback
+    /// answered, so with one the run keeps the cost that it had.
+    pub fn at_prices_of(self, client: &Client) -> Self {
+        let price = |attempt: &AttemptRecord| {
+            let mut usage = attempt.usage;
+            usage.cache_write_tokens = attempt.cache_write_tokens.unwrap_or(0);
+            client.cost_of(usage, !attempt.reply.is_empty(), false)
+        };
+        let cost = client.initial_cost().map(|initial| {
+            if client.has_fallback() && self.attempts.len() > 1 {
+                return self.cost.unwrap_or(Cost::UNKNOWN);
+            }
+            initial + self.attempts.iter().filter_map(price).sum()
+        });
+        Self { cost, ..self }
     }
 
     pub fn is_provider_error(&self) -> bool {

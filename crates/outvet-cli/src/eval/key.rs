@@ -43,6 +43,9 @@ impl Keys {
         if let Some(sources) = &prompt.sources {
             run["sources"] = sources.as_str().into();
         }
+        if let Some(budget) = arm.client.identity().get("cost_budget") {
+            run["cost_budget"] = budget.clone();
+        }
         digest(run)
     }
 }

@@ -49,7 +49,7 @@ impl Plan<'_> {
                     let key = self.keys.of_run(arm, prompt, seed);
                     let old_keys = self.old_keys.iter().flat_map(|keys| keys.of_run(arm, prompt, seed));
                     if let Some(record) = journal.find(&key).cloned().or_else(|| journal.take_old(old_keys)) {
-                        records[place].push(record.for_prompt(prompt));
+                        records[place].push(record.for_prompt(prompt).at_prices_of(&arm.client));
                     } else {
                         waiting
                             .push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) });

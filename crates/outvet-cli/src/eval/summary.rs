@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
-use outvet::Usage;
+use outvet::{Cost, Usage};
 use serde::Serialize;
 
 use super::prompts::{Score, score};
@@ -14,6 +14,8 @@ use crate::page::percent;
 
 /// The normal quantile of a 95% interval.
 const Z: f64 = 1.96;
+/// A mean cost is rounded to this many of the units of [`Cost`], which leaves nine decimal places.
+const COST_STEP: u128 = 1_000_000_000;
 
 #[derive(Serialize)]
 pub struct Share {
@@ -93,8 +95,13 @@ pub struct Summary {
     pub correct: Option<Share>,
     pub expected_values: Option<Share>,
     usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<Cost>,
     /// It includes the tokens of the runs that failed.
     pub tokens_per_valid: Option<f64>,
+    /// Likewise. It is absent without prices, and if no run was valid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost_per_valid: Option<Cost>,
     pub seconds_per_valid: Option<f64>,
     pub persistent_errors: Vec<Persistent>,
     /// The runs in which the provider failed.
@@ -125,6 +132,7 @@ impl Summary {
         for run in &runs {
             usage += run.usage;
         }
+        let cost = arm.client.initial_cost().map(|initial| initial + runs.iter().filter_map(|run| run.cost).sum());
         let per_valid = |total: f64| (valid.count > 0).then(|| total / valid.count as f64);
         Self {
             model: arm.model.clone(),
@@ -134,6 +142,8 @@ impl Summary {
             correct: (correct.of > 0).then_some(correct),
             expected_values: (expected_values.of > 0).then_some(expected_values),
             usage,
+            cost,
+            cost_per_valid: cost.filter(|_| valid.count > 0).map(|cost| mean(cost, valid.count)),
             tokens_per_valid: per_valid(usage.input_tokens as f64 + usage.output_tokens as f64),
             seconds_per_valid: per_valid(runs.iter().map(|run| run.seconds).sum()),
             persistent_errors: persistent(&runs),
@@ -150,16 +160,26 @@ impl Summary {
         let or_none = |fact: Option<String>| fact.unwrap_or_else(|| "n/a".to_owned());
         let by_attempt: Vec<_> = self.valid_by_attempt.iter().map(|share| percent(share.count, share.of)).collect();
         let outcomes: Vec<_> = self.outcomes.iter().map(|(outcome, runs)| format!("{runs} {outcome}")).collect();
-        vec![
+        let mut facts = vec![
             ("Valid", self.valid.to_string()),
             ("Valid by attempt", by_attempt.join(", ")),
             ("Correct", or_none(self.correct.as_ref().map(Share::to_string))),
             ("Expected values right", or_none(self.expected_values.as_ref().map(Share::to_string))),
             ("Tokens per valid value", or_none(self.tokens_per_valid.map(|tokens| format!("{tokens:.0}")))),
             ("Seconds per valid value", or_none(self.seconds_per_valid.map(|seconds| format!("{seconds:.2}")))),
-            ("Outcomes", outcomes.join(", ")),
-        ]
+        ];
+        if let Some(cost) = self.cost {
+            facts.push(("Cost", cost.to_string()));
+            facts.push(("Cost per valid value", or_none(self.cost_per_valid.map(|cost| cost.to_string()))));
+        }
+        facts.push(("Outcomes", outcomes.join(", ")));
+        facts
     }
+}
+
+fn mean(total: Cost, count: u64) -> Cost {
+    let rounded = |units: u128| units.saturating_add(COST_STEP / 2) / COST_STEP * COST_STEP;
+    Cost::from_units(total.units().map(|units| rounded(units / u128::from(count))))
 }
 
 /// The errors that runs ended on, the most frequent first.

@@ -53,7 +53,7 @@ pub async fn run<D: Iterator<Item = Document> + Send + 'static>(
     };
     let extraction = extraction.in_batches(|client| with_couriers(client, &mut courier_for))?;
     let store = Store::open(out)?;
-    let ledger = Ledger::open(store.state().join("batches"))?;
+    let ledger = Ledger::open(store.batches())?;
     let mut rounds = Rounds::new(&ledger, &services, settings, tell)?;
     rounds.look().await?;
     loop {

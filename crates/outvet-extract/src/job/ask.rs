@@ -1,61 +1,104 @@
 //! Gets a run's replies from the store where it has them, and else from the provider.
 
 use outvet::internal::{Site, Verdicts};
-use outvet::{Finish, Profile, Reply, Run};
+use outvet::{Cost, Finish, Profile, Reply, Run, Usage};
 use outvet_providers::{Event, Model, Observer, Session};
 
 use super::Judge;
+use super::spending::{Reservation, Spending};
 use crate::Error;
 use crate::store::{Exchange, Key, Store, StoredReply};
 
 pub struct Replaying<'a> {
     pub session: Session,
     pub store: Option<&'a Store>,
+    pub spending: Option<&'a Spending>,
     pub identity: Key,
     /// How many replies the run asks for at most.
     pub attempts: usize,
     /// In batches, the exchanges that are not stored until the run is over. The next pass has to write the awaited
     /// request again to the byte, so its session must go through them again, with its raised cap and dropped options.
-    pub held: Option<Vec<(Key, Exchange)>>,
+    pub held: Option<Vec<(Key, Exchange, Option<Cost>)>>,
 }
 
-impl Replaying<'_> {
+impl<'a> Replaying<'a> {
     fn key_of<T>(&self, run: &Run<T>) -> Option<Key> {
         run.request().map(|request| Key::of(&(self.identity, request)))
     }
 
+    /// Waits until the extraction's budget, if it has one, has room for the run's request.
+    async fn reserve<T>(&self, run: &mut Run<T>) -> Result<Option<Reservation<'a>>, Error> {
+        let Some((spending, request)) = self.spending.zip(run.request()) else { return Ok(None) };
+        let client = self.session.client();
+        let estimate = client.estimated_cost(request, 0);
+        // A fallback's replies have prices and lengths of their own.
+        spending.reserve(Key::of(&client.identity()), estimate).await.map(Some)
+    }
+
+    async fn ask<T>(&mut self, run: &mut Run<T>) -> Result<Option<Reply>, Error> {
+        let reservation = self.reserve(run).await?;
+        let reply = self.session.ask(run, &mut |_| {}).await;
+        if let Some(reservation) = reservation {
+            reservation.pay(self.session.paid.take().unwrap_or(Cost::ZERO));
+        }
+        Ok(reply)
+    }
+
+    /// A stored reply, at today's prices. An older folder's were all direct if it has never had a batch.
+    fn priced(&self, text: String, finish: Finish, usage: Usage, is_batched: Option<bool>) -> Reply {
+        let client = self.session.client();
+        let cost = client.cost_of(usage, !text.is_empty(), is_batched.unwrap_or(false));
+        let is_unsure = || is_batched.is_none() && self.store.is_some_and(|store| store.batches().exists());
+        let mut reply = Reply::new(text, finish, usage);
+        reply.cost = cost.map(|cost| if is_unsure() { Cost::UNKNOWN } else { cost });
+        reply
+    }
+
     /// Takes the run through what the session did with it when the exchange took place.
     fn replay<T>(&mut self, run: &mut Run<T>, exchange: Exchange) -> Option<Reply> {
-        for usage in exchange.cut_off {
-            run.handle_cut_off(Reply::new("", Finish::Truncated, usage));
+        let mut cache_writes = exchange.cache_writes.into_iter();
+        for mut usage in exchange.cut_off {
+            usage.cache_write_tokens = cache_writes.next().unwrap_or(0);
+            run.handle_cut_off(self.priced(String::new(), Finish::Truncated, usage, exchange.is_batched));
             self.session.consider_fallback(run, &mut |_| {});
         }
         if exchange.is_too_long {
             self.session.is_too_long = true;
             run.handle_error("the request is too long");
         }
-        let StoredReply { text, finish, usage } = exchange.reply?;
+        let StoredReply { text, finish, mut usage } = exchange.reply?;
+        usage.cache_write_tokens = cache_writes.next().unwrap_or(0);
         while exchange.sent_as.is_some() && self.key_of(run) != exchange.sent_as && run.step_down("as before") {}
-        Some(Reply::new(text, finish, usage))
+        Some(self.priced(text, finish, usage, exchange.is_batched))
     }
 
     /// A failure of the provider's is not kept, so that the next run asks again.
     async fn ask_and_keep<T>(&mut self, run: &mut Run<T>, store: &Store, key: Key) -> Result<Option<Reply>, Error> {
         let earlier_attempts = run.attempts().len();
-        let reply = self.session.ask(run, &mut |_| {}).await;
+        let reply = self.ask(run).await?;
         let is_too_long = self.session.is_too_long;
         if reply.is_some() || is_too_long || run.attempts().len() >= self.attempts {
             let stored =
                 |reply: &Reply| StoredReply { text: reply.text.clone(), finish: reply.finish, usage: reply.usage };
+            let cut_off = &run.attempts()[earlier_attempts..];
+            let bills = cut_off.iter().map(|attempt| (attempt.usage, attempt.cost));
+            let mut cache_writes = Vec::new();
+            let mut cost = None;
+            for (usage, part) in bills.chain(reply.iter().map(|reply| (reply.usage, reply.cost))) {
+                cache_writes.push(usage.cache_write_tokens);
+                Cost::accrue(&mut cost, part);
+            }
             let exchange = Exchange {
-                cut_off: run.attempts()[earlier_attempts..].iter().map(|attempt| attempt.usage).collect(),
+                cut_off: cut_off.iter().map(|attempt| attempt.usage).collect(),
                 sent_as: self.key_of(run).filter(|sent| *sent != key),
                 reply: reply.as_ref().map(stored),
                 is_too_long,
+                is_batched: Some(self.session.client().is_batched()),
+                cache_writes: if cache_writes.iter().any(|tokens| *tokens > 0) { cache_writes } else { Vec::new() },
             };
             match &mut self.held {
-                Some(held) => held.push((key, exchange)),
-                None => store.keep(key, &exchange)?,
+                Some(held) => held.push((key, exchange, cost)),
+                None => store.keep(key, &exchange, cost)?,
             }
         }
         Ok(reply)
@@ -64,10 +107,10 @@ impl Replaying<'_> {
     /// The latest goes first, so that after a kill no stored exchange lacks those that follow it.
     pub fn keep_held(&mut self) -> Result<(), Error> {
         let Some((store, held)) = self.store.zip(self.held.take()) else { return Ok(()) };
-        for (key, exchange) in held.into_iter().rev() {
+        for (key, exchange, cost) in held.into_iter().rev() {
             // A document with the same text may have been first.
             if store.exchange(key)?.is_none() {
-                store.keep(key, &exchange)?;
+                store.keep(key, &exchange, cost)?;
             }
         }
         Ok(())
@@ -82,8 +125,8 @@ impl Model for Replaying<'_> {
         run: &mut Run<T>,
         on_event: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Option<Reply>, Error> {
-        let Some(store) = self.store else { return Ok(self.session.ask(run, on_event).await) };
         self.session.consider_fallback(run, on_event);
+        let Some(store) = self.store else { return self.ask(run).await };
         while let Some(key) = self.key_of(run) {
             let _claim = store.claim(key).await;
             let Some(exchange) = store.exchange(key)? else { return self.ask_and_keep(run, store, key).await };

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use outvet::{Contract, Conversation, Evidence, Issue, Message, Outcome, RunResult, Usage, Value, internal};
+use outvet::{Contract, Conversation, Cost, Evidence, Issue, Message, Outcome, RunResult, Usage, Value, internal};
 use outvet_providers::{Observer, drive};
 
 use super::Extraction;
@@ -49,12 +49,14 @@ pub struct Task<'a> {
     store: Option<&'a Store>,
     text: &'a Text,
     usage: Mutex<Usage>,
+    cost: Mutex<Option<Cost>>,
     provider_error: Mutex<Option<String>>,
 }
 
 impl<'a> Task<'a> {
     pub fn new(extraction: &'a Extraction, store: Option<&'a Store>, text: &'a Text) -> Self {
-        Self { extraction, store, text, usage: Mutex::default(), provider_error: Mutex::default() }
+        let cost = Mutex::new(extraction.no_cost());
+        Self { extraction, store, text, usage: Mutex::default(), cost, provider_error: Mutex::default() }
     }
 
     /// `None` means that the document waits for a batch.
@@ -76,6 +78,7 @@ impl<'a> Task<'a> {
             _ => return Ok(None),
         };
         record.usage = *locked(&self.usage);
+        record.cost = *locked(&self.cost);
         let provider_error = locked(&self.provider_error).take();
         Ok(Some(Extracted { record, provider_error }))
     }
@@ -191,17 +194,26 @@ impl<'a> Task<'a> {
     /// One run, on these bytes of the text.
     async fn ask(&self, model: &Model, contract: &Contract, range: Range<usize>) -> Result<Answer, Error> {
         let _permit = self.extraction.requests.acquire().await;
-        let (session, run) = match model.client.start(contract, self.conversation(range)) {
+        let (mut session, run) = match model.client.start(contract, self.conversation(range)) {
             Ok(started) => started,
             Err(error) => return Ok(Err(Miss::Failed(self.explain_refusal(contract, &error.to_string())))),
         };
+        session.waits_out_limits = true;
+        let spending = self.extraction.spending.as_ref();
         let held = self.extraction.is_batched.then(Vec::new);
-        let mut replaying =
-            Replaying { session, store: self.store, identity: model.identity, attempts: contract.attempts(), held };
+        let mut replaying = Replaying {
+            session,
+            store: self.store,
+            spending,
+            identity: model.identity,
+            attempts: contract.attempts(),
+            held,
+        };
         let mut judging = self.judging();
         let result = drive(run, &mut replaying, &mut judging).await?;
         judging.require_verdicts()?;
         *locked(&self.usage) += result.usage;
+        Cost::accrue(&mut locked(&self.cost), result.cost);
         if replaying.session.is_waiting {
             return Ok(Err(Miss::Waiting));
         }
@@ -213,6 +225,11 @@ impl<'a> Task<'a> {
         let outcome = result.outcome;
         let found = found_in(result);
         match &found {
+            Err(cause)
+                if outcome == Outcome::ProviderError && session.is_rate_limited && !self.extraction.is_batched =>
+            {
+                return Err(Error::Provider(format!("the extraction stopped, because {cause}")));
+            }
             Err(cause) if outcome == Outcome::ProviderError => {
                 // A batch has already been run, so stopping early would save nothing.
                 if !self.extraction.is_batched {

@@ -5,6 +5,7 @@
 mod ask;
 mod document;
 mod model;
+mod spending;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -14,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt, stream};
 use outvet::internal::{self, Site, Verdicts};
-use outvet::{Contract, Map};
+use outvet::{Contract, Cost, Map};
 use outvet_providers::{Client, SetupError};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
@@ -23,6 +24,7 @@ use crate::store::{Entry, Key, Records, Store, StoredContract, Thresholds};
 use crate::{Document, Error, Record, Summary, parts, publish};
 use document::{Extracted, Task};
 use model::Model;
+use spending::Spending;
 
 const HOSTED_CONCURRENCY: usize = 8;
 const MOST_CONCURRENCY: usize = 1024;
@@ -43,6 +45,8 @@ pub struct Settings {
     pub threshold: Option<f64>,
     /// The tokens that a request and its reply may have together.
     pub context: Option<usize>,
+    /// What the new replies may cost in all. The extraction stops before a request that is expected to pass it.
+    pub total_cost_budget: Option<Cost>,
     /// The parameters that the contract has been given. The folder keeps them, to check corrections.
     pub params: Map,
     /// Likewise the repairs, if they are not the contract's own.
@@ -59,6 +63,7 @@ pub struct Extraction {
     models: Vec<Model>,
     concurrency: usize,
     requests: Semaphore,
+    spending: Option<Spending>,
     threshold: Option<f64>,
     judge: Option<Arc<dyn Judge>>,
     is_batched: bool,
@@ -73,6 +78,9 @@ impl Extraction {
         let stored_contract = StoredContract::new(&contract, &settings);
         let mut models: Vec<Model> = Vec::new();
         for client in std::iter::once(client).chain(settings.second_models) {
+            if settings.total_cost_budget.is_some() {
+                client.require_prices().map_err(|error| Error::Usage(error.to_string()))?;
+            }
             let model = Model::new(client, &contract, settings.context)?;
             if models.iter().any(|other| other.identity == model.identity) {
                 return Err(Error::Usage(
@@ -88,6 +96,7 @@ impl Extraction {
             models,
             concurrency,
             requests: Semaphore::new(concurrency),
+            spending: settings.total_cost_budget.map(Spending::new),
             threshold: settings.threshold,
             judge: settings.judge,
             is_batched: false,
@@ -99,6 +108,10 @@ impl Extraction {
         mut self,
         mut batched: impl FnMut(&Client) -> Result<Client, SetupError>,
     ) -> Result<Self, Error> {
+        if self.spending.is_some() {
+            let reason = "a total budget cannot be kept in batches, which are sent before any reply shows its cost";
+            return Err(Error::Usage(format!("{reason}; give a budget for each run instead")));
+        }
         for model in &mut self.models {
             model.client = batched(&model.client).map_err(|error| Error::Usage(error.to_string()))?;
         }
@@ -129,6 +142,11 @@ impl Extraction {
         self.concurrency
     }
 
+    /// The cost of no replies, if there are prices.
+    fn no_cost(&self) -> Option<Cost> {
+        self.models[0].client.initial_cost().map(|_| Cost::ZERO)
+    }
+
     /// It is compiled when the first long document needs it.
     fn part_contract(&self) -> &Result<Contract, outvet::Error> {
         self.part_contract.get_or_init(|| {
@@ -147,7 +165,7 @@ impl Extraction {
         // The results need it, and a mistake should show before anything is paid for.
         _ = self.stored_contract.compile()?;
         let threshold = Thresholds { given: self.threshold, ..Thresholds::read(&store.dir)? }.in_force();
-        let mut summary = Summary { threshold, ..Summary::default() };
+        let mut summary = Summary { threshold, cost: self.no_cost(), ..Summary::default() };
         let mut records = Records::new(store)?;
         let (reader, documents) = read_ahead(documents);
         let tasks = documents.enumerate().map(|(place, document)| self.extract_into(store, place, document));
@@ -167,6 +185,7 @@ impl Extraction {
             let paid = store.paid();
             summary.replies = paid.replies;
             summary.usage = paid.usage;
+            summary.cost = paid.cost.or(summary.cost);
             on_progress(&summary);
         }
         reader.await.map_err(|panic| Error::io("read the documents")(panic.into()))?;
@@ -194,7 +213,10 @@ impl Extraction {
     async fn extract(&self, document: Document, store: Option<&Store>) -> Result<Option<Extracted>, Error> {
         match document.content {
             Ok(text) => Task::new(self, store, &text).extract(document.id).await,
-            Err(cause) => Ok(Some(Extracted { record: Record::failed(document.id, cause), provider_error: None })),
+            Err(cause) => {
+                let record = Record { cost: self.no_cost(), ..Record::failed(document.id, cause) };
+                Ok(Some(Extracted { record, provider_error: None }))
+            }
         }
     }
 }
@@ -204,6 +226,8 @@ fn check_usage(contract: &Contract, settings: &Settings, concurrency: usize) -> 
         Err(format!("the concurrency must be from 1 to {MOST_CONCURRENCY}"))
     } else if settings.threshold.is_some_and(|threshold| !(0.0..=1.0).contains(&threshold)) {
         Err("the threshold must be from 0 to 1".to_owned())
+    } else if settings.total_cost_budget.is_some_and(|budget| [Cost::ZERO, Cost::UNKNOWN].contains(&budget)) {
+        Err("a budget in money must be a number above 0".to_owned())
     } else if settings.context == Some(0) {
         Err("the context must be above 0".to_owned())
     } else if internal::sources_of(contract).get("input").is_some() {

@@ -28,7 +28,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use outvet::{Finish, Usage};
+use outvet::{Cost, Finish, Usage};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
@@ -43,6 +43,7 @@ const STATE: &str = "state";
 const ANY_FORMAT: &str = "outvet-format-";
 const FORMAT: &str = "outvet-format-1";
 const REPLIES: &str = "replies.jsonl";
+const BATCHES: &str = "batches";
 const TEXTS: &str = "texts.jsonl";
 const RECORDS: &str = "records.jsonl";
 const THRESHOLD: &str = "threshold.json";
@@ -57,7 +58,7 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Exchange {
-    /// The cost of each reply that was cut off, and asked for again with a larger cap.
+    /// The tokens of each reply that was cut off, and asked for again with a larger cap.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cut_off: Vec<Usage>,
     /// The request that was answered, if the provider took only a weaker format.
@@ -67,6 +68,11 @@ pub(crate) struct Exchange {
     pub reply: Option<StoredReply>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_too_long: bool,
+    /// Whether it went in a batch, which has prices of its own. Older folders do not say.
+    pub is_batched: Option<bool>,
+    /// The tokens that each request wrote to a cache, if any did, since a usage is stored without them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cache_writes: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +87,7 @@ pub(crate) struct StoredReply {
 pub(crate) struct Paid {
     pub replies: usize,
     pub usage: Usage,
+    pub cost: Option<Cost>,
 }
 
 /// A folder that one run has to itself.
@@ -120,6 +127,11 @@ impl Store {
         self.dir.join(STATE)
     }
 
+    /// The folder of the batches' files, which exists once a run has used batches.
+    pub fn batches(&self) -> PathBuf {
+        self.state().join(BATCHES)
+    }
+
     /// Waits while the same request is in flight, so that equal texts are paid for once and get one reply.
     pub async fn claim(&self, key: Key) -> OwnedMutexGuard<()> {
         let turn = {
@@ -136,9 +148,10 @@ impl Store {
         self.replies.get(key)
     }
 
-    pub fn keep(&self, key: Key, exchange: &Exchange) -> Result<(), Error> {
+    pub fn keep(&self, key: Key, exchange: &Exchange, cost: Option<Cost>) -> Result<(), Error> {
         self.replies.append(key, exchange)?;
         let mut paid = locked(&self.paid);
+        Cost::accrue(&mut paid.cost, cost);
         for usage in exchange.cut_off.iter().chain(exchange.reply.as_ref().map(|reply| &reply.usage)) {
             paid.replies += 1;
             paid.usage += *usage;

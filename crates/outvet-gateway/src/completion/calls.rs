@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use outvet::{Contract, Finish, Message, Outcome, ToolCall, Usage, internal};
+use outvet::{Contract, Cost, Finish, Message, Outcome, ToolCall, Usage, internal};
+use outvet_providers::Client;
 use outvet_providers::forward::{self, BadRequest, ModelTurn, ServedApi, Unanswered};
 use serde_json::Value;
 use tokio::task::block_in_place;
@@ -84,12 +85,16 @@ async fn next_turn<A: ServedApi>(
     holds_calls: bool,
 ) -> Result<Step, Refusal> {
     let Some(answer) = answer else {
-        let body = match forward::ask(&job.client, request.unstreamed(&job.client)?).await {
+        let body = request.unstreamed(&job.client)?;
+        if let Err(spent) = forward::check_cost(&job.client, job.cost, job.last_turn, &body) {
+            return Ok(Step::End(Ending::no_value(Outcome::Exhausted, spent)));
+        }
+        let body = match forward::ask(&job.client, body).await {
             Ok(body) => body,
             Err(Unanswered { message, details }) => return Ok(Step::End(Ending::upstream_failed(details, message))),
         };
         job.attempts += 1;
-        return Ok(match read_and_count::<A>(job, body) {
+        return Ok(match read_and_count::<A>(job, &job.client.clone(), body) {
             Step::Turn(body, turn) if turn.calls.is_empty() && !holds_calls => {
                 Step::End(Ending { outcome: "passed_on", body: Ok(body) })
             }
@@ -98,7 +103,7 @@ async fn next_turn<A: ServedApi>(
     };
     let mut ran = job.run::<A>(request, answer).await?;
     if let Some(body) = ran.session.tool_turn.take() {
-        return Ok(read_and_count::<A>(job, body));
+        return Ok(read_and_count::<A>(job, ran.session.client(), body));
     }
     // The answer's other items go to the client too, so none may be an unchecked call.
     let step = ran.session.last_body.clone().filter(|_| ran.result.ok).map(read::<A>);
@@ -118,11 +123,11 @@ fn read<A: ServedApi>(body: Value) -> Step {
 }
 
 /// For a body whose tokens no run has counted.
-fn read_and_count<A: ServedApi>(job: &mut Job<'_>, body: Value) -> Step {
+fn read_and_count<A: ServedApi>(job: &mut Job<'_>, asked: &Client, body: Value) -> Step {
     let step = read::<A>(body);
-    if let Step::Turn(_, turn) = &step {
-        job.usage += turn.usage;
-    }
+    job.last_turn = if let Step::Turn(_, turn) = &step { turn.usage } else { Usage::default() };
+    job.usage += job.last_turn;
+    Cost::accrue(&mut job.cost, asked.cost_of(job.last_turn, true, false));
     step
 }
 

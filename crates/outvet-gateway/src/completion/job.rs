@@ -1,7 +1,7 @@
 //! The work on one request: its runs, and what they add up to.
 
 use axum::http::StatusCode;
-use outvet::{Contract, Outcome, RunResult, Usage};
+use outvet::{Contract, Cost, Outcome, RunResult, Usage};
 use outvet_providers::forward::{self, CheckedAnswer, ServedApi};
 use outvet_providers::{Client, ErrorDetails, Event, Observer, Session, drive};
 use serde_json::Value;
@@ -19,6 +19,9 @@ pub struct Job<'g> {
     pub log: LogFields,
     pub attempts: usize,
     pub usage: Usage,
+    pub cost: Option<Cost>,
+    /// The tokens of the latest turn that called tools.
+    pub last_turn: Usage,
     pub warnings: Vec<String>,
     /// The fields that did not go upstream.
     pub ignored: Vec<String>,
@@ -58,7 +61,17 @@ impl Observer for RunObserver<'_> {
 impl<'g> Job<'g> {
     pub fn new(gateway: &'g Gateway, client: Client, label: String) -> Self {
         let log = LogFields { contract: label, ..LogFields::default() };
-        Self { gateway, client, log, attempts: 0, usage: Usage::default(), warnings: Vec::new(), ignored: Vec::new() }
+        Self {
+            gateway,
+            client,
+            log,
+            attempts: 0,
+            usage: Usage::default(),
+            cost: None,
+            last_turn: Usage::default(),
+            warnings: Vec::new(),
+            ignored: Vec::new(),
+        }
     }
 
     /// Asks until there is a value, a turn that calls tools, or no attempt left.
@@ -67,9 +80,11 @@ impl<'g> Job<'g> {
         let replies = ReplyLog::new(self.gateway, &self.log.contract, &request.params, contract);
         let mut observer = RunObserver { replies, has_evidence: contract.source_names().next().is_some() };
         let (mut session, run) = observer.run_check(0, || client.start(contract, conversation))?;
+        session.earlier_cost = self.cost;
         let Ok(mut result) = drive(run, &mut session, &mut observer).await;
         self.attempts += result.attempts.len() + usize::from(session.tool_turn.is_some());
         self.usage += result.usage;
+        Cost::accrue(&mut self.cost, result.cost);
         self.warnings.append(&mut result.warnings);
         self.ignored = ignored;
         for attempt in &result.attempts {

@@ -41,8 +41,9 @@ pub async fn answer<A: ServedApi>(
         Err(refusal) => refusal.into_response(),
     };
 
-    let Job { log, attempts, usage, warnings, ignored, .. } = job;
+    let Job { log, attempts, usage, cost, warnings, ignored, .. } = job;
     gateway.metrics.count_run(&log.contract, outcome, attempts, usage);
+    gateway.metrics.count_cost(&log.contract, cost);
     response.headers_mut().insert("x-outvet-attempts", attempts.into());
     warnings::add_headers(response.headers_mut(), &warnings);
     if !ignored.is_empty()
@@ -51,7 +52,7 @@ pub async fn answer<A: ServedApi>(
         response.headers_mut().insert("x-outvet-ignored", names);
     }
     let warnings = warnings::for_log(&warnings);
-    Ok(LogFields { outcome, attempts: Some(attempts), usage: Some(usage), warnings, ..log }.attach(response))
+    Ok(LogFields { outcome, attempts: Some(attempts), usage: Some(usage), cost, warnings, ..log }.attach(response))
 }
 
 /// A stream is made only once there is an answer, so that it holds nothing unchecked and a failure has a status.
@@ -93,5 +94,8 @@ async fn pass_through<A: ServedApi>(gateway: &Gateway, request: Request) -> Resu
             response.headers_mut().insert(name, value.clone());
         }
     }
-    Ok(LogFields { outcome: "passed_through", ..LogFields::default() }.attach(response))
+    // The answer is not read, so its tokens are not known.
+    let cost = client.initial_cost().filter(|_| status.is_success()).map(|_| outvet::Cost::UNKNOWN);
+    gateway.metrics.count_cost("", cost);
+    Ok(LogFields { outcome: "passed_through", cost, ..LogFields::default() }.attach(response))
 }

@@ -182,6 +182,8 @@ fn absorb_usage(partial: &mut Partial, usage: &Value) {
     partial.usage.input_tokens = partial.usage.input_tokens.max(input);
     partial.usage.output_tokens = partial.usage.output_tokens.max(tokens(usage, &["output_tokens"]));
     partial.usage.cached_tokens = partial.usage.cached_tokens.max(tokens(usage, &["cache_read_input_tokens"]));
+    partial.usage.cache_write_tokens =
+        partial.usage.cache_write_tokens.max(tokens(usage, &["cache_creation_input_tokens"]));
     let thinking = tokens(&usage["output_tokens_details"], &["thinking_tokens"]);
     partial.usage.reasoning_tokens = partial.usage.reasoning_tokens.max(thinking);
 }
