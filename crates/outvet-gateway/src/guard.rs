@@ -48,7 +48,7 @@ fn has_key(headers: &HeaderMap, key: &str) -> bool {
 
 pub async fn authorise(State(gateway): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
     if gateway.config.api_key.as_ref().is_some_and(|key| !has_key(request.headers(), key)) {
-        let message = "send the gateway's key as `Authorization: Bearer KEY`";
+        let message = "send the gateway's key as `Authorization: Bearer KEY` or `x-api-key: KEY`";
         return Err(Refusal::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message));
     }
     Ok(next.run(request).await)

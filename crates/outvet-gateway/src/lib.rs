@@ -29,7 +29,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use outvet::Contract;
-use outvet_providers::forward::{Chat, Responses};
+use outvet_providers::forward::{Anthropic, Chat, Responses};
 use serde::Serialize;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
@@ -155,6 +155,8 @@ fn routes(gateway: Arc<Gateway>) -> Router {
     let work = Router::new()
         .route("/v1/chat/completions", post(completion::answer::<Chat>))
         .route("/v1/responses", post(completion::answer::<Responses>))
+        .route("/v1/messages", post(completion::answer::<Anthropic>))
+        .route("/v1/messages/count_tokens", post(completion::count_tokens))
         .route("/v1/check", post(check::check))
         .route("/playground/inspect", post(playground::inspect))
         .route("/playground/run", post(playground::run))
@@ -173,6 +175,7 @@ fn routes(gateway: Arc<Gateway>) -> Router {
         .fallback(unknown)
         .method_not_allowed_fallback(other_method)
         .layer(middleware::from_fn_with_state(gateway.clone(), guard::refuse_other_sites))
+        .layer(middleware::from_fn(refusal::reshape_for_anthropic))
         .layer(middleware::from_fn_with_state(gateway.clone(), log::requests))
         .route("/healthz", get(|| async { json(&json!({"status": "ok"})) }))
         .with_state(gateway)

@@ -1,6 +1,10 @@
-//! Errors, in OpenAI's shape.
+//! Errors, in OpenAI's shape or in Anthropic's.
 
+use axum::body::Body;
+use axum::extract::Request;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_LENGTH;
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use outvet::{ErrorKind, Problem, Report};
 use outvet_providers::forward::BadRequest;
@@ -17,7 +21,7 @@ enum Retry {
     Later,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Refusal {
     #[serde(skip)]
     status: StatusCode,
@@ -107,15 +111,43 @@ impl From<SetupError> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        #[derive(Serialize)]
-        struct Body {
-            error: Refusal,
-        }
         let advice = match self.retry {
             Retry::Never => Some([("x-should-retry", "false".to_owned())]),
             Retry::AfterSeconds(seconds) => Some([("retry-after", seconds.to_string())]),
             Retry::Later => None,
         };
-        (self.status, advice, crate::json(&Body { error: self })).into_response()
+        let mut response = (self.status, advice, crate::json(&Envelope { kind: None, error: &self })).into_response();
+        response.extensions_mut().insert(self);
+        response
     }
+}
+
+#[derive(Serialize)]
+struct Envelope<'e> {
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
+    error: &'e Refusal,
+}
+
+/// Gives Anthropic's shape to the errors of its routes, and to those of its SDKs on any route, whichever layer refused.
+pub async fn reshape_for_anthropic(request: Request, next: Next) -> Response {
+    let is_anthropics =
+        request.uri().path().starts_with("/v1/messages") || request.headers().contains_key("anthropic-version");
+    let mut response = next.run(request).await;
+    let Some(mut refusal) = response.extensions_mut().remove::<Refusal>().filter(|_| is_anthropics) else {
+        return response;
+    };
+    refusal.kind = match refusal.status.as_u16() {
+        401 => "authentication_error",
+        403 => "permission_error",
+        404 => "not_found_error",
+        408 => "timeout_error",
+        413 => "request_too_large",
+        429 => "rate_limit_error",
+        500.. => "api_error",
+        _ => "invalid_request_error",
+    };
+    let body = serde_json::to_vec(&Envelope { kind: Some("error"), error: &refusal }).unwrap_or_default();
+    response.headers_mut().remove(CONTENT_LENGTH);
+    response.map(|_| Body::from(body))
 }

@@ -11,6 +11,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import anthropic
 import openai
 
 ROOT = Path(__file__).parents[3]
@@ -44,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, text = self.server, self.rfile.read(int(self.headers["content-length"])).decode()
         request = json.loads(text)
-        server.requests.append(request | {"_text": text, "_headers": self.headers})
+        server.requests.append(request | {"_text": text, "_headers": self.headers, "_path": self.path})
         step = server.script.pop(0) if len(server.script) > 1 else server.script[0]
         while step is HANG:
             if select.select([self.connection], [], [], 0.02)[0]:
@@ -60,7 +61,14 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, request, text):
         usage = {"input_tokens": 10, "output_tokens": 5, "prompt_tokens": 10, "completion_tokens": 5}
         if self.path.endswith("/messages"):
-            return {"type": "message", "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
+            content = [{"type": "text", "text": text}]
+            return {
+                "type": "message",
+                "role": "assistant",
+                "content": content,
+                "stop_reason": "end_turn",
+                "usage": usage,
+            }
         if self.path.endswith("/completions"):
             return {"choices": [{"message": {"content": text}, "finish_reason": "stop"}], "usage": usage}
         output = [{"type": "message", "content": [{"type": "output_text", "text": text}]}]
@@ -71,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 def environment(**more):
     own = {name: value for name, value in os.environ.items() if not name.startswith(("OPENAI_", "ANTHROPIC_"))}
     own = {name: value for name, value in own.items() if name not in ("OUTVET_MODEL", "OUTVET_API_KEY")}
-    return own | {"OPENAI_API_KEY": UPSTREAM_KEY, "NO_PROXY": "127.0.0.1"} | more
+    return own | {"OPENAI_API_KEY": UPSTREAM_KEY, "ANTHROPIC_API_KEY": UPSTREAM_KEY, "NO_PROXY": "127.0.0.1"} | more
 
 
 class Gateway:
@@ -84,6 +92,11 @@ class Gateway:
         self.url = self.event("listening")["url"]
         transport = openai.DefaultHttpxClient(trust_env=False)
         self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key=key or "unused", http_client=transport)
+        self.anthropic = self.anthropic_with(api_key=key or "unused")
+
+    def anthropic_with(self, **credential):
+        transport = anthropic.DefaultHttpxClient(trust_env=False)
+        return anthropic.Anthropic(base_url=self.url, http_client=transport, **credential)
 
     def event(self, name, **fields):
         def find():

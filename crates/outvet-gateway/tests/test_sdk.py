@@ -4,6 +4,7 @@ import json
 import subprocess
 from typing import Literal
 
+import anthropic
 import openai
 import pydantic
 import pytest
@@ -13,6 +14,7 @@ FOLDER = ROOT / "examples/findings"
 ASK = [{"role": "user", "content": "Review the secret plan."}]
 GOOD, BAD = '{"severity": "high", "score": 7}', '{"severity": "high", "score": 92}'
 FINDING = '{"value": [{"title": "Typo", "severity": "low", "confidence": 0.9, "blocking": %s, "tags": null}]}'
+CLAUDE = {"model": "m", "max_tokens": 200, "messages": ASK}
 TOOL = {"name": "look_up", "parameters": {"type": "object", "properties": {}}, "strict": True}
 
 
@@ -21,38 +23,60 @@ class Verdict(pydantic.BaseModel):
     score: int = pydantic.Field(ge=0, le=10)
 
 
-def chat_stream(sdk):
+def chat_stream(gateway, **more):
     options = {"stream_options": {"include_usage": True}}
-    with sdk.chat.completions.stream(model="m", messages=ASK, response_format=Verdict, **options) as stream:
+    with gateway.sdk.chat.completions.stream(
+        model="m", messages=ASK, response_format=Verdict, **options, **more
+    ) as stream:
         text = "".join(event.delta for event in stream if event.type == "content.delta")
         whole = stream.get_final_completion()
     assert Verdict.model_validate_json(text) == whole.choices[0].message.parsed
     return whole.choices[0].message.parsed, whole.usage.total_tokens
 
 
-def responses_stream(sdk):
-    with sdk.responses.stream(model="m", input=ASK, text_format=Verdict) as stream:
+def responses_stream(gateway, **more):
+    with gateway.sdk.responses.stream(model="m", input=ASK, text_format=Verdict, **more) as stream:
         text = "".join(event.delta for event in stream if event.type == "response.output_text.delta")
         whole = stream.get_final_response()
     assert Verdict.model_validate_json(text) == whole.output_parsed
     return whole.output_parsed, whole.usage.total_tokens
 
 
-def chat_parse(sdk):
-    whole = sdk.chat.completions.parse(model="m", messages=ASK, response_format=Verdict)
+def chat_parse(gateway, **more):
+    whole = gateway.sdk.chat.completions.parse(model="m", messages=ASK, response_format=Verdict, **more)
     return whole.choices[0].message.parsed, whole.usage.total_tokens
 
 
-def responses_parse(sdk):
-    whole = sdk.responses.parse(model="m", input="Review the secret plan.", text_format=Verdict)
+def responses_parse(gateway, **more):
+    whole = gateway.sdk.responses.parse(model="m", input="Review the secret plan.", text_format=Verdict, **more)
     return whole.output_parsed, whole.usage.total_tokens
 
 
-WAYS = [chat_parse, chat_stream, responses_parse, responses_stream]
+def messages_parse(gateway, **more):
+    whole = gateway.anthropic.messages.parse(**CLAUDE, output_format=Verdict, **more)
+    return whole.parsed_output, whole.usage.input_tokens + whole.usage.output_tokens
+
+
+def messages_stream(gateway, **more):
+    with gateway.anthropic.beta.messages.stream(**CLAUDE, output_format=Verdict, **more) as stream:
+        text = "".join(stream.text_stream)
+        whole = stream.get_final_message()
+    assert Verdict.model_validate_json(text) == whole.parsed_output
+    return whole.parsed_output, whole.usage.input_tokens + whole.usage.output_tokens
+
+
+WAYS = [chat_parse, chat_stream, responses_parse, responses_stream, messages_parse, messages_stream]
+
+
+def refusal(way, gateway, kind):
+    """The error of the gateway's that the SDK raises as its class `kind`, and the response's headers."""
+    with pytest.raises((getattr(openai, kind), getattr(anthropic, kind))) as caught:
+        way(gateway)
+    return caught.value.response.json()["error"], caught.value.response.headers
 
 
 def node_values(gateway):
-    script = ["node", str(ROOT / "crates/outvet-gateway/tests/sdk.mjs"), f"{gateway.url}/v1"]
+    script = ["node", str(ROOT / "crates/outvet-gateway/tests/sdk.mjs"), gateway.url]
     return [Verdict.model_validate(value) for value in json.loads(subprocess.check_output(script, env=environment()))]
 
 
@@ -60,25 +84,25 @@ def node_values(gateway):
 @pytest.mark.parametrize("way", WAYS)
 def test_a_value_comes_after_feedback_and_a_failure_is_not_retried(way, model):
     with serving(FOLDER, BAD, f"```json\n{GOOD}\n```", BAD, model=model) as gateway:
-        value, tokens = way(gateway.sdk)
-        assert (value, tokens) == (Verdict(severity="high", score=7), 0 if "anthropic" in model else 30)
+        value, tokens = way(gateway)
+        assert (value, tokens) == (Verdict(severity="high", score=7), 30)
         assert "secret plan" in gateway.upstream.requests[0]["_text"]
         assert "maximum of 10" in gateway.upstream.requests[1]["_text"]
-        with pytest.raises(openai.UnprocessableEntityError) as caught:
-            way(gateway.sdk)
-        assert (caught.value.code, caught.value.body["report"]["errors"][0]["path"]) == ("exhausted", "$.score")
-        assert (caught.value.response.headers["x-outvet-attempts"], len(gateway.upstream.requests)) == ("3", 5)
+        error, headers = refusal(way, gateway, "UnprocessableEntityError")
+        assert (error["code"], error["report"]["errors"][0]["path"]) == ("exhausted", "$.score")
+        assert (headers["x-outvet-attempts"], len(gateway.upstream.requests)) == ("3", 5)
 
 
-def test_the_node_sdk():
-    with serving(FOLDER, *[BAD, GOOD] * 4) as gateway:
-        assert node_values(gateway) == [Verdict(severity="high", score=7)] * 4
+@pytest.mark.parametrize("model", ["openai-chat:m", "anthropic:m"])
+def test_the_node_sdks(model):
+    with serving(FOLDER, *[BAD, GOOD] * 6, model=model) as gateway:
+        assert node_values(gateway) == [Verdict(severity="high", score=7)] * 6
 
 
-def test_both_sdks_on_a_real_model():
+def test_the_sdks_on_a_real_model():
     with serving(FOLDER, model="local:HuggingFaceTB/SmolLM2-135M-Instruct") as gateway:
-        values = [way(gateway.sdk)[0] for way in WAYS] + node_values(gateway)
-        assert [type(value) for value in values] == [Verdict] * 8
+        values = [way(gateway)[0] for way in WAYS] + node_values(gateway)
+        assert [type(value) for value in values] == [Verdict] * 12
         with pytest.raises(openai.BadRequestError, match="no schema"):
             gateway.sdk.chat.completions.create(model="m", messages=ASK)
 
@@ -92,6 +116,10 @@ def test_the_answers_have_the_types_of_the_sdk():
         events = gateway.call("/v1/responses", named | {"input": ASK, "stream": True})[1].splitlines()
         adapter = pydantic.TypeAdapter(openai.types.responses.ResponseStreamEvent)
         assert len([adapter.validate_json(line[6:]) for line in events if line.startswith("data: ")]) == 9
+        anthropic.types.Message.model_validate(gateway.call("/v1/messages", named | CLAUDE)[1])
+        events = gateway.call("/v1/messages", named | CLAUDE | {"stream": True})[1].splitlines()
+        adapter = pydantic.TypeAdapter(anthropic.types.RawMessageStreamEvent)
+        assert len([adapter.validate_json(line[6:]) for line in events if line.startswith("data: ")]) == 6
 
 
 @pytest.mark.parametrize(
@@ -108,13 +136,16 @@ def test_a_named_contract_gives_its_own_shape(naming):
         assert [turn["role"] for turn in sent["messages"]] == ["system", "user", "assistant", "user"]
         assert sent["messages"][0]["content"].startswith("Be brief.")
         assert sent["_headers"]["authorization"] == f"Bearer {UPSTREAM_KEY}"
+        message = gateway.anthropic.messages.create(**CLAUDE, system="Be brief.", **naming)
+        assert message.content[0].text == whole.choices[0].message.content
+        assert gateway.upstream.requests[2]["messages"] == sent["messages"][:2]
 
 
-def test_a_schema_beside_a_contract_holds_too():
+@pytest.mark.parametrize("way", WAYS)
+def test_a_schema_beside_a_contract_holds_too(way):
     with serving(FOLDER, BAD, GOOD) as gateway:
         loose = {"outvet": {"contract": {"type": "object", "properties": {"severity": {}, "score": {}}}}}
-        whole = gateway.sdk.chat.completions.parse(model="m", messages=ASK, response_format=Verdict, extra_body=loose)
-        assert whole.choices[0].message.parsed.score == 7
+        assert way(gateway, extra_body=loose)[0].score == 7
 
 
 def test_a_request_without_a_schema_passes_through_to_the_same_api():
@@ -128,6 +159,37 @@ def test_a_request_without_a_schema_passes_through_to_the_same_api():
             create(model="m", messages=ASK)
         with pytest.raises(openai.BadRequestError, match="another API"):
             gateway.sdk.responses.create(model="m", input=ASK)
+        with pytest.raises(anthropic.BadRequestError, match="another API"):
+            gateway.anthropic.messages.create(**CLAUDE)
+        with pytest.raises(anthropic.BadRequestError, match="same API"):
+            gateway.anthropic.messages.count_tokens(model="m", messages=ASK)
+
+
+def test_messages_pass_through_with_their_version_and_betas_and_the_upstreams_key():
+    events = 'event: message_stop\ndata: {"type": "message_stop"}\n\n'
+    script = ["Hello", (200, events), (200, {"input_tokens": 12}), GOOD]
+    with serving(FOLDER, *script, model="anthropic:m", key="open-sesame") as gateway:
+        messages, betas = gateway.anthropic.beta.messages, {"betas": ["first-2026-01-01", "second-2026-01-01"]}
+        assert messages.create(**CLAUDE, **betas).content[0].text == "Hello"
+        assert [event.type for event in messages.create(**CLAUDE, **betas, stream=True)] == ["message_stop"]
+        assert messages.count_tokens(model="other", messages=ASK, **betas).input_tokens == 12
+        assert messages.parse(**CLAUDE, **betas, output_format=Verdict).parsed_output.score == 7
+        paths = [sent["_path"].removeprefix("/v1/messages") for sent in gateway.upstream.requests]
+        assert paths == ["", "", "/count_tokens", ""]
+        for sent in gateway.upstream.requests:
+            assert (sent["model"], sent["messages"], sent["_headers"]["x-api-key"]) == ("m", ASK, UPSTREAM_KEY)
+            assert sent["_headers"]["anthropic-beta"].startswith("first-2026-01-01,second-2026-01-01")
+            assert sent["_headers"]["anthropic-version"] == gateway.anthropic.default_headers["anthropic-version"]
+
+
+def test_anthropics_sdk_sends_the_gateways_key_in_either_header():
+    with serving(FOLDER, "Hello", model="anthropic:m", key="open-sesame") as gateway:
+        for name in ("api_key", "auth_token"):
+            assert gateway.anthropic_with(**{name: "open-sesame"}).messages.create(**CLAUDE).content[0].text == "Hello"
+            with pytest.raises(anthropic.AuthenticationError) as caught:
+                gateway.anthropic_with(**{name: "open"}).messages.create(**CLAUDE)
+            anthropic.types.ErrorResponse.model_validate(caught.value.body)
+        assert all("open-sesame" not in str(sent["_headers"]) for sent in gateway.upstream.requests)
 
 
 def test_chat_tools_pass_through_without_unchecked_text():
@@ -164,14 +226,32 @@ def test_responses_tools_pass_through_and_ids_chain():
         assert (retried["previous_response_id"], "maximum of 10" in retried["input"][0]["content"]) == ("resp_2", True)
 
 
-def test_the_sdk_raises_its_own_errors_for_the_upstreams():
+def test_messages_tools_pass_through_without_unchecked_text():
+    thinking = {"type": "thinking", "thinking": "First a look.", "signature": "c2lnbmVk"}
+    call = {"type": "tool_use", "id": "c1", "name": "look_up", "input": {"page": 2}}
+    content = [thinking, {"type": "text", "text": BAD}, call]
+    turn = (200, {"type": "message", "role": "assistant", "content": content, "stop_reason": "tool_use"})
+    asked = CLAUDE | {"output_format": Verdict, "tools": [{"name": "look_up", "input_schema": TOOL["parameters"]}]}
+    with serving(FOLDER, turn, turn, GOOD, model="anthropic:m") as gateway:
+        with gateway.anthropic.messages.stream(**asked) as stream:
+            streamed = stream.get_final_message()
+        for whole in (streamed, gateway.anthropic.messages.parse(**asked)):
+            assert [block.to_dict() for block in whole.content] == [thinking, call]
+        result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "7"}]}
+        history = [*ASK, {"role": "assistant", "content": [thinking, call]}, result]
+        assert gateway.anthropic.messages.parse(**asked | {"messages": history}).parsed_output.score == 7
+        assert gateway.upstream.requests[2]["messages"] == history
+    with serving(FOLDER, GOOD) as gateway, pytest.raises(anthropic.BadRequestError, match="`tools`"):
+        gateway.anthropic.messages.parse(**asked)
+
+
+@pytest.mark.parametrize("way", [chat_parse, messages_parse])
+def test_the_sdk_raises_its_own_errors_for_the_upstreams(way):
     too_long = (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}})
     with serving(FOLDER, too_long, (429, {"error": {"message": "Slow down."}})) as gateway:
-        with pytest.raises(openai.BadRequestError) as caught:
-            chat_parse(gateway.sdk)
-        assert caught.value.code == "context_length_exceeded"
-        with pytest.raises(openai.RateLimitError):
-            chat_parse(gateway.sdk.with_options(max_retries=0))
+        gateway.sdk.max_retries = gateway.anthropic.max_retries = 0
+        assert refusal(way, gateway, "BadRequestError")[0]["code"] == "context_length_exceeded"
+        assert refusal(way, gateway, "RateLimitError")[0]["type"] == "rate_limit_error"
 
 
 def test_another_api_gets_the_images_and_says_what_it_ignored():
@@ -183,3 +263,9 @@ def test_another_api_gets_the_images_and_says_what_it_ignored():
         sent = gateway.upstream.requests[0]
         assert (raw.headers["x-outvet-ignored"], sent["max_tokens"]) == ("top_p", 99)
         assert sent["messages"][0]["content"][0]["source"]["data"] == "AAAA"
+    with serving(FOLDER, GOOD) as gateway:
+        asked = CLAUDE | {"messages": sent["messages"], "output_config": {"effort": "low"}}
+        asked["output_config"]["format"] = {"type": "json_schema", "schema": Verdict.model_json_schema()}
+        raw = gateway.anthropic.messages.with_raw_response.create(**asked)
+        assert raw.headers["x-outvet-ignored"] == "output_config.effort"
+        assert gateway.upstream.requests[0]["messages"][1]["content"][0] == image

@@ -47,6 +47,8 @@ def test_the_routes_follow_their_document(folder):
             (CHAT, ASK | {"outvet": {"contrcat": "city"}}, 400),
             (CHAT, ASK | {"response_format": {"type": "json_schema", "json_schema": {}}}, 400),
             ("/v1/responses", ASK, 400),
+            ("/v1/messages", ASK, 422),
+            ("/v1/messages/count_tokens", ASK, 400),
         ]:
             got, answer = gateway.call(path, body)
             assert got == status, (body, answer)
@@ -68,6 +70,7 @@ def test_a_misplaced_schema_or_contract_never_passes_through(folder):
             {"response_format": json.dumps(schema)},
             {"response_format": {"json_schema": schema}},
             {"guided_json": schema},
+            {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
             {"outvet": {}},
             {"outvet": {"contract": None}},
             {"outvet": {"contract": {"name": "city"}}},

@@ -128,7 +128,12 @@ impl Endpoint {
     fn set_headers(&mut self, key_owner: &Provider, options: &Options) -> Result<Option<&'static str>, SetupError> {
         self.set_header("content-type", "application/json")?;
         self.set_header("user-agent", concat!("outvet/", env!("CARGO_PKG_VERSION")))?;
-        if let Some((header, default)) = self.provider.api.version_header() {
+        for (name, value) in &options.passed_headers {
+            self.set_header(name, value)?;
+        }
+        if let Some((header, default)) = self.provider.api.version_header()
+            && (self.version.is_some() || !self.headers.contains_key(header))
+        {
             let version = self.version.as_deref().unwrap_or(default).to_owned();
             self.set_header(header, &version)?;
         }

@@ -3,17 +3,19 @@
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use outvet::{Cost, Usage};
-use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
+use reqwest::{Method, Response, StatusCode};
 use serde_json::Value;
 
+pub use crate::api::anthropic::Anthropic;
 pub use crate::api::chat::Chat;
+pub use crate::api::exact;
 pub use crate::api::responses::Responses;
 pub use crate::api::served::{API_PREFIXES, BadRequest, CheckedAnswer, ServedApi, Turns};
 pub use crate::api::served_calls::{ModelTurn, ServedCalls, new_call_id};
 pub use crate::budget::Budget;
 use crate::client::Backend;
-use crate::error::{Cause, ErrorDetails};
+use crate::error::{Cause, ErrorDetails, Failure};
 use crate::http::{Exchange, asked_wait};
 use crate::rate::Patience;
 use crate::session::{LONGEST_WAIT, SAFE_CAP, backoff};
@@ -63,7 +65,7 @@ pub async fn ask(client: &Client, mut body: Value) -> Result<Value, Unanswered> 
     let mut patience = Patience::new(client, false);
     let failure = loop {
         let turn = client.turn(|| estimate::body_tokens(&body)).await;
-        let failure = match exchange.post_for_body(body.to_string()).await {
+        let failure = match exchange.post_for_body(exact::to_text(&body)).await {
             Ok(answer) => {
                 turn.answered_with(&answer);
                 return Ok(answer);
@@ -100,16 +102,32 @@ fn expected_tokens(body: &str) -> u64 {
 /// Sends `body` once, with the client's own credentials.
 pub async fn forward(client: &Client, body: String) -> Result<Forwarded, String> {
     let exchange = exchange(client)?;
-    let endpoint = exchange.endpoint;
     let turn = budget(client).within(client.turn(|| expected_tokens(&body))).await?;
-    let mut response = exchange.send(body).await.map_err(|failure| endpoint.for_display(&failure.message))?;
-    let status = response.status();
-    let headers = std::mem::take(response.headers_mut());
-    if status == StatusCode::TOO_MANY_REQUESTS {
-        turn.refused(asked_wait(&headers));
-    } else if status.is_success() {
+    let answer = relay(&exchange, exchange.send(body).await).await?;
+    if answer.status == StatusCode::TOO_MANY_REQUESTS {
+        turn.refused(asked_wait(&answer.headers));
+    } else if answer.status.is_success() {
         turn.answered(Usage::default());
     }
+    Ok(answer)
+}
+
+/// Asks an upstream with Anthropic's API how many tokens a request has.
+pub async fn count_tokens(client: &Client, body: String) -> Result<Forwarded, String> {
+    let exchange = exchange(client)?;
+    let mut url = exchange.endpoint.url(exchange.api, exchange.model, false);
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.push("count_tokens");
+    }
+    let sent = async { exchange.dispatch(exchange.request(Method::POST, url)?.body(body)).await };
+    relay(&exchange, sent.await).await
+}
+
+async fn relay(exchange: &Exchange<'_>, sent: Result<Response, Failure>) -> Result<Forwarded, String> {
+    let endpoint = exchange.endpoint;
+    let mut response = sent.map_err(|failure| endpoint.for_display(&failure.message))?;
+    let status = response.status();
+    let headers = std::mem::take(response.headers_mut());
     let body = if status.is_success() {
         response.bytes_stream().map_ok(Vec::from).map_err(|_| "the upstream connection was lost").boxed()
     } else {

@@ -114,14 +114,14 @@ impl Exchange<'_> {
         }
         let (body, bytes) = self.read_json(&mut response).await?;
         if self.options.opening.is_some() && self.options.has_tools() && self.api.calls_tools(&body) {
-            partial.tool_turn = Some(body);
+            partial.tool_turn = Some(self.api.with_exact_arguments(body, &bytes));
             return Err(Failure::permanent("the model called a tool"));
         }
         partial.response.keep_body(&body, String::from_utf8_lossy(&bytes).into_owned());
         let answer =
             self.api.read_body(partial, &body).map_err(|failure| with_retry_advice(failure, response.headers()))?;
         if self.options.opening.is_some() {
-            partial.body = Some(body);
+            partial.body = Some(self.api.with_exact_arguments(body, &bytes));
         }
         // The whole reply is here, so there is nothing to abort.
         _ = relay.push(&answer.reply.text);
@@ -131,14 +131,14 @@ impl Exchange<'_> {
     /// The body of an answer, for the gateway to read. An error in its place is a failure.
     pub async fn post_for_body(&self, body: String) -> Result<Value, Failure> {
         let mut response = self.send(body).await?;
-        let (body, _) = self.read_json(&mut response).await?;
+        let (body, bytes) = self.read_json(&mut response).await?;
         if !body["error"].is_null() {
             return Err(with_retry_advice(rejection::classify(None, &body), response.headers()));
         }
         if !self.api.is_own_body(&body) {
             return Err(Failure::transient(format!("the answer is not one of {}", self.api.name())));
         }
-        Ok(body)
+        Ok(self.api.with_exact_arguments(body, &bytes))
     }
 
     /// The body of a success, and its bytes.

@@ -98,6 +98,10 @@ pub struct Options {
     #[doc(hidden)]
     #[serde(skip)]
     pub store: Option<bool>,
+    /// For the gateway: its client's headers, which hold no secret. The operator's own replace them.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub passed_headers: Vec<(&'static str, String)>,
 }
 
 impl Default for Options {
@@ -133,6 +137,7 @@ impl Default for Options {
             opening: None,
             is_opening_translated: false,
             store: None,
+            passed_headers: Vec::new(),
         }
     }
 }
@@ -152,6 +157,7 @@ impl Options {
             extra: serde_json::Map::new(),
             profile: None,
             opening: None,
+            passed_headers: Vec::new(),
             ..self.clone()
         }
     }

@@ -75,6 +75,9 @@ pub async fn ask<A: ServedApi>(
             Ok(turns) => request.add_turns::<A>(turns)?,
             Err(reason) => return Ok(Ending::upstream_failed(None, reason)),
         }
+        if job.attempts == 1 {
+            job.first_turn = Some(body);
+        }
     }
 }
 
@@ -85,7 +88,7 @@ async fn next_turn<A: ServedApi>(
     holds_calls: bool,
 ) -> Result<Step, Refusal> {
     let Some(answer) = answer else {
-        let body = request.unstreamed(&job.client)?;
+        let body = request.unstreamed(&job.client);
         if let Err(spent) = forward::check_cost(&job.client, job.cost, job.last_turn, &body) {
             return Ok(Step::End(Ending::no_value(Outcome::Exhausted, spent)));
         }

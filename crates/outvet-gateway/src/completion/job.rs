@@ -25,6 +25,8 @@ pub struct Job<'g> {
     pub warnings: Vec<String>,
     /// The fields that did not go upstream.
     pub ignored: Vec<String>,
+    /// The upstream's first answer, if a call in it was refused.
+    pub first_turn: Option<Value>,
 }
 
 /// What the client gets once the upstream has been asked.
@@ -71,6 +73,7 @@ impl<'g> Job<'g> {
             last_turn: Usage::default(),
             warnings: Vec::new(),
             ignored: Vec::new(),
+            first_turn: None,
         }
     }
 

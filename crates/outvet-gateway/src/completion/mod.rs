@@ -2,23 +2,24 @@
 
 mod calls;
 mod job;
+mod passing;
 mod request;
 mod sieve;
 mod warnings;
 
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
-use outvet::{Map, Value};
-use outvet_providers::forward::{self, API_PREFIXES, Forwarded, ServedApi};
+use outvet_providers::Client;
+use outvet_providers::forward::ServedApi;
 
 use crate::guard::Fields;
 use crate::log::LogFields;
 use crate::refusal::Refusal;
 use crate::{Gateway, Shared};
 use job::{Ending, Job};
+pub use passing::count_tokens;
 use request::{HeldTo, Request, Terms};
 
 pub async fn answer<A: ServedApi>(
@@ -28,16 +29,21 @@ pub async fn answer<A: ServedApi>(
 ) -> Result<Response, Refusal> {
     let mut request = Request::read(&headers, body)?;
     let Some(Terms { label, held_to }) = request.terms::<A>(&gateway)? else {
-        return pass_through::<A>(&gateway, request).await;
+        return passing::pass_through::<A>(&gateway, &headers, request).await;
     };
-    let client = gateway.config.upstream.client(request.body["model"].as_str()).await?;
+    let client = client_for::<A>(&gateway, &headers, &request).await?;
     let mut job = Job::new(&gateway, client, label);
     let Ending { outcome, body } = match held_to {
         HeldTo::Answer(contract) => job.run::<A>(&request, &contract).await?.ending::<A>(&request),
         HeldTo::Calls { calls, answer } => calls::ask::<A>(&mut job, &mut request, &calls, answer.as_ref()).await?,
     };
     let mut response = match body {
-        Ok(body) => deliver::<A>(&request, &body),
+        Ok(mut body) => {
+            if job.attempts > 1 {
+                A::hide_retries(&mut body, job.first_turn.as_ref());
+            }
+            deliver::<A>(&request, &body)
+        }
         Err(refusal) => refusal.into_response(),
     };
 
@@ -55,47 +61,29 @@ pub async fn answer<A: ServedApi>(
     Ok(LogFields { outcome, attempts: Some(attempts), usage: Some(usage), cost, warnings, ..log }.attach(response))
 }
 
+/// The upstream, with those of the client's headers that say what its request means.
+async fn client_for<A: ServedApi>(
+    gateway: &Gateway,
+    headers: &HeaderMap,
+    request: &Request,
+) -> Result<Client, Refusal> {
+    let client = gateway.config.upstream.client(request.body["model"].as_str()).await?;
+    let read = |name: &&'static str| {
+        let values: Vec<&str> = headers.get_all(*name).iter().filter_map(|value| value.to_str().ok()).collect();
+        (!values.is_empty()).then(|| (*name, values.join(",")))
+    };
+    let passed: Vec<_> = A::PASSED_HEADERS.iter().filter_map(read).collect();
+    if passed.is_empty() || !A::is_spoken_by(&client) {
+        return Ok(client);
+    }
+    Ok(client.with_changes(|options| options.passed_headers = passed)?)
+}
+
 /// A stream is made only once there is an answer, so that it holds nothing unchecked and a failure has a status.
 fn deliver<A: ServedApi>(request: &Request, body: &serde_json::Value) -> Response {
     if request.body["stream"].as_bool() != Some(true) {
-        return crate::json(body);
+        return ([(CONTENT_TYPE, "application/json")], A::write_body(body)).into_response();
     }
     let events = A::write_events(body, &request.body);
     ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], events).into_response()
-}
-
-async fn pass_through<A: ServedApi>(gateway: &Gateway, request: Request) -> Result<Response, Refusal> {
-    let refusal = || {
-        let message = format!(
-            "the request has no schema and names no contract, and it cannot be passed through, since the upstream has \
-             another API ({API_PREFIXES}); send a JSON Schema, or the header x-outvet-contract"
-        );
-        Refusal::new(StatusCode::BAD_REQUEST, "schema_required", message)
-    };
-    let upstream = &gateway.config.upstream;
-    if upstream.is_embedded() {
-        return Err(refusal());
-    }
-    let client = upstream.client(request.body["model"].as_str()).await?;
-    if !A::is_spoken_by(&client) {
-        return Err(refusal());
-    }
-    let mut body = if let Value::Object(body) = request.body { body } else { Map::default() };
-    let model = forward::model(&client);
-    if !model.is_empty() {
-        body.insert("model", model);
-    }
-    let Forwarded { status, headers, body } = forward::forward(&client, Value::Object(body).to_string())
-        .await
-        .map_err(|message| Refusal::new(StatusCode::BAD_GATEWAY, "provider_error", message))?;
-    let mut response = (status, Body::from_stream(body)).into_response();
-    for name in ["content-type", "retry-after", "retry-after-ms", "x-should-retry", "x-request-id"] {
-        if let Some(value) = headers.get(name) {
-            response.headers_mut().insert(name, value.clone());
-        }
-    }
-    // The answer is not read, so its tokens are not known.
-    let cost = client.initial_cost().filter(|_| status.is_success()).map(|_| outvet::Cost::UNKNOWN);
-    gateway.metrics.count_cost("", cost);
-    Ok(LogFields { outcome: "passed_through", cost, ..LogFields::default() }.attach(response))
 }

@@ -1,9 +1,9 @@
-//! Reads a request of either API: what it is held to, and what goes upstream.
+//! Reads a request of any served API: what it is held to, and what goes upstream.
 
 use axum::http::HeaderMap;
 use outvet::{Contract, Conversation, Map, Message, Role, Value, Violation, internal};
 use outvet_providers::Client;
-use outvet_providers::forward::{self, BadRequest, Responses, ServedApi};
+use outvet_providers::forward::{self, BadRequest, Responses, ServedApi, exact};
 
 use crate::Gateway;
 use crate::cache::{self, Chosen, FROM_REQUEST};
@@ -30,7 +30,8 @@ const READ_BY_GATEWAY: [&str; 15] = [
 ];
 
 /// Left out, these would change what the request means.
-const ESSENTIAL: [&str; 6] = ["tools", "functions", "conversation", "prompt", "background", "audio"];
+const ESSENTIAL: [&str; 9] =
+    ["tools", "functions", "conversation", "prompt", "background", "audio", "mcp_servers", "container", "compaction"];
 
 /// What these ask for is about the model's text, and the answer is the checked value.
 const NEVER_SENT: [&str; 2] = ["logprobs", "top_logprobs"];
@@ -109,7 +110,9 @@ impl Request {
         if let Some(name) = FOREIGN_SCHEMAS.into_iter().find(|name| body.get(name).is_some_and(is_set)) {
             return Err(Refusal::invalid(
                 name,
-                format!("`{name}` is not read; put the schema in `response_format` or `text.format`"),
+                format!(
+                    "`{name}` is not read; put the schema in `response_format`, `text.format` or `output_config.format`"
+                ),
             ));
         }
         let either = |key: &'static str, in_header: Option<Value>| match (in_header, &own[key]) {
@@ -136,7 +139,7 @@ impl Request {
     /// Nothing for a request that is to pass through.
     pub fn terms<A: ServedApi>(&self, gateway: &Gateway) -> Result<Option<Terms>, Refusal> {
         let compile = |format: &Value| {
-            let contract = gateway.cache.get(format["name"].as_str().unwrap_or("reply"), format["schema"].to_string());
+            let contract = gateway.cache.get(format["name"].as_str().unwrap_or("reply"), A::read_schema(format));
             contract.map(|contract| (gateway.config.adjust)(&contract))
         };
         let own = A::read_format(&self.body)?.map(compile).transpose()?;
@@ -164,9 +167,8 @@ impl Request {
     /// The client's turns, after its instructions.
     pub fn conversation<A: ServedApi>(&self) -> Result<Conversation, Refusal> {
         let turns = A::read_turns(&self.body)?;
-        let mut messages = Vec::from_iter(turns.instructions.as_deref().map(|text| Message::new(Role::System, text)));
-        messages.extend(turns.messages(turns.all.len())?);
-        let mut conversation = Conversation::from(messages);
+        let messages = turns.messages(turns.all.len())?;
+        let mut conversation = Conversation::from([turns.instructions, messages].concat());
         conversation.previous_response_id = self.body["previous_response_id"].as_str().map(str::to_owned);
         Ok(conversation)
     }
@@ -174,7 +176,7 @@ impl Request {
     /// Adds turns in the API's own form, which the upstream is then sent too.
     pub fn add_turns<A: ServedApi>(&mut self, more: Vec<serde_json::Value>) -> Result<(), Refusal> {
         let mut turns = A::read_turns(&self.body)?.all.into_owned();
-        turns.extend(more.into_iter().map(Value::from));
+        turns.extend(more.into_iter().map(exact::from_serde));
         if let Value::Object(body) = &mut self.body {
             body.insert(A::TURNS, turns);
         }
@@ -188,9 +190,20 @@ impl Request {
         Ok(())
     }
 
+    /// The request as it came, with the upstream's model.
+    pub fn into_text(mut self, client: &Client) -> String {
+        let model = forward::model(client);
+        if let Value::Object(body) = &mut self.body
+            && !model.is_empty()
+        {
+            body.insert("model", model);
+        }
+        self.body.to_string()
+    }
+
     /// The request as it came, for an upstream of the same API that is to answer in one piece.
-    pub fn unstreamed(&self, client: &Client) -> Result<serde_json::Value, Refusal> {
-        let mut body = to_serde(&self.body)?;
+    pub fn unstreamed(&self, client: &Client) -> serde_json::Value {
+        let mut body = exact::to_serde(&self.body);
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|name, _| name != "stream" && name != "stream_options");
             let model = forward::model(client);
@@ -198,7 +211,7 @@ impl Request {
                 fields.insert("model".to_owned(), model.into());
             }
         }
-        Ok(body)
+        body
     }
 
     /// Takes the sources and the history from the client's own turns, which a run does not see if they go upstream as they are.
@@ -217,12 +230,12 @@ impl Request {
         let store = body["store"].as_bool().or((!A::STORES_BY_DEFAULT).then_some(false));
         let turns = A::read_turns(body)?;
         let system = |text: &str| Message::new(Role::System, text);
-        let mut messages = Vec::from_iter(turns.instructions.as_deref().map(system));
+        let mut messages = turns.instructions.clone();
         messages.extend(turns.messages(turns.system_turns)?);
         messages.extend(A::read_format(body)?.and_then(|format| format["description"].as_str()).map(system));
         // To an upstream of the same API the turns go as they are, with their tool calls and whatever else they hold.
         let native = turns.all.iter().skip(turns.system_turns);
-        let opening = is_same_api.then(|| native.map(to_serde).collect::<Result<_, _>>()).transpose()?;
+        let opening = is_same_api.then(|| native.map(exact::to_serde).collect());
         let translated = match turns.messages(turns.all.len()).map(|mut all| all.split_off(turns.system_turns)) {
             translated if is_same_api => translated.ok().filter(|turns| self.is_fully_translated_as(turns)),
             translated => Some(translated?),
@@ -260,25 +273,26 @@ impl Request {
         let is_same_api = A::is_spoken_by(client);
         let mut fields = OtherFields::default();
         for (name, value) in self.body.as_object().into_iter().flat_map(Map::iter) {
-            if READ_BY_GATEWAY.contains(&name) || *value == Value::Null {
+            if READ_BY_GATEWAY.contains(&name) || A::OWN_FIELDS.contains(&name) || *value == Value::Null {
                 continue;
             }
             match ESSENTIAL.into_iter().find(|essential| *essential == name) {
                 Some(_) if !is_set(value) => {}
                 Some(name) if !is_same_api => return Err(BadRequest::needs_same_api(name, &format!("`{name}`")).into()),
                 _ if is_same_api && !NEVER_SENT.contains(&name) => {
-                    fields.extra.insert(name.to_owned(), to_serde(value)?);
+                    fields.extra.insert(name.to_owned(), exact::to_serde(value));
                 }
                 // An upstream of the Responses API is told this through `Options::store`.
                 _ if name == "store" && Responses::is_spoken_by(client) => {}
                 _ => fields.ignored.push(name.to_owned()),
             }
         }
-        if let Some(level) = self.body["text"].get("verbosity") {
+        let settings = self.body[A::FORMAT_FIELD].as_object().into_iter().flat_map(Map::iter);
+        for (name, value) in settings.filter(|(name, value)| *name != "format" && **value != Value::Null) {
             if is_same_api {
-                fields.extra.insert("text".to_owned(), serde_json::json!({"verbosity": to_serde(level)?}));
+                fields.extra.entry(A::FORMAT_FIELD).or_insert(serde_json::Value::Null)[name] = exact::to_serde(value);
             } else {
-                fields.ignored.push("text.verbosity".to_owned());
+                fields.ignored.push(format!("{}.{name}", A::FORMAT_FIELD));
             }
         }
         Ok(fields)
@@ -298,10 +312,6 @@ impl Request {
         };
         names.iter().find(|name| self.body[**name] != Value::Null).map(read).transpose()
     }
-}
-
-fn to_serde(value: &Value) -> Result<serde_json::Value, Refusal> {
-    serde_json::to_value(value).map_err(|error| Refusal::invalid("body", error))
 }
 
 /// A client that sends a schema beside a contract will parse the value with it, so both have to hold.

@@ -1,10 +1,10 @@
-//! Both sides of a turn that calls tools, in either API: what the upstream sends, and what a client makes of the answer.
+//! Both sides of a turn that calls tools, in each API: what the upstream sends, and what a client makes of the answer.
 
 use outvet_testkit::Step;
 use serde_json::{Value, json};
 
 use crate::serving::{Answer, Setup};
-use crate::{CHAT, RESPONSES};
+use crate::{CHAT, MESSAGES, RESPONSES};
 
 const CONTRACT: &str = "
 outvet: 1
@@ -40,27 +40,32 @@ impl Call {
 pub enum Api {
     Chat,
     Responses,
+    Messages,
 }
 
-pub const APIS: [Api; 2] = [Api::Chat, Api::Responses];
+pub const APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Messages];
 
 impl Api {
-    fn either<T>(self, chat: T, responses: T) -> T {
-        if self == Self::Chat { chat } else { responses }
+    fn choose<T>(self, chat: T, responses: T, messages: T) -> T {
+        match self {
+            Self::Chat => chat,
+            Self::Responses => responses,
+            Self::Messages => messages,
+        }
     }
 
     pub fn route(self) -> &'static str {
-        self.either(CHAT, RESPONSES)
+        self.choose(CHAT, RESPONSES, MESSAGES)
     }
 
     pub fn turns_field(self) -> &'static str {
-        self.either("messages", "input")
+        self.choose("messages", "input", "messages")
     }
 
     /// It serves the contract `shop`, with `more` at its end.
     pub fn setup(self, more: &str) -> Setup {
         let files = vec![("shop.yaml".to_owned(), format!("{CONTRACT}{more}"))];
-        Setup { files, ..Setup::of(self.either("openai-chat:m", "openai:m")) }
+        Setup { files, ..Setup::of(self.choose("openai-chat:m", "openai:m", "anthropic:m")) }
     }
 
     pub fn request(self, turns: &[Value], is_streamed: bool) -> Value {
@@ -68,9 +73,10 @@ impl Api {
             let required: Vec<_> = properties.as_object().unwrap().keys().collect();
             let mut schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
             schema["properties"]["urgent"] = json!({"type": "boolean"});
-            self.either(
+            self.choose(
                 json!({"type": "function", "function": {"name": name, "parameters": schema}}),
                 json!({"type": "function", "name": name, "parameters": schema}),
+                json!({"name": name, "input_schema": schema}),
             )
         };
         let text = json!({"type": "string"});
@@ -88,6 +94,18 @@ impl Api {
             let calls = (!calls.is_empty()).then(|| calls.iter().map(call).collect::<Value>());
             return vec![json!({"role": "assistant", "content": text, "tool_calls": calls})];
         }
+        if self == Self::Messages {
+            let thinking =
+                json!({"type": "thinking", "thinking": "So.", "signature": calls.first().map_or("", |call| &call.id)});
+            let text = text.map(|text| json!({"type": "text", "text": text}));
+            // This API cannot carry broken JSON, so that arrives as an argument that no tool has.
+            let calls = calls.iter().map(|Call { id, name, arguments }| {
+                let input = serde_json::from_str(arguments).unwrap_or_else(|_| json!({"broken": arguments}));
+                json!({"type": "tool_use", "id": id, "name": name, "input": input})
+            });
+            let content: Value = [thinking].into_iter().chain(text).chain(calls).collect();
+            return vec![json!({"role": "assistant", "content": content})];
+        }
         let reasoning = json!({"id": "rs_1", "type": "reasoning", "summary": [], "encrypted_content": "c2VjcmV0"});
         let message = text.map(|text| {
             json!({"id": "msg_1", "type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
@@ -99,17 +117,19 @@ impl Api {
     }
 
     pub fn result(self, id: &str, text: &str) -> Value {
-        self.either(
+        self.choose(
             json!({"role": "tool", "tool_call_id": id, "content": text}),
             json!({"type": "function_call_output", "call_id": id, "output": text}),
+            json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": text}]}),
         )
     }
 
     /// The ids and texts of the results among these turns.
     pub fn results(self, turns: &Value) -> Vec<(String, String)> {
-        let (id, text) = self.either(("tool_call_id", "content"), ("call_id", "output"));
+        let (id, text) = self.choose(("tool_call_id", "content"), ("call_id", "output"), ("tool_use_id", "content"));
         let read = |turn: &Value| Some((turn[id].as_str()?.to_owned(), turn[text].as_str()?.to_owned()));
-        turns.as_array().unwrap().iter().filter_map(read).collect()
+        let turns = turns.as_array().unwrap().iter();
+        turns.flat_map(|turn| turn["content"].as_array().into_iter().flatten().chain([turn])).filter_map(read).collect()
     }
 
     /// The upstream's answer, which costs 100 tokens in and 10 out.
@@ -128,6 +148,13 @@ impl Api {
                 "status": "completed",
                 "output": turn,
                 "usage": usage("input_tokens", "output_tokens"),
+            }),
+            Self::Messages => json!({
+                "id": "msg_1",
+                "type": "message",
+                "content": turn[0]["content"],
+                "stop_reason": if calls.is_empty() { "end_turn" } else { "tool_use" },
+                "usage": {"input_tokens": 100, "output_tokens": 10},
             }),
         };
         Step::json(200, body)
@@ -153,6 +180,20 @@ impl Api {
                         calls.push(call(&written["id"], &written["function"]));
                     }
                 }
+                (Self::Messages, "message") => {
+                    for block in list(&event["content"]) {
+                        words += &text(&block["text"]);
+                        let call = Call::new(&text(&block["id"]), &text(&block["name"]), &block["input"]);
+                        calls.extend((block["type"] == "tool_use").then_some(call));
+                    }
+                }
+                (_, "content_block_start") if event["content_block"]["type"] == "tool_use" => {
+                    calls.push(call(&event["content_block"]["id"], &event["content_block"]));
+                }
+                (_, "content_block_delta") => match event["delta"]["partial_json"].as_str() {
+                    Some(piece) => calls.last_mut().unwrap().arguments += piece,
+                    None => words += &text(&event["delta"]["text"]),
+                },
                 (_, "response.output_text.delta") => words += &text(&event["delta"]),
                 (_, "response.output_item.added") if event["item"]["type"] == "function_call" => {
                     calls.push(call(&event["item"]["call_id"], &event["item"]));

@@ -26,7 +26,7 @@ fn ask(gateway: &Gateway, api: Api) -> Answer {
     gateway.post(api.route(), &api.request(&history(api), false))
 }
 
-/// In both APIs, streamed and not, and with and without a schema for the answer.
+/// In each API, streamed and not, and with and without a schema for the answer.
 fn assert_delivers(turns: &[&[Call]], expected: &[Call]) {
     for (api, more) in APIS.into_iter().flat_map(|api| [(api, ""), (api, SCHEMA)]) {
         let step = |calls: &&[Call]| api.step(calls.is_empty().then_some(r#"{"refunds": 0}"#), calls);
@@ -106,7 +106,8 @@ fn the_model_gets_its_turn_back_with_a_result_for_each_call_and_the_log_gets_no_
         let script = [api.step(Some("First."), &calls), api.step(Some("Second."), &[refund("d", 20)])];
         let mut gateway = Gateway::start(api.setup(""), script);
         let answer = ask(&gateway, api);
-        assert_eq!((api.read(&answer).0.as_str(), &answer.json()["usage"]["total_tokens"]), ("Second.", &json!(220)));
+        let usage = &answer.json()["usage"][if api == Api::Chat { "prompt_tokens" } else { "input_tokens" }];
+        assert_eq!((api.read(&answer).0.as_str(), usage), ("Second.", &json!(200)));
 
         let sent = &gateway.upstream.received()[1].body[api.turns_field()];
         assert!(sent.as_array().unwrap().starts_with(&[history(api), api.turn(Some("First."), &calls)].concat()));
@@ -171,6 +172,12 @@ fn a_request_that_would_hide_calls_never_goes_upstream() {
         (Api::Responses, "background", json!(true)),
         (Api::Responses, "tools", json!([{"type": "mcp", "server_label": "shop"}])),
         (Api::Responses, "input", json!([{"type": "item_reference", "id": "fc_0"}, question])),
+        (Api::Messages, "mcp_servers", json!([{"type": "url", "name": "shop"}])),
+        (Api::Messages, "container", json!("container_0")),
+        (Api::Messages, "thread", json!({"type": "continue", "previous_message_id": "msg_0"})),
+        (Api::Messages, "tools", json!([{"type": "bash_20250124", "name": "bash"}])),
+        (Api::Messages, "tools", json!([{"type": "code_execution_20260120", "name": "code_execution"}])),
+        (Api::Messages, "messages", json!([{"role": "assistant", "content": [{"type": "compaction"}]}, question])),
     ];
     for (api, field, value) in cases {
         let gateway = Gateway::start(api.setup(""), [api.step(Some("Hello."), &[])]);
@@ -204,7 +211,18 @@ fn an_answer_whose_calls_cannot_be_checked_never_reaches_the_client() {
         (responses(r#""call_id""#, r#""namespace":"bank","call_id""#), 502),
         (twins(Api::Responses), 502),
     ];
-    for (api, cases) in APIS.into_iter().zip([chat_cases, responses_cases]) {
+    let messages = |from, to| good(Api::Messages).replacing(from, to);
+    let messages_cases = vec![
+        (messages(r#"reason":"tool_use""#, r#"reason":"max_tokens""#), 422),
+        (messages(r#"reason":"tool_use""#, r#"reason":"refusal""#), 422),
+        (messages(r#"reason":"tool_use""#, r#"reason":"pause_turn""#), 502),
+        (messages(r#""type":"thinking""#, r#""type":"mcp_tool_use""#), 502),
+        (messages(r#""input":"#, r#""toolset_name":"bank","input":"#), 502),
+        (messages(r#""input":"#, r#""input":"{}","other":"#), 502),
+        (messages(r#""input":"#, r#""input":{},"input":"#), 502),
+        (twins(Api::Messages), 502),
+    ];
+    for (api, cases) in APIS.into_iter().zip([chat_cases, responses_cases, messages_cases]) {
         for more in ["", SCHEMA] {
             let gateway = Gateway::start(api.setup(more), cases.iter().map(|(step, _)| step.clone()));
             for (step, status) in &cases {

@@ -134,7 +134,7 @@ fn converse(gateway: &Gateway, api: Api, plan: Plan, counts: &Counts) {
 
 #[test]
 fn no_bad_call_reaches_the_client_and_no_good_one_is_lost_or_doubled() {
-    let conversations = std::env::var("OUTVET_CONVERSATIONS").map_or(200, |count| count.parse().unwrap());
+    let conversations = std::env::var("OUTVET_CONVERSATIONS").map_or(300, |count| count.parse().unwrap());
     let counts = Arc::new(Counts::default());
     let gateways = APIS.map(|api| {
         let mut setup = Setup { max_concurrent: Some(64), ..api.setup("") };
@@ -148,7 +148,8 @@ fn no_bad_call_reaches_the_client_and_no_good_one_is_lost_or_doubled() {
             let counts = &counts;
             scope.spawn(move || {
                 for seed in (client..conversations).step_by(CLIENTS) {
-                    converse(&gateways[seed % 2], APIS[seed % 2], Plan(seed), counts);
+                    let place = seed % APIS.len();
+                    converse(&gateways[place], APIS[place], Plan(seed), counts);
                 }
             });
         }

@@ -6,6 +6,7 @@ mod connections;
 mod conversations;
 mod evidence;
 mod fallback;
+mod messages;
 mod playground;
 mod responses;
 mod serving;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 
 const CHAT: &str = "/v1/chat/completions";
 const RESPONSES: &str = "/v1/responses";
+const MESSAGES: &str = "/v1/messages";
 const QUESTION: &str = "Score the secret plan.";
 const GOOD: &str = r#"{"score":7}"#;
 const BAD: &str = r#"{"score":92}"#;
@@ -26,7 +28,7 @@ fn request(route: &str, more: Value) -> Value {
     let schema =
         json!({"type": "object", "properties": properties, "required": ["score"], "additionalProperties": false});
     let mut body = json!({"outvet": {"contract": schema}});
-    body[if route == CHAT { "messages" } else { "input" }] = json!([{"role": "user", "content": QUESTION}]);
+    body[if route == RESPONSES { "input" } else { "messages" }] = json!([{"role": "user", "content": QUESTION}]);
     for (name, value) in more.as_object().unwrap() {
         body[name] = value.clone();
     }

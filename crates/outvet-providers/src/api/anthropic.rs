@@ -1,7 +1,7 @@
 //! Anthropic's Messages.
 
 use outvet::internal::NativeApi;
-use outvet::{Finish, Message, Request};
+use outvet::{Finish, Message, Request, Usage};
 use serde_json::{Value, json};
 
 use super::body::without_nulls;
@@ -12,7 +12,7 @@ use crate::error::Failure;
 /// The API demands a cap, and thinking counts against it.
 const DEFAULT_CAP: u64 = 8192;
 
-pub(crate) struct Anthropic;
+pub struct Anthropic;
 
 impl Api for Anthropic {
     fn name(&self) -> &'static str {
@@ -127,6 +127,10 @@ impl Api for Anthropic {
         Ok(None)
     }
 
+    fn calls_tools(&self, body: &Value) -> bool {
+        items(&body["content"]).any(super::anthropic_calls::is_call)
+    }
+
     fn is_own_event(&self, event: &Value) -> bool {
         has_any(event, &["type"])
     }
@@ -174,6 +178,12 @@ fn text_block(text: &str) -> Option<Value> {
 
 fn block_text(block: &Value) -> Result<&str, Failure> {
     if block["type"] == "text" { text_piece(&block["text"]) } else { Ok("") }
+}
+
+pub(super) fn read_usage(usage: &Value) -> Usage {
+    let mut partial = Partial::default();
+    absorb_usage(&mut partial, usage);
+    partial.usage
 }
 
 /// The counts of a stream are running totals, and a later event may leave some out.

@@ -13,6 +13,11 @@ pub fn verbatim(json: &RawValue) -> Value {
     json!({VERBATIM: json.get()})
 }
 
+/// The text that `value` stands for, if it is a stand-in.
+pub fn verbatim_text(value: &Value) -> Option<&str> {
+    value.as_object().filter(|members| members.len() == 1)?.get(VERBATIM)?.as_str()
+}
+
 /// `object` without its null members, which stand for settings that were not given.
 pub fn without_nulls(mut object: Value) -> Value {
     if let Some(members) = object.as_object_mut() {
@@ -74,7 +79,7 @@ impl Serialize for Spliced<'_> {
         match (self.schema, self.value) {
             (Some(([], schema)), _) => schema.serialize(out),
             (_, Value::Object(members)) => {
-                if let (1, Some(Value::String(json))) = (members.len(), members.get(VERBATIM)) {
+                if let Some(json) = verbatim_text(self.value) {
                     return serde_json::from_str::<&RawValue>(json).map_err(S::Error::custom)?.serialize(out);
                 }
                 out.collect_map(members.iter().map(|(name, value)| {

@@ -4,10 +4,14 @@
 
 mod answer;
 pub(crate) mod anthropic;
+mod anthropic_bounds;
+mod anthropic_calls;
+mod anthropic_served;
 mod body;
 mod call;
 pub(crate) mod chat;
 mod chat_calls;
+pub mod exact;
 pub(crate) mod gemini;
 pub(crate) mod ollama;
 mod openai_request;
@@ -159,6 +163,14 @@ impl dyn Api {
             return Err(rejection::classify(None, body));
         }
         self.decode(partial, body)
+    }
+
+    /// For the gateway: a body whose calls have their arguments as the model wrote them. Most APIs give those as text.
+    pub fn with_exact_arguments(&self, mut body: Value, bytes: &[u8]) -> Value {
+        if self.native() == Some(NativeApi::Anthropic) {
+            anthropic_calls::keep_exact_arguments(&mut body, bytes);
+        }
+        body
     }
 
     /// Reads one event of a stream, which may be an error or a proxy's own.

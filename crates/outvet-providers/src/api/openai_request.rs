@@ -1,6 +1,6 @@
 //! What requests of Chat Completions and Responses have in common, for reading them.
 
-use outvet::Value;
+use outvet::{Message, Role, Value};
 
 use super::served::{BadRequest, Turns};
 
@@ -22,9 +22,10 @@ pub fn read_format<'r>(request: &Value, fields: FormatFields<'r>) -> Result<Opti
     let is_bare = format.as_object().is_some_and(|members| members.len() == 1);
     let is_free =
         *format == Value::Null || (is_bare && matches!(format["type"].as_str(), Some("text" | "json_object")));
+    let others = [misplaced, &request["text"]["schema"], &request["output_config"]["format"]];
     match &holder["schema"] {
         Value::Object(schema) if schema.get("outvet").is_none() => Ok(Some(holder)),
-        Value::Null if is_free && *misplaced == Value::Null && request["text"]["schema"] == Value::Null => Ok(None),
+        Value::Null if is_free && others.iter().all(|other| **other == Value::Null) => Ok(None),
         _ => Err(BadRequest::new(name, format!("`{name}.schema` must be a JSON Schema object"))),
     }
 }
@@ -42,6 +43,6 @@ pub fn read_turns<'r>(request: &'r Value, name: &'static str) -> Result<Turns<'r
     Ok(Turns { instructions: instructions(request), all: all.into(), system_turns })
 }
 
-pub fn instructions(request: &Value) -> Option<String> {
-    request["instructions"].as_str().map(str::to_owned)
+pub fn instructions(request: &Value) -> Vec<Message> {
+    Vec::from_iter(request["instructions"].as_str().map(|text| Message::new(Role::System, text)))
 }

@@ -11,18 +11,33 @@ use super::served_calls::ServedCalls;
 use crate::Client;
 
 /// Tells the operator which model prefix goes with which of the served APIs.
-pub const API_PREFIXES: &str = "`openai:` is Responses, and `openai-chat:` is Chat Completions";
+pub const API_PREFIXES: &str =
+    "`openai:` is Responses, `openai-chat:` is Chat Completions, and `anthropic:` is Messages";
 
 /// An API in which the gateway takes requests. A request is an `outvet::Value`, which keeps a schema's numbers exact.
 pub trait ServedApi: ServedCalls + 'static {
     /// Whether a request that does not mention `store` lets the provider store the response.
     const STORES_BY_DEFAULT: bool;
 
+    /// The object in a request that has settings beside its `format`.
+    const FORMAT_FIELD: &'static str = "text";
+
+    /// The fields that the gateway reads in this API alone.
+    const OWN_FIELDS: &'static [&'static str] = &[];
+
+    /// The client's headers that go to an upstream of the same API.
+    const PASSED_HEADERS: &'static [&'static str] = &[];
+
     /// Whether the client's provider has this same API.
     fn is_spoken_by(client: &Client) -> bool;
 
     /// The object with the request's schema, its name and its description, if the request has a schema.
     fn read_format(request: &outvet::Value) -> Result<Option<&outvet::Value>, BadRequest>;
+
+    /// The JSON Schema that the client will hold the answer to.
+    fn read_schema(format: &outvet::Value) -> String {
+        format["schema"].to_string()
+    }
 
     fn read_turns(request: &outvet::Value) -> Result<Turns<'_>, BadRequest>;
 
@@ -31,13 +46,20 @@ pub trait ServedApi: ServedCalls + 'static {
     /// The upstream's turn that calls tools, without its unchecked text and with the usage of earlier attempts.
     fn write_tool_turn(body: Value, earlier: Usage) -> Value;
 
+    /// Fits a body to the client's history, which lacks the attempts before it. `first` is the first, if it had calls.
+    fn hide_retries(_body: &mut Value, _first: Option<&Value>) {}
+
+    fn write_body(body: &Value) -> String {
+        body.to_string()
+    }
+
     /// A finished body as server-sent events.
     fn write_events(body: &Value, request: &outvet::Value) -> String;
 }
 
 pub struct Turns<'r> {
-    /// The system text that the request has apart from its turns.
-    pub instructions: Option<String>,
+    /// The system prompt that the request has apart from its turns.
+    pub instructions: Vec<Message>,
     /// In the API's own form.
     pub all: Cow<'r, [outvet::Value]>,
     /// How many system turns stand at the start of `all`.
