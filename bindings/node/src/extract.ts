@@ -11,12 +11,14 @@ import type { Compiled, Sources } from "./native.js";
 import { EXTRACT, kindOf, repairsOf, ruleContextOf, settingsOf, transportOf } from "./options.js";
 import { type HostRule, Round, type Site } from "./rules.js";
 import { abortable } from "./signal.js";
+import { type EndedSpan, Trace } from "./trace.js";
 import type { Cost, Usage } from "./types.js";
 
 type Step =
   | { type: "document" }
   | { type: "judge"; sites: Site[]; text: string }
   | { type: "progress"; counts: Progress }
+  | { type: "span"; span: EndedSpan }
   | { type: "extracted"; counts: Progress; usage: Usage; cost?: Cost }
   | { type: "failure"; failure: Failure };
 
@@ -49,7 +51,8 @@ export async function extract<Value>(
   const first = await abortable(items.next(), signal);
   if (first.done) throw new UsageError("there is no document to extract from");
   const paths = isPath(first.value) ? await abortable(pathsOf(first.value, items), signal) : undefined;
-  const plan = stringify({ ...planOf(options), out, paths, has_rules: rulesWith !== undefined });
+  const trace = new Trace();
+  const plan = stringify({ ...planOf(options, trace), out, paths, has_rules: rulesWith !== undefined });
   const job = guarded(() => compiled.extract(plan, settings, sources));
   const answer = (json: string) => guarded(() => job.answer(json));
   const cancel = () => job.cancel();
@@ -72,6 +75,9 @@ export async function extract<Value>(
         case "progress":
           await abortable(onProgress?.(step.counts), signal);
           break;
+        case "span":
+          trace.record(step.span);
+          break;
         case "extracted": {
           const spent = step.cost === undefined ? { usage: step.usage } : { usage: step.usage, cost: step.cost };
           return { out, ...step.counts, ...spent, [Symbol.asyncIterator]: () => recordsIn<Value>(out) };
@@ -90,7 +96,7 @@ export async function extract<Value>(
   }
 }
 
-function planOf(options: ExtractOptions): object {
+function planOf(options: ExtractOptions, trace: Trace): object {
   const { concurrency, threshold, field, id, encoding } = options;
   return {
     ...{ concurrency, threshold, field, id, encoding },
@@ -100,7 +106,7 @@ function planOf(options: ExtractOptions): object {
     params: options.params,
     repairs: repairsOf(options.repairs),
     report_progress: options.onProgress !== undefined,
-    run: transportOf(options),
+    run: { ...transportOf(options), ...trace.options() },
   };
 }
 

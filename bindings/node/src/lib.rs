@@ -20,6 +20,11 @@ pub fn calibrate(request: String) -> napi::Result<String> {
     outvet_bridge::calibrate(&request).map_err(thrown)
 }
 
+#[napi(catch_unwind)]
+pub fn flush_traces() {
+    outvet_bridge::flush_traces();
+}
+
 /// For the test that a panic becomes an exception, since no known input causes one.
 #[napi(catch_unwind)]
 pub fn panic() {

@@ -42,6 +42,7 @@ export interface Run {
 interface Addon {
   Compiled: new (origin: string) => Compiled;
   calibrate(request: string): string;
+  flushTraces(): void;
   command(argv: string[]): number;
 }
 

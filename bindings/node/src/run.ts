@@ -8,6 +8,7 @@ import { RUN, ruleContextOf, settingsOf, transportOf, turnsOf } from "./options.
 import { toAttempt, toResult } from "./results.js";
 import { type HostRule, Round, type Site } from "./rules.js";
 import { abortable } from "./signal.js";
+import { type EndedSpan, Trace } from "./trace.js";
 import type { Attempt, Conversation, ItemOf, Json, Prompt, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
 
 type Step =
@@ -17,6 +18,7 @@ type Step =
   | { type: "partial"; value: Json }
   | { type: "item"; path: string; value: Json }
   | { type: "warning" }
+  | { type: "span"; span: EndedSpan }
   | { type: "attempt"; attempt: Attempt; response: string | null }
   | { type: "done"; result: RunResult | (Ending & { ok: false }); conversation: Conversation; responses: (string | null)[] }
   | { type: "failure"; failure: Failure };
@@ -36,9 +38,11 @@ export async function* follow<T, Input>(
   const { signal, onAttempt } = options;
   const context = ruleContextOf(options);
   const client = options.client && ownClient(options.client, options);
+  const trace = new Trace();
   const plan = stringify({
     ...(client?.options ?? transportOf(options)),
     ...turnsOf(prompt, options),
+    ...trace.options(),
     stream: checkItem !== undefined,
     report_attempts: onAttempt !== undefined,
   });
@@ -122,6 +126,9 @@ export async function* follow<T, Input>(
         }
         case "reset":
           yield step;
+          break;
+        case "span":
+          trace.record(step.span);
           break;
         case "warning":
           // The result lists it.

@@ -15,6 +15,7 @@ from ._native import Handle, sites_in
 from ._options import Inputs, require_texts
 from ._records import Usage
 from ._run import check_types
+from ._trace import Trace, flush_in_worker
 from ._waiting import Waiter
 
 # A document as the native half takes it: `id`, and one of `text`, `data` in base64, or `error`.
@@ -55,6 +56,8 @@ class Extractor:
 
     async def finish(self) -> Extraction:
         """However it ends, the requests have stopped and the folder is free."""
+        trace = Trace()
+        self._plan["run"] |= trace.options()
         job = self._handle.extract(dumps(self._plan))
         try:
             while True:
@@ -70,6 +73,8 @@ class Extractor:
                         await self._waiter.settle(self._on_progress(Progress(**step["counts"])))
                     case "record":
                         self.records.append(step["record"])
+                    case "span":
+                        trace.record(step["span"])
                     case "extracted":
                         return Extraction(out=self._out, **step["counts"], usage=Usage(**step["usage"]), **cost_in(step))
                     case "failure":
@@ -79,6 +84,7 @@ class Extractor:
             # A job that has ended gives this step for ever.
             while loads(await self._waiter.step(job))["type"] != "failure":
                 pass
+            flush_in_worker()
 
 
 def _turn(text: str) -> dict[str, str]:

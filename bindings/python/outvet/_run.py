@@ -13,6 +13,7 @@ from ._judge import Judge
 from ._native import Handle, Report, sites_in
 from ._options import Prompt, require_texts
 from ._records import Attempt, Event, Result, Usage, cost_in
+from ._trace import Trace, flush_in_worker
 from ._waiting import CannotWait, Waiter
 
 # Takes the run's contract, a path and the JSON there, and gives a list of its typed value if that passes.
@@ -43,7 +44,8 @@ class Run:
         self._client = None if client is None else _clients.adapt(client, options)
         options = self._client.options if self._client else options
         own = {"stream": check_item is not None, "report_attempts": self._on_attempt is not None}
-        self._job, self._bound = handle.start(dumps(options | turns | own))
+        self._trace = Trace()
+        self._job, self._bound = handle.start(dumps(options | turns | own | self._trace.options()))
         self._judge = judge_for(self._bound)
 
     def __enter__(self) -> Run:
@@ -51,6 +53,7 @@ class Run:
 
     def __exit__(self, *_: object) -> None:
         self._job.cancel()
+        flush_in_worker()
 
     async def result(self) -> Result[Any]:
         while (result := (await self.event()).result) is None:
@@ -79,6 +82,8 @@ class Run:
                     return Event(**step)
                 case "reset":
                     return Event(type="reset")
+                case "span":
+                    self._trace.record(step["span"])
                 case "done":
                     return Event(type="done", result=self._conclude(step, text))
                 case "failure":

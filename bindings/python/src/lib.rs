@@ -32,6 +32,11 @@ fn calibrate(py: Python<'_>, request: &str) -> PyResult<String> {
     py.detach(|| outvet_bridge::calibrate(request)).map_err(raise)
 }
 
+#[pyfunction]
+fn flush_traces(py: Python<'_>) {
+    py.detach(outvet_bridge::flush_traces);
+}
+
 /// Runs the `outvet` command and returns its exit status.
 #[pyfunction]
 fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -54,5 +59,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
     module.add_function(wrap_pyfunction!(calibrate, module)?)?;
+    module.add_function(wrap_pyfunction!(flush_traces, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -3,7 +3,7 @@
 use outvet::internal::{self, Verdicts};
 use outvet::{Attempt, Conversation, Cost, Provisional, Request, RunResult, Usage, Value};
 use outvet_extract::Record;
-use outvet_providers::{Event, Observer};
+use outvet_providers::{Event, Observer, trace};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::Mutex;
@@ -81,6 +81,9 @@ pub(crate) enum Step<'s> {
         usage: Usage,
         #[serde(skip_serializing_if = "Option::is_none")]
         cost: Option<Cost>,
+    },
+    Span {
+        span: trace::Record,
     },
     Failure {
         failure: Failure,

@@ -1,5 +1,6 @@
 //! A run or an extraction on a thread of outvet's, which the host follows step by step.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::extract::{Plan, extract};
 use crate::options::RunOptions;
 use crate::own_client::{HostModel, OwnClient};
 use crate::process::{self, Process};
+use crate::trace::HostTrace;
 use crate::{Failure, Handle, from_json, to_json};
 
 /// Dropping it cancels the run.
@@ -27,7 +29,7 @@ pub struct Job {
 impl Job {
     /// `options` has the fields of `RunOptions`. The handle that comes back has the run's sources.
     pub fn start(handle: &Handle, options: &str) -> Result<(Self, Handle), Failure> {
-        let options: RunOptions = from_json(options)?;
+        let mut options: RunOptions = from_json(options)?;
         let client_options = options.client_options()?;
         let process = Process::current()?;
         handle.0.require_params()?;
@@ -35,7 +37,7 @@ impl Job {
         let given = options.sources.as_ref().map(|sources| handle.with_sources(sources.get())).transpose()?;
         let contract = given.as_ref().unwrap_or(handle).0.with_conversation(&conversation)?;
         let bound = Handle(contract.clone());
-        let job = Self::spawn(process, |channel| async move {
+        let job = Self::spawn(process, &mem::take(&mut options.trace), |channel| async move {
             match run(&channel, process, &contract, conversation, options, client_options).await {
                 Ok(Ended { result, has_unknown_key }) => {
                     let message = why_no_value(&result);
@@ -55,25 +57,26 @@ impl Job {
 
     /// `plan` has the fields of `Plan`. The steps run out only once the folder is free, after a cancellation too.
     pub fn extract(handle: &Handle, plan: &str) -> Result<Self, Failure> {
-        let plan: Plan = from_json(plan)?;
+        let mut plan: Plan = from_json(plan)?;
         let client_options = plan.run.client_options()?;
         let process = Process::current()?;
         handle.0.require_params()?;
         let contract = handle.0.clone();
-        Ok(Self::spawn(process, |channel| async move {
+        Ok(Self::spawn(process, &mem::take(&mut plan.run.trace), |channel| async move {
             if let Err(failure) = extract(&channel, process, &contract, plan, client_options).await {
                 channel.send(&Step::Failure { failure });
             }
         }))
     }
 
-    fn spawn<Work>(process: &'static Process, work: impl FnOnce(Channel) -> Work) -> Self
+    fn spawn<Work>(process: &'static Process, trace: &HostTrace, work: impl FnOnce(Channel) -> Work) -> Self
     where
         Work: Future<Output = ()> + Send + 'static,
     {
         let (step_sender, steps) = unbounded_channel();
         let (answers, answer_receiver) = unbounded_channel();
-        let task = process.runtime.spawn(work(Channel { steps: step_sender, answers: Mutex::new(answer_receiver) }));
+        let channel = Channel { steps: step_sender, answers: Mutex::new(answer_receiver) };
+        let task = process.runtime.spawn(trace.parent(&channel).scope(work(channel)));
         Self { process, steps: Arc::new(Mutex::new(steps)), answers, task: task.abort_handle() }
     }
 

@@ -11,10 +11,12 @@ mod options;
 mod own_client;
 mod process;
 mod tools;
+mod trace;
 
 pub use calibrate::calibrate;
 pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
+pub use outvet_providers::trace::flush as flush_traces;
 pub use tools::{ToolCache, read_conversation};
 
 use outvet::{ErrorKind, Problem};

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::Failure;
 use crate::own_client::Description;
+use crate::trace::HostTrace;
 
 /// A smaller file arrives too soon to need a notice.
 const LARGE_DOWNLOAD_BYTES: u64 = 10 << 20;
@@ -32,6 +33,7 @@ pub(crate) struct RunOptions {
     pub client: Option<Description>,
     /// The host is told of each attempt as it is checked.
     pub report_attempts: bool,
+    pub trace: HostTrace,
     /// A name, or the file of a profile.
     profile: Option<String>,
     /// The prices by model, or the name of their file.

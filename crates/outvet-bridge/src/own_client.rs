@@ -1,6 +1,7 @@
 //! A client of the caller's own. The host makes the call; what to send and what came back are decided here.
 
 use outvet::{Profile, Reply, Request, Run};
+use outvet_providers::trace::{self, Callee};
 use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -84,6 +85,13 @@ impl OwnClient {
         encoder.left_out(request)
     }
 
+    fn callee(&self) -> Callee<'_> {
+        match self {
+            Self::Function { .. } => Callee::function(),
+            Self::Sdk { encoder, .. } => encoder.callee(),
+        }
+    }
+
     fn streams(&self) -> bool {
         matches!(self, Self::Sdk { encoder, .. } if encoder.streams())
     }
@@ -119,6 +127,7 @@ impl Model for HostModel<'_> {
             if self.client.streams() {
                 on_event(Event::Asking(request.attempt));
             }
+            trace::begin_attempt(|| self.client.callee(), Some(request));
             self.channel.send(&Step::Request { request, sdk: self.client.sdk_call(request)? });
             match self.channel.receive().await {
                 Some(Answer::Returned { value, secrets }) => match self.read_returned(value)? {

@@ -95,5 +95,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Mcp(arguments) => commands::mcp::main(&arguments, &params),
         Command::Init(arguments) => commands::init::main(&arguments, output),
     };
-    finished.unwrap_or_else(|failure| output.fail(&failure)) as u8
+    let exit = finished.unwrap_or_else(|failure| output.fail(&failure));
+    outvet_providers::trace::flush();
+    exit as u8
 }

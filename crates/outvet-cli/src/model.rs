@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use outvet::{Cost, Profile};
 use outvet_gateway::Upstream;
+use outvet_providers::trace::Parent;
 use outvet_providers::{Client, Options, Prices, SetupError};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -271,5 +272,7 @@ impl ModelArguments {
 }
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
-    Ok(tokio::runtime::Runtime::new().map_err(Failure::io("start threads"))?.block_on(work))
+    Ok(tokio::runtime::Runtime::new()
+        .map_err(Failure::io("start threads"))?
+        .block_on(Parent::from_environment().scope(work)))
 }

@@ -11,6 +11,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use jiff::Timestamp;
 use outvet::{Contract, Cost, Finish, Profile, Report, Usage, Value, internal};
+use outvet_providers::trace::Parent;
 use serde::Serialize;
 use serde_json::json;
 
@@ -104,7 +105,7 @@ pub async fn requests(State(gateway): Shared, request: Request, next: Next) -> R
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let mut line =
         RequestLine { gateway: &gateway, started: Instant::now(), route, status: HUNG_UP, ms: 0.0, fields: None };
-    let mut response = next.run(request).await;
+    let mut response = Parent::from_headers(request.headers()).scope(next.run(request)).await;
     line.status = response.status().as_u16();
     line.fields = response.extensions_mut().remove();
     response

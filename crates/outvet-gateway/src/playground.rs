@@ -14,6 +14,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 use indexmap::IndexMap;
 use outvet::{Contract, Issue, Loader, Profile, Report, Sources, Stage, Value, internal};
 use outvet_providers::Event;
+use outvet_providers::trace::Parent;
 use serde::Serialize;
 use serde_json::json;
 
@@ -253,7 +254,7 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
     // The run is part of the body's stream, so a page that goes away cancels it.
     let lines = stream::select(
         stream::poll_fn(move |context| receiver.poll_recv(context)),
-        running.map(|()| String::new()).into_stream(),
+        Parent::current().scope(running).map(|()| String::new()).into_stream(),
     );
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines.map(Ok::<_, Infallible>))).into_response())
 }

@@ -3,7 +3,7 @@
 use outvet::internal::{Site, Verdicts};
 use outvet::{Profile, Reply, Run, RunResult};
 
-use crate::Event;
+use crate::{Event, trace};
 
 /// Where replies come from: a [`Session`](crate::Session) with a provider, or the caller's own client.
 pub trait Model {
@@ -44,13 +44,22 @@ impl<F: FnMut(Event<'_>) + Send> Observer for F {
 
 /// Asks the model and checks each reply, until the run is over.
 pub async fn drive<T, M: Model>(
+    run: Run<T>,
+    model: &mut M,
+    observer: &mut impl Observer,
+) -> Result<RunResult<T>, M::Error> {
+    let name = run.request().map(|request| request.name.clone()).unwrap_or_default();
+    trace::in_run(&name, ask_until_over(run, model, observer)).await
+}
+
+async fn ask_until_over<T, M: Model>(
     mut run: Run<T>,
     model: &mut M,
     observer: &mut impl Observer,
 ) -> Result<RunResult<T>, M::Error> {
-    while let Some(reply) = model.next_reply(&mut run, &mut |event| observer.event(event)).await? {
+    while let Some(reply) = model.next_reply(&mut run, &mut |event| tell(observer, event)).await? {
         let pending = observer.run_check(reply.text.len(), || run.begin_reply(reply));
-        observer.event(Event::Answered { reply: pending.reply(), profile: model.profile() });
+        tell(observer, Event::Answered { reply: pending.reply(), profile: model.profile() });
         let sites = pending.sites();
         let verdicts = if sites.is_empty() { Some(Verdicts::new()) } else { observer.judge(sites).await };
         let Some(verdicts) = verdicts else {
@@ -59,8 +68,15 @@ pub async fn drive<T, M: Model>(
         };
         run.resume_reply(pending, &verdicts);
         if let Some(attempt) = run.attempts().last() {
-            observer.event(Event::Checked(attempt));
+            tell(observer, Event::Checked(attempt));
         }
     }
-    Ok(run.finish())
+    let result = run.finish();
+    trace::note_result(&result);
+    Ok(result)
+}
+
+fn tell(observer: &mut impl Observer, event: Event<'_>) {
+    trace::note_event(&event);
+    observer.event(event);
 }

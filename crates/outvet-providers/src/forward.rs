@@ -19,6 +19,7 @@ use crate::error::{Cause, ErrorDetails, Failure};
 use crate::http::{Exchange, asked_wait};
 use crate::rate::Patience;
 use crate::session::{LONGEST_WAIT, SAFE_CAP, backoff};
+use crate::trace::{self, Callee};
 use crate::{Client, estimate};
 
 pub struct Forwarded {
@@ -65,6 +66,7 @@ pub async fn ask(client: &Client, mut body: Value) -> Result<Value, Unanswered> 
     let mut patience = Patience::new(client, false);
     let failure = loop {
         let turn = client.turn(|| estimate::body_tokens(&body)).await;
+        trace::begin_attempt(|| Callee::of(client, None), None);
         let failure = match exchange.post_for_body(exact::to_text(&body)).await {
             Ok(answer) => {
                 turn.answered_with(&answer);
@@ -83,6 +85,7 @@ pub async fn ask(client: &Client, mut body: Value) -> Result<Value, Unanswered> 
             None => break failure,
         }
     };
+    trace::note_failure(&failure, false);
     let for_display = |words: String| exchange.endpoint.for_display(&words);
     let details = failure.details.map(|details| ErrorDetails {
         code: details.code.map(for_display),

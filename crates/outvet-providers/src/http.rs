@@ -57,7 +57,7 @@ impl Exchange<'_> {
 
     /// A request with the endpoint's headers, so `url` has to be the endpoint's.
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
-        let request = self.pool.client(self.endpoint)?.request(method, url);
+        let request = self.pool.client(self.endpoint)?.request(method, url).headers(crate::trace::outgoing_headers());
         Ok(request.headers(self.endpoint.headers.clone()).timeout(self.options.timeout))
     }
 

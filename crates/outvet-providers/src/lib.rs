@@ -45,6 +45,7 @@ mod rate;
 mod route;
 mod session;
 mod stream;
+pub mod trace;
 mod vertex;
 
 #[doc(hidden)]

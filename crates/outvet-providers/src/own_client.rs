@@ -8,10 +8,12 @@ use crate::error::{Cause, Failure};
 use crate::event::Relay;
 use crate::providers::{Kind, Provider};
 use crate::stream::{Reader, ended_early};
+use crate::trace::Callee;
 use crate::{Event, Options, SetupError, estimate};
 
 /// It sends nothing, needs no key and reads no variable.
 pub struct Encoder {
+    provider: &'static str,
     api: &'static dyn Api,
     dialect: Dialect,
     model: String,
@@ -34,11 +36,15 @@ impl Encoder {
         // An SDK refuses the fields that only one provider has, so a provider lends only its name for the cap.
         let cap = owner.map_or(Dialect::OPENAI, |owner| owner.dialect).cap;
         let dialect = Dialect { cap, ..Dialect::OPENAI }.with_cap_named_in(&options.extra);
-        Ok(Self { api: provider.api, dialect, model: model.to_owned(), options, profile })
+        Ok(Self { provider: provider.name, api: provider.api, dialect, model: model.to_owned(), options, profile })
     }
 
     pub fn profile(&self) -> &Profile {
         &self.profile
+    }
+
+    pub fn callee(&self) -> Callee<'_> {
+        Callee::new(self.provider, &self.model, self.options.base_url.as_deref(), &self.options)
     }
 
     /// Whether its bodies ask for a stream.

@@ -21,6 +21,7 @@ use crate::event::{Event, OnEvent, Relay};
 use crate::http::{Exchange, Pool};
 use crate::rate::Patience;
 use crate::route::Route;
+use crate::trace::{self, Callee};
 
 /// A provider that asks for a longer wait is treated as down.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -200,6 +201,10 @@ impl Session {
             Ok(tokens_left) => {
                 self.tokens_left = tokens_left;
                 observer(Event::Asking(attempt));
+                // A batch's request is made at another time, and its answer may be read many times.
+                if self.client.courier.is_none() {
+                    trace::begin_attempt(|| Callee::of(&self.client, self.cap_to_send()), run.request());
+                }
                 self.budget.within(self.send_with_retries(run, observer)).await
             }
             Err(spent) => Err(spent),
@@ -214,6 +219,7 @@ impl Session {
     }
 
     fn fail<T>(&mut self, run: &mut Run<T>, failure: Failure) {
+        trace::note_failure(&failure, self.tool_turn.is_some());
         self.is_waiting = failure.cause == Cause::Waiting;
         self.is_rate_limited &= failure.is_rate_limit();
         self.is_too_long = failure.cause == Cause::Context;

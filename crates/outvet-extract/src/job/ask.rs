@@ -73,9 +73,15 @@ impl<'a> Replaying<'a> {
     }
 
     /// A failure of the provider's is not kept, so that the next run asks again.
-    async fn ask_and_keep<T>(&mut self, run: &mut Run<T>, store: &Store, key: Key) -> Result<Option<Reply>, Error> {
+    async fn ask_and_keep<T>(
+        &mut self,
+        run: &mut Run<T>,
+        store: &Store,
+        key: Key,
+        on_event: &mut (dyn FnMut(Event<'_>) + Send),
+    ) -> Result<Option<Reply>, Error> {
         let earlier_attempts = run.attempts().len();
-        let reply = self.ask(run).await?;
+        let reply = self.ask(run, on_event).await?;
         let is_too_long = self.session.is_too_long;
         if reply.is_some() || is_too_long || run.attempts().len() >= self.attempts {
             let stored =
@@ -126,10 +132,12 @@ impl Model for Replaying<'_> {
         on_event: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Option<Reply>, Error> {
         self.session.consider_fallback(run, on_event);
-        let Some(store) = self.store else { return self.ask(run).await };
+        let Some(store) = self.store else { return self.ask(run, on_event).await };
         while let Some(key) = self.key_of(run) {
             let _claim = store.claim(key).await;
-            let Some(exchange) = store.exchange(key)? else { return self.ask_and_keep(run, store, key).await };
+            let Some(exchange) = store.exchange(key)? else {
+                return self.ask_and_keep(run, store, key, on_event).await;
+            };
             if let Some(reply) = self.replay(run, exchange) {
                 return Ok(Some(reply));
             }

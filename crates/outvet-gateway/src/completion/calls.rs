@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use outvet::{Contract, Cost, Finish, Message, Outcome, ToolCall, Usage, internal};
 use outvet_providers::Client;
 use outvet_providers::forward::{self, BadRequest, ModelTurn, ServedApi, Unanswered};
+use outvet_providers::trace;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
@@ -25,6 +26,23 @@ enum Step {
 
 /// `answer` is what a turn without calls is held to.
 pub async fn ask<A: ServedApi>(
+    job: &mut Job<'_>,
+    request: &mut Request,
+    contract: &Contract,
+    answer: Option<&Contract>,
+) -> Result<Ending, Refusal> {
+    let traced = async {
+        let ending = ask_until_passed::<A>(job, request, contract, answer).await;
+        match &ending {
+            Ok(Ending { outcome, body }) => trace::end_run(outcome, body.is_err()),
+            Err(_) => trace::end_run("invalid_request", true),
+        }
+        ending
+    };
+    trace::in_run(contract.name(), traced).await
+}
+
+async fn ask_until_passed<A: ServedApi>(
     job: &mut Job<'_>,
     request: &mut Request,
     contract: &Contract,
@@ -64,6 +82,7 @@ pub async fn ask<A: ServedApi>(
         }
         for Refused { report, .. } in &refused {
             job.log.count_refused_call(&job.gateway.metrics, report);
+            trace::note_report(report);
         }
         // A held call that fails now is not in this turn, so no result could tell the model.
         let can_be_told = refused.iter().all(|refused| turn.calls.iter().any(|call| call.id == refused.call.id));
@@ -128,7 +147,11 @@ fn read<A: ServedApi>(body: Value) -> Step {
 /// For a body whose tokens no run has counted.
 fn read_and_count<A: ServedApi>(job: &mut Job<'_>, asked: &Client, body: Value) -> Step {
     let step = read::<A>(body);
-    job.last_turn = if let Step::Turn(_, turn) = &step { turn.usage } else { Usage::default() };
+    job.last_turn = Usage::default();
+    if let Step::Turn(_, turn) = &step {
+        trace::note_turn(turn.finish, !turn.calls.is_empty(), turn.usage, None);
+        job.last_turn = turn.usage;
+    }
     job.usage += job.last_turn;
     Cost::accrue(&mut job.cost, asked.cost_of(job.last_turn, true, false));
     step

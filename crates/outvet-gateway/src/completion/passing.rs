@@ -4,6 +4,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use outvet::Cost;
 use outvet_providers::Client;
 use outvet_providers::forward::{self, API_PREFIXES, Anthropic, BadRequest, Forwarded, ServedApi};
 
@@ -29,7 +30,12 @@ pub async fn pass_through<A: ServedApi>(
         );
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "schema_required", message));
     };
-    relay(forward::forward(&client, request.into_text(&client)).await)
+    let sent = forward::forward(&client, request.into_text(&client)).await;
+    // The answer is not read, so its tokens are not known.
+    let is_answered = sent.as_ref().is_ok_and(|answer| answer.status.is_success());
+    let cost = client.initial_cost().filter(|_| is_answered).map(|_| Cost::UNKNOWN);
+    gateway.metrics.count_cost("", cost);
+    relay(sent, cost)
 }
 
 /// The count is of the request as it came, without what a contract would add to its prompt.
@@ -41,7 +47,7 @@ pub async fn count_tokens(
     let request = Request::read(&headers, body)?;
     let client = client_of_same_api::<Anthropic>(&gateway, &headers, &request).await?;
     let client = client.ok_or_else(|| BadRequest::needs_same_api("model", "a request to count tokens"))?;
-    relay(forward::count_tokens(&client, request.into_text(&client)).await)
+    relay(forward::count_tokens(&client, request.into_text(&client)).await, None)
 }
 
 /// It does not load the embedded model.
@@ -56,7 +62,7 @@ async fn client_of_same_api<A: ServedApi>(
     Ok(Some(client_for::<A>(gateway, headers, request).await?).filter(A::is_spoken_by))
 }
 
-fn relay(sent: Result<Forwarded, String>) -> Result<Response, Refusal> {
+fn relay(sent: Result<Forwarded, String>, cost: Option<Cost>) -> Result<Response, Refusal> {
     let Forwarded { status, headers, body } =
         sent.map_err(|message| Refusal::new(StatusCode::BAD_GATEWAY, "provider_error", message))?;
     let mut response = (status, Body::from_stream(body)).into_response();
@@ -65,5 +71,5 @@ fn relay(sent: Result<Forwarded, String>) -> Result<Response, Refusal> {
             response.headers_mut().insert(name, value.clone());
         }
     }
-    Ok(LogFields { outcome: "passed_through", ..LogFields::default() }.attach(response))
+    Ok(LogFields { outcome: "passed_through", cost, ..LogFields::default() }.attach(response))
 }
