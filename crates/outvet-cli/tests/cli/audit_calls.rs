@@ -109,6 +109,6 @@ fn calls_that_are_cut_off_or_in_an_unknown_form_are_never_valid() {
         json!({"messages": before, "response": response("length")}),
         json!({"input": [before[0], {"type": "mcp_call", "name": "refund", "arguments": "{}"}]}),
     ];
-    let summary = outvet(&["audit", REFUNDS, "-", "--json"], &log(&lines)).exits(0).json();
+    let summary = outvet(&["audit", REFUNDS, "-", "--json"], log(&lines)).exits(0).json();
     assert_eq!((&summary["valid"], &summary["tools"][1]["calls"]), (&json!(1), &json!(1)), "{summary}");
 }

@@ -35,9 +35,13 @@ impl<'a> Replaying<'a> {
         spending.reserve(Key::of(&client.identity()), estimate).await.map(Some)
     }
 
-    async fn ask<T>(&mut self, run: &mut Run<T>) -> Result<Option<Reply>, Error> {
+    async fn ask<T>(
+        &mut self,
+        run: &mut Run<T>,
+        on_event: &mut (dyn FnMut(Event<'_>) + Send),
+    ) -> Result<Option<Reply>, Error> {
         let reservation = self.reserve(run).await?;
-        let reply = self.session.ask(run, &mut |_| {}).await;
+        let reply = self.session.ask(run, on_event).await;
         if let Some(reservation) = reservation {
             reservation.pay(self.session.paid.take().unwrap_or(Cost::ZERO));
         }
