@@ -44,8 +44,9 @@ impl Client {
         let is_same_provider = model.split(':').next() == Some(self.provider_name());
         let options =
             if is_same_provider { Options::clone(&self.options) } else { self.options.for_another_provider() };
-        let second = Self::open(model, Options { fallback_model: None, ..options }, Some(&self.backend))?;
-        Ok(Self { limiters: self.limiters.clone(), ..second })
+        let mut second = Self::open(model, Options { fallback_model: None, ..options }, Some(&self.backend))?;
+        second.limiters = self.limiters.clone();
+        Ok(second)
     }
 
     pub fn is_embedded(&self) -> bool {

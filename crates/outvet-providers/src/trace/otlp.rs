@@ -74,7 +74,9 @@ fn attribute(value: Value) -> opentelemetry::Value {
     match value {
         Value::Bool(flag) => flag.into(),
         Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
-        Value::Array(items) => Array::String(items.into_iter().map(|item| text(item).into()).collect()).into(),
+        Value::Array(items) => {
+            opentelemetry::Value::Array(Array::String(items.into_iter().map(|item| text(item).into()).collect()))
+        }
         other => text(other).into(),
     }
 }
