@@ -7,13 +7,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from ._errors import Usage, cost_inError, from_failure
+from ._errors import UsageError, from_failure
 from ._extraction import Extraction, Progress
 from ._json import dumps, loads
 from ._judge import Judge
 from ._native import Handle, sites_in
 from ._options import Inputs, require_texts
-from ._records import Usage
+from ._records import Usage, cost_in
 from ._run import check_types
 from ._trace import Trace, flush_in_worker
 from ._waiting import Waiter
