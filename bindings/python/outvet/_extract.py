@@ -76,7 +76,9 @@ class Extractor:
                     case "span":
                         trace.record(step["span"])
                     case "extracted":
-                        return Extraction(out=self._out, **step["counts"], usage=Usage(**step["usage"]), **cost_in(step))
+                        return Extraction(
+                            out=self._out, **step["counts"], usage=Usage(**step["usage"]), **cost_in(step)
+                        )
                     case "failure":
                         raise from_failure(step["failure"])
         finally:
