@@ -222,10 +222,6 @@ impl ModelArguments {
         })
     }
 
-    pub fn has_cost_budget(&self) -> bool {
-        self.cost_budget.is_some()
-    }
-
     pub fn prices_file(&self) -> Option<&PathBuf> {
         self.prices.as_ref()
     }

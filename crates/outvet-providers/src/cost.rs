@@ -37,6 +37,12 @@ impl Client {
         Err(SetupError::Usage(format!("a budget in money needs the {kind} of `{}`", self.full_name())))
     }
 
+    /// Whether a run of this cost has kept the budget in money, if there is one.
+    pub fn can_afford(&self, cost: Option<Cost>) -> bool {
+        let Some(budget) = self.options.cost_budget.and_then(Cost::units) else { return true };
+        cost.and_then(Cost::units).is_some_and(|cost| cost <= budget)
+    }
+
     pub fn has_fallback(&self) -> bool {
         self.fallback.is_some()
     }

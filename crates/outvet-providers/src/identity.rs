@@ -26,8 +26,6 @@ impl Client {
             "max_output_tokens": options.max_output_tokens,
             "output_token_bound": options.output_token_bound,
             "token_budget": options.token_budget,
-            // Prices change replies only through the caps that a budget sets.
-            "cost_budget": options.cost_budget.map(|budget| (budget, self.price())),
             "fallback_model": options.fallback_model,
         });
         // An option that is added to this list must not change the identity of a client that does not use it.
@@ -35,6 +33,13 @@ impl Client {
             members.retain(|_, value| !value.is_null());
         }
         identity
+    }
+
+    /// What a reply also depends on if the budget in money has cut it short. It is no part of [`Self::identity`], so
+    /// that giving a budget does not make anyone pay again for what they have stored.
+    pub fn budget_identity(&self) -> Option<Value> {
+        let prices = (self.price(), self.fallback.as_ref().and_then(|fallback| fallback.price()));
+        self.options.cost_budget.map(|budget| json!([budget, prices]))
     }
 
     /// A client for a second opinion. With the same provider, it has this one's address, keys and options.

@@ -54,7 +54,9 @@ impl Prices {
     }
 
     fn read(written: &Value) -> Result<Self, String> {
-        let models = written.as_object().ok_or_else(|| format!("give the prices by model, as in `NAME: {EXAMPLE}`"))?;
+        let models = written
+            .as_object()
+            .ok_or_else(|| format!("give the prices by model in YAML or JSON, as in `NAME: {EXAMPLE}`"))?;
         let mut all = BTreeMap::new();
         for (model, written) in models.iter() {
             let prices = ModelPrices::read(written).map_err(|mistake| format!("the prices of `{model}`: {mistake}"))?;

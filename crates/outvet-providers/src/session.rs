@@ -47,6 +47,8 @@ pub struct Session {
     opening_turns: usize,
     /// How often in a row the request in hand has failed in a way that may pass.
     repeats: usize,
+    /// A request has been sent and has not ended. If the time is up then, nothing tells what it has cost.
+    is_in_flight: bool,
     /// For extraction: the run was ended only because its request waits for a batch.
     pub is_waiting: bool,
     /// For extraction: a server that limits the rate is asked until it answers, or has refused for minutes.
@@ -57,6 +59,8 @@ pub struct Session {
     pub earlier_cost: Option<Cost>,
     /// The cost of the requests that this session has sent, with an estimate for any that is unknown.
     pub paid: Option<Cost>,
+    /// The run ended because its tokens or its money do not cover another request.
+    pub is_over_budget: bool,
     /// The run ended because its request does not fit the model's context.
     pub is_too_long: bool,
     /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
@@ -108,11 +112,13 @@ impl Session {
             uncounted_usage: Usage::default(),
             opening_turns,
             repeats: 0,
+            is_in_flight: false,
             is_waiting: false,
             waits_out_limits: false,
             is_rate_limited: false,
             earlier_cost: None,
             paid: None,
+            is_over_budget: false,
             is_too_long: false,
             last_body: None,
             failure: None,
@@ -183,6 +189,12 @@ impl Session {
         cost
     }
 
+    fn charge_cancelled_request<T>(&mut self, run: &mut Run<T>) {
+        let Some(request) = run.request().filter(|_| self.client.options.prices.is_some()) else { return };
+        Cost::accrue(&mut self.paid, Some(self.client.estimated_cost(request, 0)));
+        run.add_cost(Some(Cost::UNKNOWN));
+    }
+
     /// The output tokens that both budgets leave for the run's request, or why it is not to be sent.
     fn output_left<T>(&self, run: &Run<T>, request: &Request) -> Result<Option<u64>, String> {
         let attempts = run.attempts();
@@ -207,8 +219,14 @@ impl Session {
                 }
                 self.budget.within(self.send_with_retries(run, observer)).await
             }
-            Err(spent) => Err(spent),
+            Err(spent) => {
+                self.is_over_budget = true;
+                Err(spent)
+            }
         };
+        if mem::take(&mut self.is_in_flight) {
+            self.charge_cancelled_request(run);
+        }
         match sent {
             Ok(Ok(answer)) => return Some(answer),
             Ok(Err(failure)) => self.fail(run, failure),
@@ -358,6 +376,7 @@ impl Session {
         let mut partial = Partial::default();
         let estimate = || estimate::prompt_tokens(request, &self.client.options);
         let turn = if self.client.is_batched() { None } else { Some(self.client.turn(estimate).await) };
+        self.is_in_flight = true;
         let mut answer = match &self.client.backend {
             #[cfg(feature = "local")]
             Backend::Local(local) => {
@@ -365,6 +384,7 @@ impl Session {
             }
             Backend::Http(pool, endpoint) => self.post(pool, endpoint, request, &mut partial, &mut relay).await,
         };
+        self.is_in_flight = false;
         match (turn, &answer) {
             (Some(turn), Ok(answer)) => turn.answered(answer.reply.usage),
             (Some(turn), Err(failure)) => match &partial.tool_turn {

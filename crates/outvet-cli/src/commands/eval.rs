@@ -90,8 +90,7 @@ pub fn main(arguments: &Arguments, params: &Params, output: Output) -> Result<Ex
         prompts: &prompts,
         seeds: seeds(arguments.model.seed(), arguments.seeds.get()),
         keys: Keys::new(&contract, &arguments.checking, &sampling),
-        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling)
-            .filter(|_| !has_evidence && !arguments.model.has_cost_budget()),
+        old_keys: OldKeys::new(&contract, &arguments.checking, &sampling).filter(|_| !has_evidence),
     };
     let records = block_on(plan.run(&mut journal, arguments.concurrency.get().into()))??;
     let results: Vec<_> =

@@ -101,7 +101,13 @@ impl Record {
             usage.cache_write_tokens = attempt.cache_write_tokens.unwrap_or(0);
             client.cost_of(usage, !attempt.reply.is_empty(), false)
         };
+        // A request that the time budget cancelled has left no attempt.
+        let has_cancelled_request =
+            self.cost == Some(Cost::UNKNOWN) && self.attempts.iter().all(|attempt| attempt.cost != Some(Cost::UNKNOWN));
         let cost = client.initial_cost().map(|initial| {
+            if has_cancelled_request {
+                return Cost::UNKNOWN;
+            }
             if client.has_fallback() && self.attempts.len() > 1 {
                 return self.cost.unwrap_or(Cost::UNKNOWN);
             }

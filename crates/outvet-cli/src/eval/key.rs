@@ -43,10 +43,12 @@ impl Keys {
         if let Some(sources) = &prompt.sources {
             run["sources"] = sources.as_str().into();
         }
-        if let Some(budget) = arm.client.identity().get("cost_budget") {
-            run["cost_budget"] = budget.clone();
-        }
         digest(run)
+    }
+
+    /// The key of a run whose end may be due to its budget in money. It counts only under that same budget.
+    pub fn under_budget(key: &str, arm: &Arm) -> Option<String> {
+        arm.client.budget_identity().map(|budget| digest(json!([key, budget])))
     }
 }
 

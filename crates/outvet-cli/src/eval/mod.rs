@@ -48,8 +48,8 @@ impl Plan<'_> {
                 for &seed in &self.seeds {
                     let key = self.keys.of_run(arm, prompt, seed);
                     let old_keys = self.old_keys.iter().flat_map(|keys| keys.of_run(arm, prompt, seed));
-                    if let Some(record) = journal.find(&key).cloned().or_else(|| journal.take_old(old_keys)) {
-                        records[place].push(record.for_prompt(prompt).at_prices_of(&arm.client));
+                    if let Some(record) = find_done(journal, &key, old_keys, arm) {
+                        records[place].push(record.for_prompt(prompt));
                     } else {
                         waiting
                             .push(async move { run_one(key, arm, prompt, seed).await.map(|record| (place, record)) });
@@ -75,9 +75,20 @@ impl Plan<'_> {
     }
 }
 
+/// A stored run, at today's prices. One that was made without this budget in money counts if it would have kept it.
+fn find_done(journal: &mut Journal, key: &str, old_keys: impl Iterator<Item = String>, arm: &Arm) -> Option<Record> {
+    if let Some(record) = Keys::under_budget(key, arm).and_then(|key| journal.find(&key)) {
+        return Some(record.clone().at_prices_of(&arm.client));
+    }
+    let record = journal.find(key).cloned().or_else(|| journal.take_old(old_keys))?.at_prices_of(&arm.client);
+    arm.client.can_afford(record.cost).then_some(record)
+}
+
 async fn run_one(key: String, arm: &Arm, prompt: &Prompt, seed: Option<u64>) -> Result<Record, Failure> {
     let client = arm.client.with_changes(|options| options.seed = seed)?;
     let started = Instant::now();
     let result = client.run(&internal::with_strategy(&prompt.contract, arm.strategy), prompt.text.as_str()).await?;
+    let is_free_of_budget = result.ok && client.can_afford(result.cost);
+    let key = Keys::under_budget(&key, arm).filter(|_| !is_free_of_budget).unwrap_or(key);
     Ok(Record::new(key, arm, prompt, seed, started.elapsed(), result))
 }

@@ -116,6 +116,21 @@ fn careless(api: &str, body: &Value) -> Fate {
     if order_in(body).is_multiple_of(2) && !is_feedback(body) { reply(api, 1) } else { right(api, body) }
 }
 
+#[test]
+fn a_reply_keeps_the_price_of_the_way_that_it_came() {
+    let server = BatchServer::start(right);
+    let job = Job::new("openai", &server, 2);
+    let direct = job.scratch.write("direct.yaml", "first: {input: 2, output: 20}");
+    let both = job.scratch.write("both.yaml", "first: {input: 2, output: 20, batch: {input: 1, output: 10}}");
+    job.batch(&["--prices", &direct, "--cost-budget", "1"]).exits(2).says("needs the `batch` prices of `openai:first`");
+    job.batch(&["--prices", &both, "--total-cost-budget", "1"]).exits(2).says("cannot be kept in batches");
+    job.batch(&["--prices", &both]).exits(0).says("the cost is 0.0004");
+    job.direct(&["--prices", &both]).exits(0).says("0 new replies");
+    assert_eq!(job.results()[0]["cost"], 0.0002);
+    job.direct(&["--prices", &direct]).exits(0);
+    assert_eq!(job.results()[0]["cost"], "unknown");
+}
+
 fn sizes(server: &BatchServer) -> Vec<usize> {
     server.batches().iter().map(Vec::len).collect()
 }

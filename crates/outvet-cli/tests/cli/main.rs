@@ -8,6 +8,7 @@ mod calibrate;
 mod chain;
 mod check;
 mod conversation;
+mod cost;
 mod eval;
 mod evidence;
 mod extract;

@@ -26,6 +26,18 @@ impl<'a> Replaying<'a> {
         run.request().map(|request| Key::of(&(self.identity, request)))
     }
 
+    /// Where a reply is kept that the budget in money may have cut short, so that it is asked for again with more.
+    fn key_under_budget(&self, key: Key) -> Option<Key> {
+        self.session.client().budget_identity().map(|budget| Key::of(&(key, budget)))
+    }
+
+    fn stored(&self, store: &Store, key: Key) -> Result<Option<Exchange>, Error> {
+        match (store.exchange(key)?, self.key_under_budget(key)) {
+            (None, Some(under_budget)) => store.exchange(under_budget),
+            (found, _) => Ok(found),
+        }
+    }
+
     /// Waits until the extraction's budget, if it has one, has room for the run's request.
     async fn reserve<T>(&self, run: &mut Run<T>) -> Result<Option<Reservation<'a>>, Error> {
         let Some((spending, request)) = self.spending.zip(run.request()) else { return Ok(None) };
@@ -85,9 +97,14 @@ impl<'a> Replaying<'a> {
         on_event: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Option<Reply>, Error> {
         let earlier_attempts = run.attempts().len();
+        let under_budget = self.key_under_budget(key);
         let reply = self.ask(run, on_event).await?;
         let is_too_long = self.session.is_too_long;
-        if reply.is_some() || is_too_long || run.attempts().len() >= self.attempts {
+        let is_cut_off = run.attempts().len() > earlier_attempts
+            || reply.as_ref().is_some_and(|reply| reply.finish == Finish::Truncated);
+        let under_budget = under_budget.filter(|_| is_cut_off);
+        let is_last = run.attempts().len() >= self.attempts || (under_budget.is_some() && self.session.is_over_budget);
+        if reply.is_some() || is_too_long || is_last {
             let stored =
                 |reply: &Reply| StoredReply { text: reply.text.clone(), finish: reply.finish, usage: reply.usage };
             let cut_off = &run.attempts()[earlier_attempts..];
@@ -106,6 +123,7 @@ impl<'a> Replaying<'a> {
                 is_batched: Some(self.session.client().is_batched()),
                 cache_writes: if cache_writes.iter().any(|tokens| *tokens > 0) { cache_writes } else { Vec::new() },
             };
+            let key = under_budget.unwrap_or(key);
             match &mut self.held {
                 Some(held) => held.push((key, exchange, cost)),
                 None => store.keep(key, &exchange, cost)?,
@@ -139,7 +157,7 @@ impl Model for Replaying<'_> {
         let Some(store) = self.store else { return self.ask(run, on_event).await };
         while let Some(key) = self.key_of(run) {
             let _claim = store.claim(key).await;
-            let Some(exchange) = store.exchange(key)? else {
+            let Some(exchange) = self.stored(store, key)? else {
                 return self.ask_and_keep(run, store, key, on_event).await;
             };
             if let Some(reply) = self.replay(run, exchange) {

@@ -107,6 +107,7 @@ fn absorb_usage(partial: &mut Partial, usage: &Value) {
     partial.usage.input_tokens = tokens(usage, &["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"]);
     partial.usage.output_tokens = tokens(usage, &["outputTokens"]);
     partial.usage.cached_tokens = tokens(usage, &["cacheReadInputTokens"]);
+    partial.usage.cache_write_tokens = tokens(usage, &["cacheWriteInputTokens"]);
 }
 
 fn conclude(partial: &Partial) -> Result<Answer, Failure> {

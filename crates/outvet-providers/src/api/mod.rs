@@ -278,6 +278,7 @@ fn usage_in(usage: &Value, input: &str, output: &str) -> Usage {
     let mut counted = Usage::new(input_tokens, tokens(usage, &[output]).max(rest));
     // The second name is DeepSeek's.
     counted.cached_tokens = tokens(details(input), &["cached_tokens"]).max(tokens(usage, &["prompt_cache_hit_tokens"]));
+    counted.cache_write_tokens = tokens(details(input), &["cache_write_tokens"]);
     counted.reasoning_tokens = tokens(details(output), &["reasoning_tokens"]);
     counted
 }

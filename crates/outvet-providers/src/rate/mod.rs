@@ -28,7 +28,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A limiter for each address and key, so that one account's refusals do not slow another.
+/// A limiter for each address, key and pair of limits, so that one account's refusals do not slow another.
 #[derive(Default)]
 pub(crate) struct Limiters {
     hasher: RandomState,
@@ -87,7 +87,7 @@ pub(crate) struct Turn {
 impl Client {
     /// Waits until a request may start. `estimate` gives its input tokens, and is called only if those are limited.
     pub(crate) async fn turn(&self, estimate: impl FnOnce() -> u64) -> Turn {
-        let limits = Limits { requests: self.options.requests_per_minute, tokens: self.options.tokens_per_minute };
+        let limits = self.limits();
         let limiter = self.limiter();
         let started = limiter.admit(limits, limits.tokens.map_or(0, |_| estimate())).await;
         Turn { limiter, limits, started }
@@ -98,9 +98,16 @@ impl Client {
         self.limiter().answers.load(Ordering::Relaxed)
     }
 
+    fn limits(&self) -> Limits {
+        Limits { requests: self.options.requests_per_minute, tokens: self.options.tokens_per_minute }
+    }
+
     fn limiter(&self) -> Arc<Limiter> {
+        let limits = self.limits();
+        // The user's limits hold for all models together. A provider's own are for each, and so are its refusals.
+        let model = (limits == Limits::default()).then_some(&self.model);
         let origin = self.backend.endpoint().map(|endpoint| endpoint.origin());
-        let account = self.limiters.hasher.hash_one((origin, &self.options.api_key));
+        let account = self.limiters.hasher.hash_one((origin, &self.options.api_key, limits, model));
         let mut all = locked(&self.limiters.by_account);
         if all.len() > MOST_ACCOUNTS {
             all.retain(|_, limiter| Arc::strong_count(limiter) > 1);

@@ -16,7 +16,7 @@ const LONGEST_DEBT: f64 = 10.0 * MINUTE;
 const LATEST_WEIGHT: f64 = 0.2;
 
 /// What the user allows in a minute.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Limits {
     pub requests: Option<u64>,
     pub tokens: Option<u64>,
@@ -137,6 +137,90 @@ impl Pace {
         }
         if let Some(slowed) = self.slowed.as_mut().filter(|_| started.round + 1 == self.round) {
             slowed.accepted -= 1.0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NO_LIMITS: Limits = Limits { requests: None, tokens: None };
+
+    /// Starts requests as early as it may until `end`, and gives their times. Each is thought to take 100 tokens.
+    fn starts(pace: &mut Pace, limits: Limits, from: f64, end: f64, tokens: u64) -> Vec<f64> {
+        let mut times = Vec::new();
+        let mut now = from.max(pace.ready_at());
+        while now < end && times.len() < 100_000 {
+            let started = pace.start(now, limits, 100);
+            pace.settle(now, started, tokens);
+            times.push(now);
+            now = now.max(pace.ready_at());
+        }
+        times
+    }
+
+    #[test]
+    fn requests_come_evenly_and_just_under_the_limit() {
+        let times = starts(&mut Pace::default(), Limits { requests: Some(600), tokens: None }, 0.0, 180.0, 100);
+        assert!(times.len() > 1700, "{}", times.len());
+        assert!(times.windows(601).all(|run| run[600] - run[0] >= 60.0));
+        assert!(times.windows(11).all(|run| run[10] - run[0] >= 1.0));
+    }
+
+    #[test]
+    fn an_idle_time_earns_no_burst() {
+        let limits = Limits { requests: Some(600), tokens: None };
+        let mut pace = Pace::default();
+        starts(&mut pace, limits, 0.0, 1.0, 100);
+        assert_eq!(starts(&mut pace, limits, 500.0, 501.0, 100).len(), 10);
+    }
+
+    #[test]
+    fn the_tokens_that_the_server_counts_replace_the_estimate() {
+        let limits = Limits { requests: None, tokens: Some(60_000) };
+        for tokens in [20, 100, 2000] {
+            let taken = starts(&mut Pace::default(), limits, 0.0, 60.0, tokens).len() as u64 * tokens;
+            assert!((55_000..=60_000).contains(&taken), "{tokens}: {taken}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_pauses_then_slows_and_is_forgotten_after_a_minute() {
+        let mut pace = Pace::default();
+        let burst: Vec<Started> = (0..64).map(|_| pace.start(0.0, NO_LIMITS, 0)).collect();
+        for started in &burst[10..] {
+            pace.refuse(0.0, NO_LIMITS, *started, 2.0);
+        }
+        // The server took ten requests for two seconds.
+        let times = starts(&mut pace, NO_LIMITS, 0.0, 4.0, 100);
+        assert_eq!(times[0], 2.0);
+        assert!((10..=11).contains(&times.len()), "{times:?}");
+        pace.start(63.0, NO_LIMITS, 0);
+        assert!(pace.ready_at() <= 63.0);
+    }
+
+    #[test]
+    fn a_limit_that_is_too_high_comes_down_to_what_the_server_takes() {
+        for limits in [NO_LIMITS, Limits { requests: Some(6000), tokens: None }] {
+            let mut pace = Pace::default();
+            let (mut now, mut second, mut in_second) = (0.0_f64, 0.0, 0);
+            let (mut accepted, mut refused) = (0, 0);
+            while now < 300.0 {
+                let started = pace.start(now, limits, 0);
+                if now.floor() > second {
+                    (second, in_second) = (now.floor(), 0);
+                }
+                in_second += 1;
+                if in_second <= 10 {
+                    accepted += 1;
+                } else {
+                    refused += 1;
+                    pace.refuse(now, limits, started, 1.0);
+                }
+                now = now.max(pace.ready_at());
+            }
+            assert!(accepted > 2400 && refused < 60, "{accepted} and {refused}");
         }
     }
 }

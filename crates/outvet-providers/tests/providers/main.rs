@@ -3,6 +3,7 @@
 mod budgets;
 mod chaining;
 mod conformance;
+mod cost;
 mod dialects;
 mod driver;
 mod endings;
@@ -12,6 +13,7 @@ mod gateway;
 mod llama;
 mod messages;
 mod ollama;
+mod rate;
 mod requests;
 mod setup;
 mod stepping;
