@@ -1,5 +1,7 @@
 //! Costs and budgets in `run`, `eval` and `extract`. A scripted reply has 100 tokens in and 10 out.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use outvet_testkit::{Scripted, Step, repository};
 use serde_json::json;
 
@@ -118,4 +120,16 @@ fn a_reply_that_the_budget_cut_off_is_asked_for_again_only_with_more_money() {
         assert_eq!([within("0.02"), within("0.02")], [json!([1, 1, 0.01]), json!([0, 1, 0])]);
         assert_eq!([within("1"), counts(cap)], [json!([1, 0, 0.01]), json!([0, 0, 0])]);
     }
+}
+
+#[test]
+fn an_extraction_outlasts_refusals_that_its_retries_would_not() {
+    let requests = AtomicUsize::new(0);
+    let job = Job::new(ORDER, move |asked| match requests.fetch_add(1, Ordering::SeqCst) {
+        0 | 1 => Step::error("chat", 429, "Slow down.").header("retry-after-ms", "10"),
+        _ => read_order(asked),
+    });
+    let job = job.with_texts([order(0)]);
+    job.run(&[]).exits(0);
+    assert_eq!((job.take_asked().len(), job.statuses()), (3, vec!["accepted".to_owned()]));
 }

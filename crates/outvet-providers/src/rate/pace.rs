@@ -2,8 +2,8 @@
 
 /// Requests do not arrive as evenly as they leave, so the pace stays a little under a limit.
 const MARGIN: f64 = 0.96;
-/// A request that starts this much late, as timers make it, does not delay the next.
-const LATENESS: f64 = 0.005;
+/// A request that starts this much late, as on a busy machine, does not delay the next.
+const LATENESS: f64 = 0.02;
 /// After a refusal, the pace is at most this share of what it was.
 const SLOWING: f64 = 0.85;
 /// In requests a second. A server that allows less makes its clients wait by refusing them.
