@@ -3,6 +3,7 @@
 pub mod contract;
 pub mod run;
 pub mod sources;
+pub mod tokens;
 
 use std::ffi::OsString;
 

@@ -39,8 +39,13 @@ export interface Run {
   cancel(): void;
 }
 
+export interface Tokens {
+  id(): number;
+}
+
 interface Addon {
   Compiled: new (origin: string) => Compiled;
+  Tokens: new (ask: (reply: { send(answer: string): void }) => void) => Tokens;
   calibrate(request: string): string;
   flushTraces(): void;
   command(argv: string[]): number;

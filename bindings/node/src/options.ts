@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 
 import type { ExtractOptions } from "./extract-types.js";
 import { stringify } from "./json.js";
+import { idOf } from "./tokens.js";
 import type { Attachment, CheckOptions, Message, Messages, Prompt, RuleContext, RunOptions } from "./types.js";
 
 /** What `typeof` may say of each option, with `array` apart from `object`. */
@@ -26,7 +27,10 @@ export const TRANSPORT = {
   baseUrl: "string",
   apiKey: "string",
   bearerToken: "string",
+  tokenSource: "function",
   apiVersion: "string",
+  region: "string",
+  project: "string",
   headers: "object",
   temperature: "number",
   seed: "number or bigint",
@@ -131,6 +135,9 @@ export function transportOf(options: RunOptions): object {
     base_url: options.baseUrl,
     api_key: options.apiKey,
     bearer_token: options.bearerToken,
+    token_source: options.tokenSource && idOf(options.tokenSource),
+    region: options.region,
+    project: options.project,
     api_version: options.apiVersion,
     max_output_tokens: options.maxOutputTokens,
     output_token_bound: options.outputTokenBound,

@@ -348,7 +348,13 @@ export interface RunOptions extends CheckOptions {
   baseUrl?: string;
   apiKey?: string;
   bearerToken?: string;
+  /** In place of a key. Runs that name the same function share its token, which is renewed before it expires. */
+  tokenSource?: TokenSource;
   apiVersion?: string;
+  /** Bedrock's region, or Vertex AI's location. */
+  region?: string;
+  /** Vertex AI's project. */
+  project?: string;
   headers?: Readonly<Record<string, string>>;
   temperature?: number;
   seed?: number | bigint;
@@ -372,6 +378,11 @@ export interface RunOptions extends CheckOptions {
   requestsPerMinute?: number;
   tokensPerMinute?: number;
 }
+
+/** A bearer token, alone or with its expiry in milliseconds since 1970. */
+export type Token = string | { token: string; expiresOnTimestamp?: number };
+
+export type TokenSource = () => Token | PromiseLike<Token>;
 
 export interface RunResult<T = Json> {
   ok: true;

@@ -9,7 +9,7 @@ import type { TestContext } from "node:test";
 
 // No test may reach the developer's own model, key or address.
 for (const name of Object.keys(process.env)) {
-  if (/^(OUTVET_MODEL|OPENAI_|AZURE_|ANTHROPIC_|NODE_TEST_)/.test(name)) delete process.env[name];
+  if (/^(OUTVET_MODEL|OPENAI_|AZURE_|IDENTITY_|ANTHROPIC_|NODE_TEST_)/.test(name)) delete process.env[name];
 }
 
 export const FINDINGS = "examples/findings/findings.yaml";

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from . import _tokens
 from ._errors import UsageError, from_failure
 from ._extraction import Extraction, Progress
 from ._json import dumps, loads
@@ -57,6 +58,7 @@ class Extractor:
     async def finish(self) -> Extraction:
         """However it ends, the requests have stopped and the folder is free."""
         trace = Trace()
+        self._tokens = _tokens.register(self._plan["run"], self._waiter)
         self._plan["run"] |= trace.options()
         job = self._handle.extract(dumps(self._plan))
         try:

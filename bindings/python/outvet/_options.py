@@ -56,6 +56,8 @@ class ModelOptions(TypedDict, total=False):
     profile: str | None
     base_url: str | None
     api_version: str | None
+    region: str | None
+    project: str | None
     extra: Mapping[str, Any] | None
     temperature: float | None
     seed: int | None
@@ -75,6 +77,7 @@ class ModelOptions(TypedDict, total=False):
 class Credentials(TypedDict, total=False):
     api_key: str | None
     bearer_token: str | None
+    token_source: Callable[[], object] | None
     headers: Mapping[str, str] | None
 
 
@@ -110,6 +113,8 @@ _NAMES_ELSEWHERE = {
     "max_completion_tokens": "max_output_tokens",
     "extra_body": "extra",
     "extra_headers": "headers",
+    "location": "region",
+    "azure_ad_token_provider": "token_source",
 }
 
 

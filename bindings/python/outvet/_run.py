@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from . import _clients
+from . import _clients, _tokens
 from ._attachment import Attachment
 from ._errors import UnknownReplyKeyError, for_outcome, from_failure, run_error
 from ._json import dumps, loads
@@ -43,6 +43,7 @@ class Run:
         client = options.pop("client", None)
         self._client = None if client is None else _clients.adapt(client, options)
         options = self._client.options if self._client else options
+        self._tokens = _tokens.register(options, waiter)
         own = {"stream": check_item is not None, "report_attempts": self._on_attempt is not None}
         self._trace = Trace()
         self._job, self._bound = handle.start(dumps(options | turns | own | self._trace.options()))

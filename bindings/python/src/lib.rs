@@ -8,6 +8,7 @@ mod ordinary_json;
 mod ordinary_turns;
 mod pending;
 mod report;
+mod tokens;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -55,6 +56,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<job::Job>()?;
     module.add_class::<pending::Pending>()?;
     module.add_class::<report::Report>()?;
+    module.add_class::<tokens::Tokens>()?;
     module.add_function(wrap_pyfunction!(handle::tools_of_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;

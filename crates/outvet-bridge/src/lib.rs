@@ -10,6 +10,7 @@ mod marks;
 mod options;
 mod own_client;
 mod process;
+mod tokens;
 mod tools;
 mod trace;
 
@@ -17,6 +18,7 @@ pub use calibrate::calibrate;
 pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
 pub use outvet_providers::trace::flush as flush_traces;
+pub use tokens::{HostTokens, TokenReply};
 pub use tools::{ToolCache, read_conversation};
 
 use outvet::{ErrorKind, Problem};

@@ -8,9 +8,9 @@ use outvet_providers::{Options, Prices, profile};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::Failure;
 use crate::own_client::Description;
 use crate::trace::HostTrace;
+use crate::{Failure, tokens};
 
 /// A smaller file arrives too soon to need a notice.
 const LARGE_DOWNLOAD_BYTES: u64 = 10 << 20;
@@ -38,6 +38,8 @@ pub(crate) struct RunOptions {
     profile: Option<String>,
     /// The prices by model, or the name of their file.
     prices: Option<Value>,
+    /// The id of a [`HostTokens`](crate::HostTokens).
+    token_source: Option<u32>,
     /// The fields of [`Options`], which refuses any that it does not know.
     #[serde(flatten)]
     rest: serde_json::Map<String, serde_json::Value>,
@@ -61,6 +63,7 @@ impl RunOptions {
     pub fn client_options(&self) -> Result<Options, Failure> {
         let mut options = Options::deserialize(&self.rest).map_err(|error| Failure::new("usage", error))?;
         options.profile = self.profile.as_deref().map(profile::resolve).transpose()?;
+        options.token_source = self.token_source.map(tokens::source).transpose()?;
         options.prices = match &self.prices {
             Some(Value::String(file)) => Some(Prices::load(file)?),
             written => written.clone().map(Prices::from_value).transpose()?,

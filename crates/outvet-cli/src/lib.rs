@@ -10,6 +10,7 @@ mod model;
 mod output;
 mod page;
 mod sources;
+mod token_command;
 mod tools;
 
 use std::ffi::OsString;

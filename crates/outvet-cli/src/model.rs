@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::output::{Exit, Failure, note};
+use crate::token_command;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -26,6 +27,15 @@ pub struct ModelArguments {
     /// Azure's dated api-version, or the version of Anthropic's or Gemini's API
     #[arg(long, value_name = "VERSION")]
     api_version: Option<String>,
+    /// Bedrock's region, or Vertex AI's location
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+    /// Vertex AI's project
+    #[arg(long, value_name = "ID")]
+    project: Option<String>,
+    /// A shell command that prints a bearer token, and is run again before the token expires
+    #[arg(long, value_name = "COMMAND")]
+    token_command: Option<String>,
     /// Send an HTTP header with each request
     #[arg(long = "header", value_name = "NAME: VALUE")]
     headers: Vec<String>,
@@ -154,6 +164,9 @@ impl ModelArguments {
         let mut options = Options::default();
         options.base_url = self.base_url.clone();
         options.api_version = self.api_version.clone();
+        options.region = self.region.clone();
+        options.project = self.project.clone();
+        options.token_source = self.token_command.clone().map(token_command::source);
         options.temperature = self.temperature;
         options.seed = self.seed;
         options.stream = self.stream;

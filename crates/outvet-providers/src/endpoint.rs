@@ -194,10 +194,23 @@ impl Endpoint {
         body: String,
     ) -> Result<(Url, String), Failure> {
         let (body, stream) = match self.provider.kind {
-            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.version.as_deref())?,
+            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.version.as_deref(), None)?,
             _ => (body, stream),
         };
         Ok((self.url(api, model, stream), body))
+    }
+
+    /// Likewise, for a request to Anthropic's API to count tokens.
+    pub fn prepare_count(&self, model: &str, body: String) -> Result<(Url, String), Failure> {
+        if self.place.is_some() {
+            let (body, _) = vertex::claude_body(&body, self.version.as_deref(), Some(model))?;
+            return Ok((self.url(&Anthropic, vertex::TOKEN_COUNTER, false), body));
+        }
+        let mut url = self.url(&Anthropic, model, false);
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.push("count_tokens");
+        }
+        Ok((url, body))
     }
 
     pub fn url(&self, api: &'static dyn Api, model: &str, stream: bool) -> Url {

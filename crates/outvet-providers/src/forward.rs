@@ -118,11 +118,10 @@ pub async fn forward(client: &Client, body: String) -> Result<Forwarded, String>
 /// Asks an upstream with Anthropic's API how many tokens a request has.
 pub async fn count_tokens(client: &Client, body: String) -> Result<Forwarded, String> {
     let exchange = exchange(client)?;
-    let mut url = exchange.endpoint.url(exchange.api, exchange.model, false);
-    if let Ok(mut segments) = url.path_segments_mut() {
-        segments.push("count_tokens");
-    }
-    let sent = async { exchange.dispatch(exchange.request(Method::POST, url)?.body(body)).await };
+    let sent = async {
+        let (url, body) = exchange.endpoint.prepare_count(exchange.model, body)?;
+        exchange.dispatch(exchange.request(Method::POST, url)?.body(body)).await
+    };
     relay(&exchange, sent.await).await
 }
 

@@ -11,6 +11,8 @@ use crate::{Options, SetupError};
 
 /// The newer version refuses `temperature`, as it does at Anthropic.
 const ANTHROPIC_VERSION: &str = "vertex-2023-10-16";
+/// It stands in the place of a model.
+pub(crate) const TOKEN_COUNTER: &str = "count-tokens";
 pub(crate) const URL_VERSIONS: &[&str] = &["v1", "v1beta1"];
 
 pub(crate) static GOOGLE: Cloud = Cloud {
@@ -107,11 +109,15 @@ impl Place {
 }
 
 /// A request of Anthropic's as Vertex AI takes it, and whether it asks for a stream. Members keep their exact text.
-pub(crate) fn claude_body(body: &str, version: Option<&str>) -> Result<(String, bool), Failure> {
+///
+/// `model` is for a request whose URL does not name it.
+pub(crate) fn claude_body(body: &str, version: Option<&str>, model: Option<&str>) -> Result<(String, bool), Failure> {
     let unreadable = |_| Failure::permanent("the request is not a JSON object");
     let version = to_raw_value(version.unwrap_or(ANTHROPIC_VERSION)).map_err(unreadable)?;
+    let model = model.map(|model| to_raw_value(short_name(model))).transpose().map_err(unreadable)?;
     let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(body).map_err(unreadable)?;
     members.remove("model");
+    members.extend(model.as_deref().map(|model| ("model".to_owned(), model)));
     members.entry("anthropic_version".to_owned()).or_insert(&version);
     let stream = members.get("stream").is_some_and(|stream| stream.get() == "true");
     Ok((serde_json::to_string(&members).map_err(unreadable)?, stream))

@@ -20,8 +20,8 @@ const SCOPE: &str = "https://cognitiveservices.azure.com/.default";
 const CHOICE: &str = "AZURE_TOKEN_CREDENTIALS";
 const NOTHING_FOUND: &str = "azure needs a key: set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN. No source of Entra \
     tokens was found either: a client secret (AZURE_CLIENT_SECRET), a workload identity (AZURE_FEDERATED_TOKEN_FILE), \
-    a managed identity (IDENTITY_ENDPOINT, or AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential on a virtual \
-    machine), or `az` or `azd` on the PATH";
+    a managed identity (IDENTITY_ENDPOINT and IDENTITY_HEADER, or AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential \
+    on a virtual machine), or `az` or `azd` on the PATH";
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -64,12 +64,15 @@ impl Source {
     }
 
     fn configured() -> Option<Self> {
-        let signs = [
-            ("AZURE_CLIENT_SECRET", Self::ClientSecret),
-            ("AZURE_FEDERATED_TOKEN_FILE", Self::WorkloadIdentity),
-            ("IDENTITY_ENDPOINT", Self::ManagedIdentity),
+        let signs: [(&[&str], Self); 3] = [
+            (&["AZURE_CLIENT_SECRET"], Self::ClientSecret),
+            (&["AZURE_FEDERATED_TOKEN_FILE"], Self::WorkloadIdentity),
+            // With only one of these, the library would turn to a virtual machine's metadata address.
+            (&["IDENTITY_ENDPOINT", "IDENTITY_HEADER"], Self::ManagedIdentity),
         ];
-        signs.into_iter().find_map(|(name, source)| variable(name).map(|_| source))
+        signs
+            .into_iter()
+            .find_map(|(names, source)| names.iter().all(|name| variable(name).is_some()).then_some(source))
     }
 
     fn description(self) -> &'static str {
