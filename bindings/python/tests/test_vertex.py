@@ -76,8 +76,8 @@ ASK = {GEMINI: ask_gemini, CLAUDE: ask_claude}
 
 def assert_agree(ours, theirs):
     assert ours.path == theirs.path
-    for name in ("authorization", "content-type"):
-        assert ours.headers[name] == theirs.headers[name]
+    for name in ("authorization", "content-type", "anthropic-version", "x-api-key", "x-goog-api-key"):
+        assert ours.headers.get(name) == theirs.headers.get(name)
 
 
 def as_google_reads(value, name=""):

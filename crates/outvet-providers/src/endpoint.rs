@@ -137,6 +137,10 @@ impl Endpoint {
             let version = self.version.as_deref().unwrap_or(default).to_owned();
             self.set_header(header, &version)?;
         }
+        // Vertex AI takes Claude's version in the body.
+        if self.place.is_some() {
+            self.headers.remove("anthropic-version");
+        }
         if key_owner.key_variables == ["OPENAI_API_KEY"] {
             for (header, name) in [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")] {
                 if let Some(value) = variable(name) {

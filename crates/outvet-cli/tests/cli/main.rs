@@ -60,6 +60,8 @@ impl Finished {
     }
 }
 
+const ENTRA_SIGNS: [&str; 4] =
+    ["AZURE_TOKEN_CREDENTIALS", "AZURE_CLIENT_SECRET", "AZURE_FEDERATED_TOKEN_FILE", "IDENTITY_ENDPOINT"];
 const KEY: &str = "sk-test-0123456789abcdef";
 
 fn outvet(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Finished {
@@ -72,6 +74,8 @@ fn outvet_with(variables: &[(&str, &str)], arguments: &[&str], stdin: impl AsRef
         .args(arguments)
         .current_dir(repository(""))
         .env_remove("OUTVET_MODEL")
+        // An empty one counts as unset, so no source of Entra tokens is asked.
+        .envs(ENTRA_SIGNS.map(|name| (name, "")))
         .env("OPENAI_API_KEY", KEY)
         .env("NO_COLOR", "1")
         .envs(variables.iter().copied());

@@ -18,6 +18,7 @@ mod requests;
 mod setup;
 mod stepping;
 mod streaming;
+mod tokens;
 
 use outvet::{Contract, Conversation, Outcome, RunResult};
 use outvet_providers::{Client, Event, Options};
