@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[3]
 COMMAND = str(ROOT / "target" / os.environ.get("PROFILE", "debug") / "outvet")
 UPSTREAM_KEY = "sk-upstream-0123456789"
 HANG = object()
+VERTEX = "vertex:claude-m"
 
 
 def until(condition):
@@ -60,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, request, text):
         usage = {"input_tokens": 10, "output_tokens": 5, "prompt_tokens": 10, "completion_tokens": 5}
-        if self.path.endswith("/messages"):
+        if self.path.endswith(("/messages", ":rawPredict")):
             content = [{"type": "text", "text": text}]
             return {
                 "type": "message",
@@ -79,6 +80,7 @@ class Handler(BaseHTTPRequestHandler):
 def environment(**more):
     own = {name: value for name, value in os.environ.items() if not name.startswith(("OPENAI_", "ANTHROPIC_"))}
     own = {name: value for name, value in own.items() if name not in ("OUTVET_MODEL", "OUTVET_API_KEY")}
+    own |= {"ANTHROPIC_VERTEX_PROJECT_ID": "shop", "CLOUD_ML_REGION": "us-east5"}
     return own | {"OPENAI_API_KEY": UPSTREAM_KEY, "ANTHROPIC_API_KEY": UPSTREAM_KEY, "NO_PROXY": "127.0.0.1"} | more
 
 
@@ -92,11 +94,11 @@ class Gateway:
         self.url = self.event("listening")["url"]
         transport = openai.DefaultHttpxClient(trust_env=False)
         self.sdk = openai.OpenAI(base_url=f"{self.url}/v1", api_key=key or "unused", http_client=transport)
-        self.anthropic = self.anthropic_with(api_key=key or "unused")
+        self.anthropic = self.anthropic_with(key or "unused")
 
-    def anthropic_with(self, **credential):
+    def anthropic_with(self, key):
         transport = anthropic.DefaultHttpxClient(trust_env=False)
-        return anthropic.Anthropic(base_url=self.url, http_client=transport, **credential)
+        return anthropic.Anthropic(base_url=self.url, api_key=key, http_client=transport)
 
     def event(self, name, **fields):
         def find():
@@ -123,7 +125,9 @@ def serving(folder, *script, model="openai-chat:m", flags=(), key=None):
     """The gateway, whose `upstream` plays the script."""
     upstream = Upstream(*script)
     address = [] if model.startswith("local") else ["--base-url", upstream.url, "--retries", "0"]
-    gateway = Gateway(folder, ["--model", model, *address, *flags], key)
+    # With a token, it does not look for the machine's own credentials.
+    token = ["--header", f"authorization: Bearer {UPSTREAM_KEY}"] if model == VERTEX else []
+    gateway = Gateway(folder, ["--model", model, *address, *token, *flags], key)
     gateway.upstream = upstream
     try:
         yield gateway

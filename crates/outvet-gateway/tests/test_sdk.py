@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pydantic
 import pytest
-from serving import ROOT, UPSTREAM_KEY, environment, serving
+from serving import ROOT, UPSTREAM_KEY, VERTEX, environment, serving
 
 FOLDER = ROOT / "examples/findings"
 ASK = [{"role": "user", "content": "Review the secret plan."}]
@@ -75,12 +75,17 @@ def refusal(way, gateway, kind):
     return caught.value.response.json()["error"], caught.value.response.headers
 
 
+def node_outcomes(gateway, *keys):
+    """For each key, what came of each of the six ways."""
+    script = ["node", str(ROOT / "crates/outvet-gateway/tests/sdk.mjs"), gateway.url, *keys]
+    return json.loads(subprocess.check_output(script, env=environment()))
+
+
 def node_values(gateway):
-    script = ["node", str(ROOT / "crates/outvet-gateway/tests/sdk.mjs"), gateway.url]
-    return [Verdict.model_validate(value) for value in json.loads(subprocess.check_output(script, env=environment()))]
+    return [Verdict.model_validate(value) for value in node_outcomes(gateway, "unused")[0]]
 
 
-@pytest.mark.parametrize("model", ["openai-chat:m", "openai:m", "anthropic:m"])
+@pytest.mark.parametrize("model", ["openai-chat:m", "openai:m", "anthropic:m", VERTEX])
 @pytest.mark.parametrize("way", WAYS)
 def test_a_value_comes_after_feedback_and_a_failure_is_not_retried(way, model):
     with serving(FOLDER, BAD, f"```json\n{GOOD}\n```", BAD, model=model) as gateway:
@@ -97,6 +102,17 @@ def test_a_value_comes_after_feedback_and_a_failure_is_not_retried(way, model):
 def test_the_node_sdks(model):
     with serving(FOLDER, *[BAD, GOOD] * 6, model=model) as gateway:
         assert node_values(gateway) == [Verdict(severity="high", score=7)] * 6
+
+
+def test_the_node_sdks_raise_their_own_errors():
+    too_long = (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}})
+    with serving(FOLDER, *[too_long] * 6, BAD, key="open-sesame") as gateway:
+        assert node_outcomes(gateway, "open", "open-sesame", "open-sesame") == [
+            [{"error": "AuthenticationError", "code": "invalid_api_key"}] * 6,
+            [{"error": "BadRequestError", "code": "context_length_exceeded"}] * 6,
+            [{"error": "UnprocessableEntityError", "code": "exhausted"}] * 6,
+        ]
+        assert len(gateway.upstream.requests) == 6 + 6 * 3
 
 
 def test_the_sdks_on_a_real_model():
@@ -182,14 +198,35 @@ def test_messages_pass_through_with_their_version_and_betas_and_the_upstreams_ke
             assert sent["_headers"]["anthropic-version"] == gateway.anthropic.default_headers["anthropic-version"]
 
 
-def test_anthropics_sdk_sends_the_gateways_key_in_either_header():
-    with serving(FOLDER, "Hello", model="anthropic:m", key="open-sesame") as gateway:
-        for name in ("api_key", "auth_token"):
-            assert gateway.anthropic_with(**{name: "open-sesame"}).messages.create(**CLAUDE).content[0].text == "Hello"
-            with pytest.raises(anthropic.AuthenticationError) as caught:
-                gateway.anthropic_with(**{name: "open"}).messages.create(**CLAUDE)
-            anthropic.types.ErrorResponse.model_validate(caught.value.body)
+def test_claude_on_vertex_gets_what_anthropics_own_client_for_vertex_sends():
+    script = ["Hello", (200, 'event: message_stop\ndata: {"type": "message_stop"}\n\n'), (200, {"input_tokens": 12})]
+    with serving(FOLDER, *script * 2, model=VERTEX) as gateway:
+        place = {"project_id": "shop", "region": "us-east5", "base_url": gateway.upstream.url}
+        transport = anthropic.DefaultHttpxClient(trust_env=False)
+        direct = anthropic.AnthropicVertex(**place, access_token=UPSTREAM_KEY, http_client=transport)
+        asked = CLAUDE | {"model": "claude-m"}
+        for messages in (gateway.anthropic.messages, direct.messages):
+            assert messages.create(**asked).content[0].text == "Hello"
+            assert [event.type for event in messages.create(**asked, stream=True)] == ["message_stop"]
+            assert messages.count_tokens(model="claude-m", messages=ASK).input_tokens == 12
+        requests = gateway.upstream.requests
+        sent = [(one["_path"], json.loads(one["_text"]), one["_headers"]["authorization"]) for one in requests]
+        assert sent[:3] == sent[3:]
+
+
+def test_each_sdk_needs_the_gateways_key_which_never_goes_upstream():
+    with serving(FOLDER, GOOD, model="anthropic:m", key="open-sesame") as gateway:
+        assert [way(gateway)[0].score for way in WAYS] == [7] * 6
+        assert gateway.call("/v1/messages", CLAUDE, {"x-api-key": "open-sesame"})[0] == 200
         assert all("open-sesame" not in str(sent["_headers"]) for sent in gateway.upstream.requests)
+
+        gateway.sdk, gateway.anthropic = gateway.sdk.with_options(api_key="open"), gateway.anthropic_with("open")
+        errors = [refusal(way, gateway, "AuthenticationError")[0] for way in WAYS]
+        assert {(error["type"], error["code"]) for error in errors} == {("authentication_error", "invalid_api_key")}
+        for route in ("/v1/messages", "/v1/messages/count_tokens"):
+            status, body = gateway.call(route, CLAUDE, {"x-api-key": "open"})
+            assert (status, anthropic.types.ErrorResponse.model_validate(body).error.type) == (401, errors[0]["type"])
+        assert len(gateway.upstream.requests) == 7
 
 
 def test_chat_tools_pass_through_without_unchecked_text():
@@ -245,7 +282,7 @@ def test_messages_tools_pass_through_without_unchecked_text():
         gateway.anthropic.messages.parse(**asked)
 
 
-@pytest.mark.parametrize("way", [chat_parse, messages_parse])
+@pytest.mark.parametrize("way", WAYS)
 def test_the_sdk_raises_its_own_errors_for_the_upstreams(way):
     too_long = (400, {"error": {"message": "Too long.", "code": "context_length_exceeded"}})
     with serving(FOLDER, too_long, (429, {"error": {"message": "Slow down."}})) as gateway:

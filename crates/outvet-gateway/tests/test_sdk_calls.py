@@ -7,7 +7,7 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
-from serving import environment, serving
+from serving import VERTEX, environment, serving
 
 CONTRACT = """
 outvet: 1
@@ -129,6 +129,7 @@ UNPROCESSABLE = (openai.UnprocessableEntityError, anthropic.UnprocessableEntityE
         ("openai-chat:m", chat_turn, chat_agent),
         ("openai:m", responses_turn, responses_agent),
         ("anthropic:m", messages_turn, messages_agent),
+        (VERTEX, messages_turn, messages_agent),
         ("openai-chat:m", chat_turn, node_chat_agent),
         ("anthropic:m", messages_turn, node_messages_agent),
     ],

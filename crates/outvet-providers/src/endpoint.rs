@@ -198,7 +198,7 @@ impl Endpoint {
         body: String,
     ) -> Result<(Url, String), Failure> {
         let (body, stream) = match self.provider.kind {
-            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.version.as_deref(), None)?,
+            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.claude_version(), None)?,
             _ => (body, stream),
         };
         Ok((self.url(api, model, stream), body))
@@ -207,7 +207,7 @@ impl Endpoint {
     /// Likewise, for a request to Anthropic's API to count tokens.
     pub fn prepare_count(&self, model: &str, body: String) -> Result<(Url, String), Failure> {
         if self.place.is_some() {
-            let (body, _) = vertex::claude_body(&body, self.version.as_deref(), Some(model))?;
+            let (body, _) = vertex::claude_body(&body, self.claude_version(), Some(model))?;
             return Ok((self.url(&Anthropic, vertex::TOKEN_COUNTER, false), body));
         }
         let mut url = self.url(&Anthropic, model, false);
@@ -215,6 +215,13 @@ impl Endpoint {
             segments.push("count_tokens");
         }
         Ok((url, body))
+    }
+
+    /// Vertex AI reads the version in the body, so one that was chosen in a header has to go there too.
+    fn claude_version(&self) -> Option<&str> {
+        let (header, default) = self.provider.api.version_header()?;
+        let in_header = self.headers.get(header).and_then(|value| value.to_str().ok());
+        self.version.as_deref().or(in_header.filter(|version| *version != default))
     }
 
     pub fn url(&self, api: &'static dyn Api, model: &str, stream: bool) -> Url {

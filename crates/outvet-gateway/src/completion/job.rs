@@ -119,6 +119,13 @@ impl Ran {
     /// The model's calls of tools, unchecked; the value that passed; or the reason why there is none.
     pub fn ending<A: ServedApi>(self, request: &Request) -> Ending {
         let Self { session, result } = self;
+        let passed_on = session.tool_turn.as_ref().or(session.last_body.as_ref().filter(|_| result.value.is_some()));
+        if let Some(Err(what)) = passed_on.map(A::require_known_parts) {
+            return Ending::upstream_failed(
+                None,
+                format!("the upstream's answer cannot be checked, since it has {what}"),
+            );
+        }
         if let Some(turn) = session.tool_turn {
             return Ending { outcome: TOOL_CALLS, body: Ok(A::write_tool_turn(turn, result.usage)) };
         }

@@ -174,6 +174,7 @@ fn a_request_that_would_hide_calls_never_goes_upstream() {
         (Api::Responses, "input", json!([{"type": "item_reference", "id": "fc_0"}, question])),
         (Api::Messages, "mcp_servers", json!([{"type": "url", "name": "shop"}])),
         (Api::Messages, "container", json!("container_0")),
+        (Api::Messages, "resumption", json!({"type": "enabled"})),
         (Api::Messages, "thread", json!({"type": "continue", "previous_message_id": "msg_0"})),
         (Api::Messages, "tools", json!([{"type": "bash_20250124", "name": "bash"}])),
         (Api::Messages, "tools", json!([{"type": "code_execution_20260120", "name": "code_execution"}])),

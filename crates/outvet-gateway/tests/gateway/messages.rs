@@ -125,6 +125,70 @@ fn the_client_gets_only_thinking_that_followed_its_own_turns() {
     assert_eq!(gateway.post(MESSAGES, &asked).json()["content"], json!([{"type": "text", "text": "I cannot."}]));
 }
 
+fn turn_of(content: Value) -> Value {
+    json!({"type": "message", "content": content, "stop_reason": "end_turn"})
+}
+
+#[test]
+fn a_block_that_is_not_known_never_reaches_the_client() {
+    let value = json!({"type": "text", "text": GOOD});
+    let call = json!({"type": "tool_use", "id": "a", "name": "get_order", "input": {"order": "A1", "note": ""}});
+    let bad_call = json!({"type": "tool_use", "id": "b", "name": "delete_order", "input": {}});
+    let unknown = [
+        json!({"type": "output_text", "text": BAD}),
+        json!({"type": "structured_output", "json": {"score": 92}}),
+        json!({"type": "Tool_Use", "id": "b", "name": "delete_order", "input": {}}),
+        json!({"type": "thinking", "thinking": "", "signature": "", "text": BAD}),
+        json!({"text": BAD}),
+        json!({"\0verbatim": bad_call.to_string()}),
+        json!([bad_call]),
+        json!(BAD),
+    ];
+    let mut bodies = Vec::new();
+    for sound in [&value, &call] {
+        bodies.extend(unknown.iter().map(|block| turn_of(json!([block, sound]))));
+        let mut unfinished = turn_of(json!([sound]));
+        unfinished["incomplete_content"] = json!([bad_call]);
+        bodies.push(unfinished);
+    }
+    let with_tools = API.request(&[json!({"role": "user", "content": "Find A1."})], false);
+    let mut with_both = with_tools.clone();
+    with_both["output_config"] = json!({"format": with_schema(json!({"type": "integer"}))});
+    let with_schema_only = request(MESSAGES, json!({"tools": with_tools["tools"]}));
+    let requests = [with_tools, with_both, with_schema_only];
+    let script = bodies.iter().flat_map(|body| vec![Step::json(200, body.clone()); requests.len()]);
+    let gateway = Gateway::start(API.setup(""), script);
+    for (place, body) in bodies.iter().enumerate() {
+        for mut asked in requests.clone() {
+            asked["stream"] = (place % 2 == 0).into();
+            let answer = gateway.post(MESSAGES, &asked);
+            assert!(answer.status == 502 && answer.text.contains("cannot be checked"), "{body}: {}", answer.text);
+        }
+    }
+}
+
+#[test]
+fn the_providers_own_work_stays_beside_the_value_as_it_came() {
+    let search = json!({"type": "server_tool_use", "id": "s", "name": "web_fetch", "input": {"\0verbatim": "1"}});
+    let found = json!({"type": "web_fetch_tool_result", "tool_use_id": "s", "content": {"url": "u"}});
+    let hidden = json!({"type": "redacted_thinking", "data": "c2VjcmV0"});
+    let value = json!({"type": "text", "text": GOOD});
+    let content = json!([hidden, search, found, value]);
+    let gateway = Gateway::start(Setup::of("anthropic:m"), [Step::json(200, turn_of(content.clone()))]);
+    assert_eq!(gateway.post(MESSAGES, &request(MESSAGES, json!({}))).json()["content"], content);
+}
+
+#[test]
+fn a_refused_turn_goes_back_as_it_came_but_for_blank_text() {
+    let thinking = json!({"type": "thinking", "thinking": "So.\n", "signature": "c2lnbmVk"});
+    let hidden = json!({"type": "redacted_thinking", "data": "c2VjcmV0"});
+    let call = json!({"type": "tool_use", "id": "a", "name": "get_order", "input": {"\0verbatim": "{"}});
+    let turn = turn_of(json!([thinking, hidden, {"type": "text", "text": "\n\n"}, call]));
+    let gateway = Gateway::start(API.setup(""), [Step::json(200, turn), says("I cannot.")]);
+    gateway.post(MESSAGES, &API.request(&[json!({"role": "user", "content": "Find A1."})], false));
+    assert_eq!(gateway.upstream.received()[1].body["messages"][1]["content"], json!([thinking, hidden, call]));
+}
+
 #[test]
 fn each_event_is_named_after_its_type() {
     let gateway = Gateway::start(Setup::of("anthropic:m"), [says(GOOD)]);

@@ -23,8 +23,9 @@ const INERT_BLOCKS: [&str; 7] = [
     "code_execution_tool_result",
 ];
 
-/// With these the provider runs calls that the gateway never sees, or puts a summary in the place of turns.
-const UNSEEN: [&str; 3] = ["mcp_servers", "container", "compaction"];
+/// With these the provider runs calls that the gateway never sees, puts a summary in the place of turns, or gives a
+/// turn in pieces.
+const UNSEEN: [&str; 4] = ["mcp_servers", "container", "compaction", "resumption"];
 
 impl ServedCalls for Anthropic {
     const TURNS: &'static str = "messages";
@@ -40,15 +41,8 @@ impl ServedCalls for Anthropic {
     }
 
     fn read_model_turn(body: &Value) -> Result<ModelTurn, String> {
-        let blocks = body["content"].as_array().ok_or("`content` that is not a list")?;
-        let mut calls = Vec::new();
-        for block in blocks {
-            match text_of(&block["type"]) {
-                "tool_use" => calls.push(read_call(block)?),
-                kind if INERT_BLOCKS.contains(&kind) => {}
-                kind => return Err(format!("a block of type `{kind:.80}`")),
-            }
-        }
+        let blocks = read_blocks(body, &[])?;
+        let calls = blocks.iter().filter(|block| is_call(block)).map(read_call).collect::<Result<_, _>>()?;
         let text = blocks.iter().map(|block| text_of(&block["text"])).collect();
         let finish = match Ending::of(text_of(&body["stop_reason"])) {
             Ending::ToolCall => Some(Finish::Complete),
@@ -57,9 +51,10 @@ impl ServedCalls for Anthropic {
         Ok(ModelTurn { text, calls, finish, usage: read_usage(&body["usage"]) })
     }
 
-    /// The API wants all results in one turn, and refuses an empty text even if it wrote that itself.
+    /// The API wants all results in one turn, and refuses a blank text even if it wrote that itself.
     fn write_feedback(body: &Value, results: &[Message]) -> Result<Vec<Value>, String> {
-        let turn: Vec<&Value> = items(&body["content"]).filter(|block| block["text"] != "").collect();
+        let is_blank = |block: &Value| block["text"].as_str().is_some_and(|text| text.trim().is_empty());
+        let turn: Vec<&Value> = items(&body["content"]).filter(|block| !is_blank(block)).collect();
         let block = |result| Ok(Self.encode_result(result, None)?["content"][0].take());
         let results: Value = results.iter().map(block).collect::<Result<_, String>>()?;
         Ok(vec![json!({"role": "assistant", "content": turn}), json!({"role": "user", "content": results})])
@@ -96,6 +91,25 @@ pub(super) fn is_call(block: &Value) -> bool {
     block["type"] == "tool_use"
 }
 
+/// The body's blocks, if each is a call, is inert or has one of the types in `others`.
+pub(super) fn read_blocks<'b>(body: &'b Value, others: &[&str]) -> Result<&'b [Value], String> {
+    let blocks = body["content"].as_array().ok_or("`content` that is not a list")?;
+    if items(&body["incomplete_content"]).next().is_some() {
+        return Err("an unfinished block in `incomplete_content`".to_owned());
+    }
+    for block in blocks {
+        let kind = text_of(&block["type"]);
+        if !is_call(block) && !INERT_BLOCKS.contains(&kind) && !others.contains(&kind) {
+            return Err(format!("a block of type `{kind:.80}`"));
+        }
+        // Many clients read the first block's `text` without a look at its type.
+        if kind != "text" && !block["text"].is_null() {
+            return Err(format!("text in a block of type `{kind}`"));
+        }
+    }
+    Ok(blocks)
+}
+
 /// It needs a body that has been through [`keep_exact_arguments`].
 fn read_call(block: &Value) -> Result<ToolCall, String> {
     if !block["toolset_name"].is_null() {
@@ -108,7 +122,8 @@ fn read_call(block: &Value) -> Result<ToolCall, String> {
     }
 }
 
-/// Gives each call the very text of its input, since `body` has rounded the numbers and lost any repeated key.
+/// Gives each call, the provider's own too, the very text of its input, since `body` has rounded the numbers and lost
+/// any repeated key.
 pub(super) fn keep_exact_arguments(body: &mut Value, bytes: &[u8]) {
     #[derive(Deserialize)]
     struct Written<'w> {
@@ -122,7 +137,7 @@ pub(super) fn keep_exact_arguments(body: &mut Value, bytes: &[u8]) {
     }
     let written = serde_json::from_slice::<Written<'_>>(bytes).map(|written| written.content).unwrap_or_default();
     let blocks = body.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
-    for (place, block) in blocks.enumerate().filter(|(_, block)| is_call(block)) {
+    for (place, block) in blocks.enumerate().filter(|(_, block)| block.get("input").is_some()) {
         block["input"] = written.get(place).and_then(|written| written.input).map_or(Value::Null, verbatim);
     }
 }

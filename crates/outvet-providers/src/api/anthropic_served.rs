@@ -6,11 +6,25 @@ use serde_json::{Value, json};
 
 use super::anthropic::{Anthropic, read_usage};
 use super::anthropic_bounds::with_described_bounds;
-use super::anthropic_calls::is_call;
+use super::anthropic_calls::{is_call, read_blocks};
 use super::served::{BadRequest, CheckedAnswer, ServedApi, Turns, add_usage, new_id, with_members};
 use super::served_calls::ServedCalls;
 use super::{exact, items, openai_request, text_of};
 use crate::Client;
+
+/// What may stand beside a value if calls are not checked: more of the provider's own work, and its marks in a turn.
+const OTHER_BLOCKS: [&str; 10] = [
+    "web_fetch_tool_result",
+    "bash_code_execution_tool_result",
+    "text_editor_code_execution_tool_result",
+    "advisor_tool_result",
+    "mcp_tool_use",
+    "mcp_tool_result",
+    "mcp_tool_listing",
+    "container_upload",
+    "compaction",
+    "fallback",
+];
 
 impl ServedApi for Anthropic {
     const STORES_BY_DEFAULT: bool = false;
@@ -59,6 +73,10 @@ impl ServedApi for Anthropic {
         }
         let turns = openai_request::read_turns(request, "messages")?;
         Ok(Turns { instructions: read_system(&request["system"])?, ..turns })
+    }
+
+    fn require_known_parts(body: &Value) -> Result<(), String> {
+        read_blocks(body, &OTHER_BLOCKS).map(drop)
     }
 
     /// The SDKs parse every block of text as the value, so there is only one.

@@ -11,7 +11,12 @@ pub fn to_serde(value: &outvet::Value) -> Value {
         outvet::Value::Bool(flag) => (*flag).into(),
         outvet::Value::String(text) => text.as_str().into(),
         outvet::Value::Array(items) => items.iter().map(to_serde).collect(),
-        outvet::Value::Object(members) => members.iter().map(|(name, value)| (name, to_serde(value))).collect(),
+        outvet::Value::Object(members) => {
+            let object: Value = members.iter().map(|(name, value)| (name, to_serde(value))).collect();
+            // One that only looks like a stand-in gets a real one.
+            let written = verbatim_text(&object).and_then(|_| serde_json::value::to_raw_value(&object).ok());
+            written.map_or(object, |json| verbatim(&json))
+        }
         outvet::Value::Number(number) => {
             let Ok(digits) = serde_json::value::to_raw_value(number) else { return Value::Null };
             let plain = digits.get().parse::<serde_json::Number>().ok();

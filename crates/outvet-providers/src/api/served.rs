@@ -41,6 +41,11 @@ pub trait ServedApi: ServedCalls + 'static {
 
     fn read_turns(request: &outvet::Value) -> Result<Turns<'_>, BadRequest>;
 
+    /// Fails if the upstream's body has a part that a client might take for a checked value.
+    fn require_known_parts(_body: &Value) -> Result<(), String> {
+        Ok(())
+    }
+
     fn write_answer(answer: &CheckedAnswer<'_>, request: &outvet::Value) -> Value;
 
     /// The upstream's turn that calls tools, without its unchecked text and with the usage of earlier attempts.
