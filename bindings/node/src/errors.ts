@@ -88,7 +88,7 @@ function describe({ outcome, error, attempts }: Ending): string {
     case "exhausted": {
       const first = last?.report.errors[0];
       const count = `${attempts.length} attempt${attempts.length === 1 ? "" : "s"}`;
-      return `no valid value after ${count}${first ? `; ${first.path}: ${first.message}` : ""}`;
+      return `no valid value after ${count}${error ? `: ${error}` : ""}${first ? `; ${first.path}: ${first.message}` : ""}`;
     }
   }
 }
