@@ -9,9 +9,9 @@ if [[ ! $stage =~ ^(quick|slow|all)$ ]]; then
   exit 2
 fi
 
-# The slow tests run a real model, Spark or Chromium, and are known by their names.
+# The slow tests run a real model, Spark, Chromium or a collector of traces, and are known by their names.
 slow_rust=(real_models:: llama::llama_server)
-slow_python="real_model or test_spark.py or test_playground.py or test_review_page.py"
+slow_python="real_model or test_spark.py or test_playground.py or test_review_page.py or test_collector.py"
 
 test_rust() {
   local profile=${PROFILE:-debug}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import sys
 from typing import Any
 
-from ._native import VERSION, flush_traces
+from ._native import VERSION, flush_traces, has_collector
 
 _IMPORTING_PROCESS = os.getpid()
 
@@ -54,8 +55,16 @@ class Trace:
 def flush_in_worker() -> None:
     """A worker process is often killed, or ends without its exit handlers, so its spans cannot wait."""
     multiprocessing = sys.modules.get("multiprocessing")
-    if os.getpid() != _IMPORTING_PROCESS or (multiprocessing and multiprocessing.parent_process()):
-        flush_traces()
+    is_worker = os.getpid() != _IMPORTING_PROCESS or (multiprocessing and multiprocessing.parent_process())
+    if not is_worker or not has_collector():
+        return
+    asyncio = sys.modules.get("asyncio")
+    if loop := asyncio and asyncio._get_running_loop():
+        # The loop serves others meanwhile, and `asyncio.run` waits for its executor. One that has shut down refuses.
+        with contextlib.suppress(RuntimeError):
+            loop.run_in_executor(None, flush_traces)
+            return
+    flush_traces()
 
 
 def _attribute(value: Any) -> Any:

@@ -34,6 +34,11 @@ fn calibrate(py: Python<'_>, request: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
+fn has_collector() -> bool {
+    outvet_bridge::has_collector()
+}
+
+#[pyfunction]
 fn flush_traces(py: Python<'_>) {
     py.detach(outvet_bridge::flush_traces);
 }
@@ -61,6 +66,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
     module.add_function(wrap_pyfunction!(calibrate, module)?)?;
+    module.add_function(wrap_pyfunction!(has_collector, module)?)?;
     module.add_function(wrap_pyfunction!(flush_traces, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

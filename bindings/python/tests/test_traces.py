@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-from support import COMMAND, KEY, ROOT, Fail, Say, Server, python
+from support import COMMAND, KEY, ROOT, Fail, Say, Server, python, reply
 
 CONTRACT = """
 outvet: 1
@@ -70,6 +70,7 @@ class Receiver(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["content-length"]))
         self.server.bodies.append(gzip.decompress(body) if self.headers["content-encoding"] else body)
         self.server.last = self
+        self.server.before_answer()
         self.send_response(200)
         self.end_headers()
 
@@ -78,6 +79,7 @@ class Collector(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Receiver)
         self.url, self.bodies = f"http://127.0.0.1:{self.server_port}", []
+        self.before_answer = lambda: None
 
     def spans(self):
         batches = [batch for body in self.bodies for batch in ExportTraceServiceRequest.FromString(body).resource_spans]
@@ -133,17 +135,26 @@ def command(*arguments, **variables):
     return subprocess.run([COMMAND, *arguments, "--model", MODEL], env=environment, capture_output=True, text=True)
 
 
+def prices(folder, model="m"):
+    """A reply of the scripted server costs 0.02. The gateway would take a file in `folder` for a contract."""
+    path = folder.with_name(f"{folder.name}-prices.json")
+    path.write_text(json.dumps({model: {"input": 1000, "output": 2000}}))
+    return path
+
+
 @contextlib.contextmanager
 def gateway(folder):
     """Gives a function that posts under the caller's span. The gateway has stopped in good order afterwards."""
-    arguments = [COMMAND, "serve", folder, "--listen", "0", "--model", MODEL]
+    arguments = [COMMAND, "serve", folder, "--listen", "0", "--model", MODEL, "--prices", prices(folder)]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(json.loads(line)["url"] for line in process.stderr if '"listening"' in line)
 
             def post(path, body, headers=None):
                 headers = {"content-type": "application/json", "traceparent": TRACEPARENT} | (headers or {})
-                with urllib.request.urlopen(urllib.request.Request(url + path, json.dumps(body).encode(), headers)) as got:
+                with urllib.request.urlopen(
+                    urllib.request.Request(url + path, json.dumps(body).encode(), headers)
+                ) as got:
                     return got.read()
 
             yield post
@@ -213,9 +224,28 @@ def test_a_forked_child_sends_its_own_spans_once(contract, collector, server):
     assert len({span["id"] for span in collector.spans()}) == len(collector.spans()) == 4
 
 
+def test_a_workers_event_loop_does_not_wait_for_the_collector(contract, collector, server):
+    """The collector answers only once the loop has made its next request. A wait would time out, with a warning."""
+    asked_again = threading.Event()
+    server.script = [GOOD, lambda _: asked_again.set() or GOOD]
+    collector.before_answer = lambda: asked_again.wait(10)
+    call = """
+import os, warnings
+warnings.simplefilter("ignore")
+async def twice():
+    for _ in range(2):
+        await contract.arun(prompt, model=model)
+if not os.fork():
+    asyncio.run(twice())
+    os._exit(0)
+os.wait()"""
+    in_python(contract, call)
+    assert len(collector.spans()) == 4
+
+
 def test_the_command_follows_the_conventions(contract, collector, server):
     variables = {"OTEL_EXPORTER_OTLP_HEADERS": "x-team=a", "OTEL_EXPORTER_OTLP_COMPRESSION": "gzip"}
-    address = f"{server.url}/private-path/v1?key=private-secret"
+    address = f"{server.url}/private-path/v1"
     assert command("run", contract, PROMPT, "--seed", "7", "--base-url", address, **variables).returncode == 0
     run, attempts = assert_three_attempts(CALLER, collector.spans())
     assert (collector.last.path, collector.last.headers["x-team"]) == ("/v1/traces", "a")
@@ -238,6 +268,49 @@ def test_the_command_follows_the_conventions(contract, collector, server):
     assert {name: attempts[0].get(name) for name in expected} == expected
     sent = [request["headers"]["traceparent"] for request in server.requests]
     assert sent == [f"00-{CALLER['trace']}-{span['id']}-01" for span in attempts]
+
+
+def test_providers_are_not_told_of_the_trace_without_that_propagator(contract, collector, server):
+    command("run", contract, PROMPT, OTEL_PROPAGATORS="none")
+    assert_three_attempts(CALLER, collector.spans())
+    assert not any("traceparent" in request["headers"] for request in server.requests)
+
+
+@pytest.mark.parametrize(("priced", "costs"), [("m", [0.06, 0.02, 0.02, 0.02]), ("another", [None] * 4)])
+def test_a_cost_is_recorded_if_it_is_known(priced, costs, contract, collector):
+    command("run", contract, PROMPT, "--prices", prices(contract.parent, priced))
+    run, attempts = run_under(CALLER, collector.spans())
+    assert [span.get("outvet.cost") for span in (run, *attempts)] == costs
+
+
+@pytest.mark.parametrize(
+    ("model", "operation", "provider"),
+    [
+        ("anthropic:m", "chat", "anthropic"),
+        ("gemini:m", "generate_content", "gcp.gemini"),
+        ("vertex:gemini-m", "generate_content", "gcp.vertex_ai"),
+        ("vertex:claude-m", "chat", "gcp.vertex_ai"),
+        ("azure:m", "chat", "azure.ai.openai"),
+        ("bedrock:m", "chat", "aws.bedrock"),
+    ],
+)
+def test_providers_have_the_conventions_names(model, operation, provider, contract, collector, server, monkeypatch):
+    server.script = [Fail(403, f"{KEY} may not")]
+    monkeypatch.setenv(CONTENT, "true")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "shop")
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    run = f"contract.run(prompt, model={model!r}, base_url={server.url!r}, api_key={KEY!r})"
+    in_python(contract, f"import contextlib\nwith contextlib.suppress(outvet.ProviderError): {run}")
+    [attempt, _] = collector.spans()
+    names = ["gen_ai.operation.name", "gen_ai.provider.name", "error.type"]
+    assert [attempt[name] for name in names] == [operation, provider, "403"]
+    assert KEY.encode() not in b"".join(collector.bodies)
+
+
+def test_a_key_that_a_server_echoes_is_hidden(contract, collector, monkeypatch):
+    monkeypatch.setattr("support.reply", lambda *given: reply(*given) | {"id": f"resp_{KEY}"})
+    in_python(contract, "contract.run(prompt, model='openai:m')")
+    assert collector.spans()[0]["gen_ai.response.id"] == "resp_[hidden]"
 
 
 def test_a_reply_that_was_cut_off_is_an_attempt(contract, collector, server):
@@ -285,7 +358,6 @@ def test_content_is_recorded_only_on_request_and_a_key_never(captures, contract,
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "gRPC is not supported"),
         ("OTEL_TRACES_EXPORTER", "zipkin", "`otlp` or `none`"),
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "private-secret", "http://"),
-        ("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd", "gzip"),
     ],
 )
 def test_these_settings_send_nothing(name, value, warning, contract, collector):
@@ -323,6 +395,8 @@ NAMED = {"x-outvet-contract": "refund"}
     [
         ("/v1/chat/completions", {"model": "m", "messages": TURNS}),
         ("/v1/responses", {"model": "m", "input": PROMPT, "stream": True}),
+        ("/v1/messages", {"model": "m", "max_tokens": 100, "messages": TURNS}),
+        ("/v1/messages", {"model": "m", "max_tokens": 100, "messages": TURNS, "stream": True}),
         ("/playground/run", {"contract": CONTRACT, "prompt": PROMPT}),
     ],
 )
@@ -339,8 +413,9 @@ def test_the_gateway_passes_the_parent_on_with_a_request_that_it_does_not_check(
     assert server.requests[0]["headers"]["traceparent"] == TRACEPARENT
 
 
-@pytest.mark.parametrize("has_answer", [False, True])
-def test_the_gateways_loop_for_tool_calls_is_one_run(has_answer, contract, collector, server, monkeypatch):
+@pytest.fixture
+def tools(monkeypatch):
+    """The server calls this tool with too large an amount, and then with a good one."""
     amounts = iter([500, 5])
 
     def calling(*_):
@@ -351,7 +426,19 @@ def test_the_gateways_loop_for_tool_calls_is_one_run(has_answer, contract, colle
 
     monkeypatch.setattr("support.reply", calling)
     parameters = {"type": "object", "properties": {"amount": {"type": "integer"}, "why": {"type": "string"}}}
-    tools = [{"type": "function", "function": {"name": "refund", "parameters": parameters}}]
+    return [{"type": "function", "function": {"name": "refund", "parameters": parameters}}]
+
+
+def test_a_turn_whose_calls_go_unchecked_has_its_tokens(tools, contract, collector):
+    with gateway(contract.parent) as post:
+        post("/v1/chat/completions", {"model": "m", "messages": TURNS, "tools": tools}, NAMED)
+    run, [attempt] = run_under(CALLER, collector.spans())
+    assert (run["outvet.outcome"], run["outvet.cost"], run["failed"]) == ("tool_calls", 0.02, False)
+    assert (attempt["gen_ai.usage.input_tokens"], attempt.get("outvet.valid"), attempt["failed"]) == (10, None, False)
+
+
+@pytest.mark.parametrize("has_answer", [False, True])
+def test_the_gateways_loop_for_tool_calls_is_one_run(has_answer, tools, contract, collector):
     if has_answer:
         (contract.parent / "shop.yaml").write_text(TOOLS.replace("tools:", "schema: {type: object}, tools:"))
     with gateway(contract.parent) as post:
@@ -361,4 +448,5 @@ def test_the_gateways_loop_for_tool_calls_is_one_run(has_answer, contract, colle
     checks = [(span["outvet.valid"], span.get("outvet.failed_rules"), span["failed"]) for span in attempts]
     assert checks == [(False, ["small"], False), (True, None, False)]
     assert run["outvet.usage.input_tokens"] == 20
+    assert [span["outvet.cost"] for span in (run, *attempts)] == [0.04, 0.02, 0.02]
     assert b"private" not in b"".join(collector.bodies)

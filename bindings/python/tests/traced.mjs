@@ -22,7 +22,7 @@ const spans = memory.getFinishedSpans().map((span) => ({
   name: span.name,
   trace: span.spanContext().traceId,
   id: span.spanContext().spanId,
-  parent: span.parentSpanContext?.spanId,
+  parent: span.parentSpanContext?.spanId ?? null,
   ...span.attributes,
 }));
 process.stdout.write(JSON.stringify(spans));

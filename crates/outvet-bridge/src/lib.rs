@@ -17,7 +17,7 @@ mod trace;
 pub use calibrate::calibrate;
 pub use handle::{Handle, Site, in_parallel, read_verdicts};
 pub use job::Job;
-pub use outvet_providers::trace::flush as flush_traces;
+pub use outvet_providers::trace::{flush as flush_traces, has_collector};
 pub use tokens::{HostTokens, TokenReply};
 pub use tools::{ToolCache, read_conversation};
 

@@ -232,7 +232,10 @@ impl Session {
             Ok(Err(failure)) => self.fail(run, failure),
             Err(spent) => run.give_up(spent),
         }
-        run.add_cost(self.charge_failed_requests());
+        let usage = self.uncounted_usage;
+        let cost = self.charge_failed_requests();
+        trace::note_usage(usage, cost);
+        run.add_cost(cost);
         None
     }
 
@@ -397,6 +400,7 @@ impl Session {
             partial.response.move_to(reply);
             if let Some(endpoint) = self.client.backend.endpoint() {
                 reply.model = reply.model.take().map(|name| endpoint.for_display(&name));
+                reply.response_id = reply.response_id.take().map(|id| endpoint.without_secrets(&id));
                 reply.response = reply.response.take().map(|json| endpoint.without_secrets(&json));
             }
         }

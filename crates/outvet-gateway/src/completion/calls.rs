@@ -149,11 +149,13 @@ fn read_and_count<A: ServedApi>(job: &mut Job<'_>, asked: &Client, body: Value) 
     let step = read::<A>(body);
     job.last_turn = Usage::default();
     if let Step::Turn(_, turn) = &step {
-        trace::note_turn(turn.finish, !turn.calls.is_empty(), turn.usage, None);
+        trace::note_turn(turn.finish, !turn.calls.is_empty());
         job.last_turn = turn.usage;
     }
     job.usage += job.last_turn;
-    Cost::accrue(&mut job.cost, asked.cost_of(job.last_turn, true, false));
+    let cost = asked.cost_of(job.last_turn, true, false);
+    trace::note_usage(job.last_turn, cost);
+    Cost::accrue(&mut job.cost, cost);
     step
 }
 

@@ -11,14 +11,15 @@ use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
-use outvet_providers::Client;
+use outvet::Contract;
 use outvet_providers::forward::ServedApi;
+use outvet_providers::{Client, trace};
 
 use crate::guard::Fields;
 use crate::log::LogFields;
 use crate::refusal::Refusal;
 use crate::{Gateway, Shared};
-use job::{Ending, Job};
+use job::{Ending, Job, Ran};
 pub use passing::count_tokens;
 use request::{HeldTo, Request, Terms};
 
@@ -34,7 +35,7 @@ pub async fn answer<A: ServedApi>(
     let client = client_for::<A>(&gateway, &headers, &request).await?;
     let mut job = Job::new(&gateway, client, label);
     let Ending { outcome, body } = match held_to {
-        HeldTo::Answer(contract) => job.run::<A>(&request, &contract).await?.ending::<A>(&request),
+        HeldTo::Answer(contract) => traced_run::<A>(&mut job, &request, &contract).await?.ending::<A>(&request),
         HeldTo::Calls { calls, answer } => calls::ask::<A>(&mut job, &mut request, &calls, answer.as_ref()).await?,
     };
     let mut response = match body {
@@ -59,6 +60,18 @@ pub async fn answer<A: ServedApi>(
     }
     let warnings = warnings::for_log(&warnings);
     Ok(LogFields { outcome, attempts: Some(attempts), usage: Some(usage), cost, warnings, ..log }.attach(response))
+}
+
+/// A run does not read a turn that calls tools, so its trace stays open for that turn's tokens.
+async fn traced_run<A: ServedApi>(job: &mut Job<'_>, request: &Request, contract: &Contract) -> Result<Ran, Refusal> {
+    let work = async {
+        let ran = job.run::<A>(request, contract).await?;
+        if let Some(Ok(turn)) = ran.session.tool_turn.as_ref().map(A::read_model_turn) {
+            trace::note_usage(turn.usage, ran.session.client().cost_of(turn.usage, true, false));
+        }
+        Ok(ran)
+    };
+    trace::in_run(contract.name(), work).await
 }
 
 /// The upstream, with those of the client's headers that say what its request means.

@@ -4,6 +4,7 @@ use reqwest::Url;
 
 use super::span::Span;
 use super::{Parent, names};
+use crate::vertex::Publisher;
 use crate::{Client, Options};
 
 pub struct Callee<'c> {
@@ -35,7 +36,8 @@ impl<'c> Callee<'c> {
     }
 
     pub(super) fn start_span(&self, parent: &Parent) -> Span {
-        let is_gemini = self.provider == "gemini" || (self.provider == "vertex" && !self.model.contains("claude"));
+        let is_gemini =
+            self.provider == "gemini" || (self.provider == "vertex" && Publisher::of(self.model) == Publisher::Google);
         let operation = if is_gemini { names::GENERATE_CONTENT } else { names::CHAT };
         let mut span = Span::start(parent, operation, self.model, self.provider != names::EMBEDDED);
         span.set(names::PROVIDER, names::provider(self.provider));

@@ -28,7 +28,7 @@ use reqwest::header::{HeaderMap, HeaderValue};
 #[doc(hidden)]
 pub use callee::Callee;
 #[doc(hidden)]
-pub use run::{begin_attempt, end_run, in_run, note_report, note_turn};
+pub use run::{begin_attempt, end_run, in_run, note_report, note_turn, note_usage};
 pub(crate) use run::{note_event, note_failure, note_result};
 #[doc(hidden)]
 pub use span::Record;
@@ -105,8 +105,17 @@ pub fn flush() {
     otlp::flush();
 }
 
+/// Whether [`flush`] can have anything to send.
+#[doc(hidden)]
+pub fn has_collector() -> bool {
+    matches!(Settings::get().export, Export::Http { .. })
+}
+
 /// What tells a provider of the attempt's span, or else of the caller's.
 pub(crate) fn outgoing_headers() -> HeaderMap {
+    if !Settings::get().propagates {
+        return HeaderMap::new();
+    }
     let parent = run::open_attempt().unwrap_or_else(Parent::current);
     let header = |name| {
         let value = parent.headers.as_ref()?.get(name).filter(|value| !value.is_empty())?;

@@ -105,9 +105,7 @@ fn start_provider() -> Option<SdkTracerProvider> {
     let protocol = if *is_json { Protocol::HttpJson } else { Protocol::HttpBinary };
     let builder = opentelemetry_otlp::SpanExporter::builder().with_http();
     let Ok(exporter) = builder.with_protocol(protocol).with_endpoint(url.as_str()).build() else {
-        warn(
-            "the exporter cannot be set up; check the OTEL_EXPORTER_OTLP_* variables (the only compression is `gzip`)",
-        );
+        warn("the exporter cannot be set up; check the OTEL_EXPORTER_OTLP_* variables");
         return None;
     };
     let is_named = variable("OTEL_SERVICE_NAME").is_some()

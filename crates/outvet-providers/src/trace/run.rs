@@ -31,6 +31,8 @@ struct RunTrace {
 struct OpenAttempt {
     span: Span,
     retries: usize,
+    usage: Usage,
+    cost: Option<Cost>,
     /// Present once the model has answered.
     finish_reason: Option<&'static str>,
     has_failed: bool,
@@ -72,7 +74,7 @@ pub fn begin_attempt<'c>(callee: impl FnOnce() -> Callee<'c>, request: Option<&R
             span.set(names::OUTPUT_TYPE, names::JSON);
             content::add_request(&mut span, request);
         }
-        trace.attempt = Some(OpenAttempt { span, retries: 0, finish_reason: None, has_failed: false });
+        trace.attempt = Some(OpenAttempt::new(span));
     });
 }
 
@@ -93,16 +95,19 @@ pub fn note_event(event: &Event<'_>) {
 }
 
 /// The model has answered with a turn that no run checks, as it does under a contract with `tools`.
-pub fn note_turn(finish: Option<Finish>, has_calls: bool, usage: Usage, cost: Option<Cost>) {
-    with_run(|trace| {
-        let Some(attempt) = &mut trace.attempt else { return };
+pub fn note_turn(finish: Option<Finish>, has_calls: bool) {
+    with_attempt(|attempt| {
         match finish {
             Some(Finish::Complete) if has_calls => attempt.finish(names::TOOL_CALLS),
             finish => attempt.finish(names::finish_reason(finish.unwrap_or(Finish::Aborted))),
         }
         attempt.span.set(names::VALID, has_calls.then_some(finish == Some(Finish::Complete)));
-        trace.add_usage(usage, cost);
     });
+}
+
+/// What the open attempt has spent, if it brings no reply for a run to check.
+pub fn note_usage(usage: Usage, cost: Option<Cost>) {
+    with_run(|trace| trace.add_usage(usage, cost));
 }
 
 /// A call of the latest turn was refused.
@@ -160,13 +165,16 @@ impl RunTrace {
     fn add_usage(&mut self, usage: Usage, cost: Option<Cost>) {
         self.usage += usage;
         Cost::accrue(&mut self.cost, cost);
-        let Some(OpenAttempt { span, .. }) = &mut self.attempt else { return };
+        let Some(attempt) = &mut self.attempt else { return };
+        attempt.usage += usage;
+        Cost::accrue(&mut attempt.cost, cost);
+        let OpenAttempt { span, usage, .. } = attempt;
         span.set(names::INPUT_TOKENS, reported(usage.input_tokens));
         span.set(names::OUTPUT_TOKENS, reported(usage.output_tokens));
         span.set(names::CACHED_TOKENS, reported(usage.cached_tokens));
         span.set(names::CACHE_WRITE_TOKENS, reported(usage.cache_write_tokens));
         span.set(names::REASONING_TOKENS, reported(usage.reasoning_tokens));
-        span.set(names::COST, cost.and_then(|cost| cost.to_f64()));
+        span.set(names::COST, attempt.cost.and_then(Cost::to_f64));
     }
 
     fn add_report(&mut self, report: &Report) {
@@ -197,7 +205,7 @@ impl Drop for RunTrace {
         span.set(names::ATTEMPTS, self.attempts);
         span.set(names::RUN_INPUT_TOKENS, reported(self.usage.input_tokens));
         span.set(names::RUN_OUTPUT_TOKENS, reported(self.usage.output_tokens));
-        span.set(names::COST, self.cost.and_then(|cost| cost.to_f64()));
+        span.set(names::COST, self.cost.and_then(Cost::to_f64));
         if is_failure {
             span.fail(outcome);
         }
@@ -205,6 +213,10 @@ impl Drop for RunTrace {
 }
 
 impl OpenAttempt {
+    fn new(span: Span) -> Self {
+        Self { span, retries: 0, usage: Usage::default(), cost: None, finish_reason: None, has_failed: false }
+    }
+
     fn count_retry(&mut self) {
         self.retries += 1;
         self.span.set(names::RETRIES, self.retries);

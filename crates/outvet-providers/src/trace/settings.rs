@@ -13,6 +13,8 @@ const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 pub struct Settings {
     pub export: Export,
     pub captures_content: bool,
+    /// Providers are told of the trace.
+    pub propagates: bool,
 }
 
 pub enum Export {
@@ -33,7 +35,8 @@ impl Settings {
         SETTINGS.get_or_init(|| {
             let content = word("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
             let captures_content = matches!(content.as_deref(), Some("true" | "span_only" | "span_and_event"));
-            Self { export: read_export().unwrap_or_else(Export::Unsupported), captures_content }
+            let propagates = word("OTEL_PROPAGATORS").is_none_or(|names| lists(&names, "tracecontext"));
+            Self { export: read_export().unwrap_or_else(Export::Unsupported), captures_content, propagates }
         })
     }
 }
@@ -57,6 +60,10 @@ fn word(name: &str) -> Option<String> {
     variable(name).map(|value| value.to_lowercase())
 }
 
+fn lists(names: &str, wanted: &str) -> bool {
+    names.split(',').any(|name| name.trim() == wanted)
+}
+
 fn read_export() -> Result<Export, &'static str> {
     if word("OTEL_SDK_DISABLED").as_deref() == Some("true") {
         return Ok(Export::Disabled);
@@ -67,7 +74,7 @@ fn read_export() -> Result<Export, &'static str> {
     match word("OTEL_TRACES_EXPORTER").as_deref() {
         None if endpoint.is_none() => return Ok(Export::Off),
         Some("none") => return Ok(Export::Off),
-        Some(exporters) if !exporters.split(',').any(|name| name.trim() == "otlp") => {
+        Some(exporters) if !lists(exporters, "otlp") => {
             return Err("OTEL_TRACES_EXPORTER has to be `otlp` or `none`");
         }
         _ => {}

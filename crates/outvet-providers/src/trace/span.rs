@@ -59,10 +59,12 @@ impl Span {
         }
     }
 
-    /// `None` sets nothing.
+    /// `None` leaves the attribute out.
     pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {
         let value = value.into();
-        if !value.is_null() {
+        if value.is_null() {
+            self.record.attributes.remove(name);
+        } else {
             self.record.attributes.insert(name.to_owned(), value);
         }
     }
