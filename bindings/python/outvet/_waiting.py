@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._errors import UsageError
-from ._native import Job
+from ._native import Job, wait_for_callbacks
 
 if TYPE_CHECKING:
     import asyncio
 
 T = TypeVar("T")
+
+atexit.register(wait_for_callbacks)
 
 
 class CannotWait(UsageError):

@@ -64,6 +64,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tokens::Tokens>()?;
     module.add_function(wrap_pyfunction!(handle::tools_of_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
+    module.add_function(wrap_pyfunction!(job::wait_for_callbacks, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
     module.add_function(wrap_pyfunction!(calibrate, module)?)?;
     module.add_function(wrap_pyfunction!(has_collector, module)?)?;

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -40,7 +41,7 @@ class Viewer:
             self.port, grpc_port = http.getsockname()[1], grpc.getsockname()[1]
         listening = ["--host", "127.0.0.1", "--http", str(self.port), "--grpc", str(grpc_port)]
         viewer = [programs / "otel-tui", *listening, "--disable-internal-metrics"]
-        self.tmux("new-session", "-d", "-x", "240", "-y", "90", *viewer)
+        self.process = int(self.tmux("new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "240", "-y", "90", *viewer))
 
     def tmux(self, *arguments):
         command = [self.programs / "tmux", "-S", "./terminal", "-f", os.devnull, *arguments]
@@ -77,7 +78,8 @@ def viewer(programs, tmp_path, monkeypatch):
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{viewer.port}")
         yield viewer
     finally:
-        viewer.tmux("kill-server")
+        # A collector outlives its terminal, but tmux ends with its last program.
+        os.kill(viewer.process, signal.SIGKILL)
 
 
 def details(screen):
