@@ -21,7 +21,7 @@ class Trace:
     def __init__(self) -> None:
         # A program that has not imported the API has no span, so outvet never imports it.
         self._api: Any = sys.modules.get("opentelemetry.trace")
-        self._parent = self._api and self._api.get_current_span()
+        self._parent: Any = self._api and self._api.get_current_span()
 
     def options(self) -> dict[str, Any]:
         """What the native half is told."""

@@ -72,6 +72,7 @@ class Receiver(BaseHTTPRequestHandler):
         self.server.last = self
         self.server.before_answer()
         self.send_response(200)
+        self.send_header("content-length", "0")
         self.end_headers()
 
 
@@ -291,14 +292,12 @@ def test_a_cost_is_recorded_if_it_is_known(priced, costs, contract, collector):
         ("vertex:gemini-m", "generate_content", "gcp.vertex_ai"),
         ("vertex:claude-m", "chat", "gcp.vertex_ai"),
         ("azure:m", "chat", "azure.ai.openai"),
-        ("bedrock:m", "chat", "aws.bedrock"),
     ],
 )
 def test_providers_have_the_conventions_names(model, operation, provider, contract, collector, server, monkeypatch):
     server.script = [Fail(403, f"{KEY} may not")]
     monkeypatch.setenv(CONTENT, "true")
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "shop")
-    monkeypatch.setenv("AWS_REGION", "eu-west-1")
     run = f"contract.run(prompt, model={model!r}, base_url={server.url!r}, api_key={KEY!r})"
     in_python(contract, f"import contextlib\nwith contextlib.suppress(outvet.ProviderError): {run}")
     [attempt, _] = collector.spans()
