@@ -137,9 +137,10 @@ impl Endpoint {
             let version = self.version.as_deref().unwrap_or(default).to_owned();
             self.set_header(header, &version)?;
         }
-        // Vertex AI takes Claude's version in the body.
-        if self.place.is_some() {
-            self.headers.remove("anthropic-version");
+        // Vertex AI takes Claude's version in the body, and has a name of its own for the default.
+        if let Some((header, default)) = self.provider.api.version_header().filter(|_| self.place.is_some()) {
+            let chosen = self.headers.remove(header).filter(|version| version != default);
+            self.version = self.version.take().or_else(|| Some(chosen?.to_str().ok()?.to_owned()));
         }
         if key_owner.key_variables == ["OPENAI_API_KEY"] {
             for (header, name) in [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")] {
@@ -198,7 +199,7 @@ impl Endpoint {
         body: String,
     ) -> Result<(Url, String), Failure> {
         let (body, stream) = match self.provider.kind {
-            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.claude_version(), None)?,
+            Kind::Vertex(Publisher::Anthropic) => vertex::claude_body(&body, self.version.as_deref(), None)?,
             _ => (body, stream),
         };
         Ok((self.url(api, model, stream), body))
@@ -207,7 +208,7 @@ impl Endpoint {
     /// Likewise, for a request to Anthropic's API to count tokens.
     pub fn prepare_count(&self, model: &str, body: String) -> Result<(Url, String), Failure> {
         if self.place.is_some() {
-            let (body, _) = vertex::claude_body(&body, self.claude_version(), Some(model))?;
+            let (body, _) = vertex::claude_body(&body, self.version.as_deref(), Some(model))?;
             return Ok((self.url(&Anthropic, vertex::TOKEN_COUNTER, false), body));
         }
         let mut url = self.url(&Anthropic, model, false);
@@ -215,13 +216,6 @@ impl Endpoint {
             segments.push("count_tokens");
         }
         Ok((url, body))
-    }
-
-    /// Vertex AI reads the version in the body, so one that was chosen in a header has to go there too.
-    fn claude_version(&self) -> Option<&str> {
-        let (header, default) = self.provider.api.version_header()?;
-        let in_header = self.headers.get(header).and_then(|value| value.to_str().ok());
-        self.version.as_deref().or(in_header.filter(|version| *version != default))
     }
 
     pub fn url(&self, api: &'static dyn Api, model: &str, stream: bool) -> Url {
