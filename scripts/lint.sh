@@ -12,6 +12,7 @@ ruff check .
 mypy scripts examples bindings/python/outvet benches/*.py benches/speed
 mypy benches/airline
 mypy benches/calls
+mypy benches/extract
 mypy benches/loop
 mypy benches/receipts
 mypy benches/recorded
