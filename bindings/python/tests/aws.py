@@ -1,4 +1,4 @@
-"""A scripted Bedrock that checks signatures with botocore, and a container's endpoint for credentials."""
+"""A scripted Bedrock that checks signatures with botocore, and the services that issue AWS credentials."""
 
 import json
 import re
@@ -9,6 +9,7 @@ import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
@@ -137,7 +138,14 @@ class Aws(ThreadingHTTPServer):
             token = f"session/token+{len(self.expiries)}="
             self.expiries[token] = time.time() + self.lifetime
             expiry = datetime.fromtimestamp(self.expiries[token], UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        return json_response({"AccessKeyId": "ASIATEST", "SecretAccessKey": SECRET, "Token": token, "Expiration": expiry})
+        return {"AccessKeyId": "ASIATEST", "SecretAccessKey": SECRET, "Token": token, "Expiration": expiry}
+
+    def assume_role(self, form):
+        action = parse_qs(form.decode())["Action"][0]
+        issued = {name.replace("Token", "SessionToken"): value for name, value in self.issue().items()}
+        members = "".join(f"<{name}>{value}</{name}>" for name, value in issued.items())
+        result = f"<{action}Result><Credentials>{members}</Credentials></{action}Result>"
+        return Raw([f"<{action}Response>{result}</{action}Response>".encode()], headers={})
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -149,12 +157,21 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.send(self.server.issue())
+        if self.path.endswith("/security-credentials/"):
+            self.send(Raw([b"a-role"], headers={}))
+        else:
+            self.send(json_response(self.server.issue() | {"Code": "Success"}))
+
+    def do_PUT(self):
+        self.send(Raw([b"a-token"], headers={"x-aws-ec2-metadata-token-ttl-seconds": "600"}))
 
     def do_POST(self):
         data = self.rfile.read(int(self.headers["content-length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self.send(self.server.answer(Received(self.path, headers, data)))
+        is_for_sts = self.path.startswith("/sts")
+        self.send(
+            self.server.assume_role(data) if is_for_sts else self.server.answer(Received(self.path, headers, data))
+        )
 
     def send(self, response):
         self.send_response(response.status)

@@ -8,14 +8,32 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import anthropic
 import boto3
 import botocore.config
 import botocore.eventstream
 import botocore.exceptions
 import openai
 import pytest
-from aws import BAD, GOOD, REGION, SECRET, USAGE, Aws, Raw, error, event, frame, frames, json_response, say, sign_again, whole
+from aws import (
+    BAD,
+    GOOD,
+    REGION,
+    SECRET,
+    USAGE,
+    Aws,
+    Raw,
+    error,
+    event,
+    frame,
+    frames,
+    json_response,
+    say,
+    sign_again,
+    whole,
+)
 from support import COMMAND
+from test_traces import CONTENT, Collector
 
 import outvet
 
@@ -25,7 +43,7 @@ SCHEMA = {
     "required": ["size", "note"],
     "additionalProperties": False,
 }
-CONTRACT = outvet.Contract(SCHEMA)
+CONTRACT = outvet.Contract.from_dict(SCHEMA)
 MODEL = "eu.anthropic.claude-haiku-4-5-20251001-v1:0"
 ARN = f"arn:aws:bedrock:{REGION}:123456789012:inference-profile/{MODEL}"
 TOKEN = "a/session+token="
@@ -45,7 +63,11 @@ def aws(monkeypatch, tmp_path):
             "AWS_CONFIG_FILE": str(tmp_path / "config"),
             "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "credentials"),
             "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_EC2_METADATA_SERVICE_ENDPOINT": aws.url,
+            "AWS_ENDPOINT_URL_STS": f"{aws.url}/sts",
             "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": aws.url,
+            # If an endpoint were missed, the request would still go no further than the scripted server.
+            "HTTPS_PROXY": aws.url,
             "AWS_REGION": REGION,
             "AWS_ACCESS_KEY_ID": "AKIATEST",
             "AWS_SECRET_ACCESS_KEY": SECRET,
@@ -82,7 +104,17 @@ def gateway(contract_file):
     started = []
 
     def start():
-        command = [COMMAND, "serve", contract_file.parent, "--listen", "0", "--model", f"bedrock:{ARN}", "--retries", "0"]
+        command = [
+            COMMAND,
+            "serve",
+            contract_file.parent,
+            "--listen",
+            "0",
+            "--model",
+            f"bedrock:{ARN}",
+            "--retries",
+            "0",
+        ]
         started.append(subprocess.Popen(command, stderr=subprocess.PIPE))
         log = started[0].stderr
         url = next(line["url"] for line in map(json.loads, log) if line["event"] == "listening")
@@ -157,8 +189,14 @@ def test_a_request_agrees_with_boto3s_and_botocore_computes_its_signature(aws, m
         modelId=model,
         system=[{"text": prompt}],
         messages=[
-            {"role": "user", "content": [{"image": {"format": "png", "source": source}}, *documents, {"text": "Measure 円."}]},
-            {"role": "assistant", "content": [{"toolUse": {"toolUseId": id, "name": "look", "input": {"at": 1}}} for id in "ab"]},
+            {
+                "role": "user",
+                "content": [{"image": {"format": "png", "source": source}}, *documents, {"text": "Measure 円."}],
+            },
+            {
+                "role": "assistant",
+                "content": [{"toolUse": {"toolUseId": id, "name": "look", "input": {"at": 1}}} for id in "ab"],
+            },
             {"role": "user", "content": [*results, {"text": "Go."}]},
         ],
         toolConfig={"tools": [{"toolSpec": {"name": "look", "inputSchema": {"json": {"type": "object"}}}}]},
@@ -194,6 +232,13 @@ def test_feedback_is_signed_afresh_and_no_turn_is_blank(aws, stream):
 
 
 @both_ways
+def test_cached_tokens_have_their_own_prices(aws, stream):
+    aws.script = [say(GOOD, "end_turn", USAGE | {"cacheReadInputTokens": 100, "cacheWriteInputTokens": 20})]
+    prices = {f"bedrock:{MODEL}": {"input": 1, "output": 10, "cached": 0.1, "cache_write": 2}}
+    assert float(run(stream, prices=prices).cost) == pytest.approx((10 + 50 + 10 + 40) / 1e6)
+
+
+@both_ways
 def test_only_end_turn_is_an_answer(aws, stream):
     outcomes = {
         "end_turn": "completed",
@@ -213,7 +258,11 @@ def test_only_end_turn_is_an_answer(aws, stream):
 def test_text_in_several_blocks_and_in_citations_is_joined(aws):
     body = whole(GOOD[:5])
     cited = {"citationsContent": {"content": [{"text": GOOD[5:12]}], "citations": [{"title": "a"}]}}
-    body["output"]["message"]["content"] += [cited, {"reasoningContent": {"redactedContent": DATA}}, {"text": GOOD[12:]}]
+    body["output"]["message"]["content"] += [
+        cited,
+        {"reasoningContent": {"redactedContent": DATA}},
+        {"text": GOOD[12:]},
+    ]
     aws.script = [json_response(body)]
     assert run().attempts[0].raw == GOOD
     assert CONTRACT.run("Go.", client=lambda request: whole(GOOD)).value == json.loads(GOOD)
@@ -321,17 +370,31 @@ def test_a_key_wins_over_credentials(aws, monkeypatch):
     assert sent == [f"Bearer from-the-{source}" for source in ("variable", "options", "callback")]
 
 
-@pytest.mark.parametrize("endpoint", ["endpoint_url = URL", "services = s\n[services s]\nbedrock_runtime =\n  endpoint_url = URL"])
-def test_the_profile_gives_the_region_the_endpoint_and_the_keys(aws, no_keys, monkeypatch, tmp_path, endpoint):
-    (tmp_path / "config").write_text(f"[profile work]\nregion = {REGION}\n{endpoint.replace('URL', aws.url)}\n")
+def test_the_profile_gives_the_region_the_endpoint_and_the_keys(aws, no_keys, monkeypatch, tmp_path):
+    (tmp_path / "config").write_text(f"[profile work]\nregion = {REGION}\nendpoint_url = {aws.url}\n")
     (tmp_path / "credentials").write_text(f"[work]\naws_access_key_id = AKIAWORK\naws_secret_access_key = {SECRET}\n")
     monkeypatch.setenv("AWS_PROFILE", "work")
     monkeypatch.delenv("AWS_REGION")
     monkeypatch.delenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
-    # If the endpoint were missed, the request would still go no further than the scripted server.
-    monkeypatch.setenv("HTTPS_PROXY", aws.url)
     assert run().ok
     assert "AKIAWORK" in aws.requests[0].headers["authorization"]
+
+
+@pytest.mark.parametrize("source", ["web identity", "assumed role", "instance"])
+def test_a_role_gives_the_credentials(aws, no_keys, monkeypatch, tmp_path, source):
+    role = "arn:aws:iam::123456789012:role/reader"
+    if source == "web identity":
+        (tmp_path / "identity").write_text("a.b.c")
+        monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(tmp_path / "identity"))
+        monkeypatch.setenv("AWS_ROLE_ARN", role)
+    elif source == "assumed role":
+        (tmp_path / "config").write_text(f"[default]\nrole_arn = {role}\nsource_profile = own\n")
+        (tmp_path / "credentials").write_text("[own]\naws_access_key_id = AKIAOWN\naws_secret_access_key = own\n")
+    else:
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "false")
+    result = run()
+    assert result.ok, result.error
+    assert [request.headers["x-amz-security-token"] for request in aws.requests] == list(aws.expiries)
 
 
 def test_missing_credentials_name_the_sources(aws, no_keys, monkeypatch, tmp_path):
@@ -413,6 +476,43 @@ def test_the_gateway_passes_on_a_prompt_that_is_too_long(aws, gateway, message):
     with pytest.raises(openai.BadRequestError) as raised:
         client.responses.create(model="m", input="Go.")
     assert (raised.value.code, len(aws.requests)) == ("context_length_exceeded", 1)
+
+
+def test_anthropics_sdk_reaches_bedrock_through_the_gateway(aws, gateway):
+    aws.script = [say(BAD), say(GOOD), error(400, "ThrottlingException", "Not now.")]
+    client = anthropic.Anthropic(base_url=f"{gateway()}/c/size", max_retries=0)
+    call = {"model": "m", "max_tokens": 99, "messages": [{"role": "user", "content": "Go."}]}
+    assert json.loads(client.messages.create(**call).content[0].text) == json.loads(GOOD)
+    assert aws.requests[0].body["inferenceConfig"] == {"maxTokens": 99}
+    with pytest.raises(anthropic.BadRequestError):
+        client.messages.create(**call, tools=[{"name": "look", "input_schema": {"type": "object"}}])
+    with pytest.raises(anthropic.RateLimitError):
+        client.messages.create(**call)
+
+
+@pytest.mark.parametrize("status", [429, 400])
+def test_an_extraction_waits_out_throttling(aws, tmp_path, status):
+    aws.script = [*[error(status, "ThrottlingException", "Too many requests.")] * 2, say(GOOD)]
+    [record] = CONTRACT.extract({"a": "Size 2 円"}, model=f"bedrock:{ARN}", out=tmp_path / "out", retries=0)
+    assert (record.value, len(aws.requests)) == (json.loads(GOOD), 3)
+
+
+def test_a_trace_names_bedrock_and_holds_no_secret(aws, monkeypatch, contract_file):
+    aws.script = [error(500, "InternalServerException", f"{SECRET} {TOKEN}")]
+    with Collector() as collector:
+        threading.Thread(target=collector.serve_forever, args=(0.005,), daemon=True).start()
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
+        monkeypatch.setenv(CONTENT, "true")
+        monkeypatch.setenv("AWS_SESSION_TOKEN", TOKEN)
+        ran = command("run", contract_file, "--model", f"bedrock:{MODEL}", "--retries", "0")
+        collector.shutdown()
+    assert [span["gen_ai.provider.name"] for span in collector.spans() if span["name"] == f"chat {MODEL}"] == [
+        "aws.bedrock"
+    ]
+    shown = ran.stdout.encode() + ran.stderr.encode() + b"".join(collector.bodies)
+    assert b"[hidden]" in shown and SECRET.encode() not in shown and TOKEN.encode() not in shown
+    sent = aws.requests[0].headers
+    assert "traceparent" in sent and "traceparent" not in sent["authorization"]
 
 
 def test_the_command_runs_and_audits(contract_file):

@@ -1,17 +1,17 @@
 //! Where Amazon Bedrock is served, and how a request without a key is authorised there.
 
+use std::sync::Arc;
+
 #[cfg(feature = "aws")]
-use crate::credentials::aws::{configured_endpoint, profile_region, signer};
-use crate::credentials::Cloud;
+use crate::credentials::aws::{profile_setting, signer};
+use crate::credentials::{Authorizer, Cloud};
 use crate::environment::{filled, variable};
 use crate::{Options, SetupError};
-#[cfg(not(feature = "aws"))]
-use without_aws::{configured_endpoint, profile_region, signer};
 
-pub(crate) static CLOUD: Cloud = Cloud { address, owns, ambient: |options| signer(region(options)?) };
+pub(crate) static CLOUD: Cloud = Cloud { address, owns, ambient };
 
 fn address(options: &Options, given: Option<String>) -> Result<String, SetupError> {
-    match given.or_else(|| variable("AWS_ENDPOINT_URL")).or_else(configured_endpoint) {
+    match given.or_else(|| variable("AWS_ENDPOINT_URL")).or_else(|| profile_setting("endpoint_url")) {
         Some(address) => Ok(address),
         None => Ok(format!("https://bedrock-runtime.{}.amazonaws.com", region(options)?)),
     }
@@ -29,7 +29,8 @@ fn owns(domain: &str) -> bool {
 
 fn region(options: &Options) -> Result<String, SetupError> {
     let in_environment = || ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().find_map(variable);
-    let Some(region) = filled(options.region.as_deref()).or_else(in_environment).or_else(profile_region) else {
+    let Some(region) = filled(options.region.as_deref()).or_else(in_environment).or_else(|| profile_setting("region"))
+    else {
         return Err(SetupError::Usage(
             "Bedrock needs a region: set AWS_REGION, the option `region`, or `region` in your AWS profile".to_owned(),
         ));
@@ -41,24 +42,18 @@ fn region(options: &Options) -> Result<String, SetupError> {
     Ok(region)
 }
 
+#[cfg(feature = "aws")]
+fn ambient(options: &Options) -> Result<Arc<dyn Authorizer>, SetupError> {
+    region(options).map(signer)
+}
+
 #[cfg(not(feature = "aws"))]
-mod without_aws {
-    use std::sync::Arc;
+fn ambient(_: &Options) -> Result<Arc<dyn Authorizer>, SetupError> {
+    let lack = "this build lacks AWS's credentials (the feature `aws`)";
+    Err(SetupError::Usage(format!("bedrock needs a key: set AWS_BEARER_TOKEN_BEDROCK; {lack}")))
+}
 
-    use crate::SetupError;
-    use crate::credentials::Authorizer;
-
-    pub fn configured_endpoint() -> Option<String> {
-        None
-    }
-
-    pub fn profile_region() -> Option<String> {
-        None
-    }
-
-    pub fn signer(_region: String) -> Result<Arc<dyn Authorizer>, SetupError> {
-        Err(SetupError::Usage(
-            "this build cannot use AWS credentials (the feature `aws`); set AWS_BEARER_TOKEN_BEDROCK".to_owned(),
-        ))
-    }
+#[cfg(not(feature = "aws"))]
+fn profile_setting(_: &str) -> Option<String> {
+    None
 }

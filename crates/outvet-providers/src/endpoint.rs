@@ -252,6 +252,10 @@ impl Endpoint {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(more).extend(rest);
         }
+        if api.escapes_colons() {
+            let escaped = url.path().replace(':', "%3A");
+            url.set_path(&escaped);
+        }
         if let Some((name, value)) = query.or(api.url_query(&target)) {
             url.query_pairs_mut().append_pair(name, value);
         }

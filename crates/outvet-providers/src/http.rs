@@ -9,13 +9,13 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
-use crate::Options;
-use crate::api::{Answer, Api, Chat, Ollama, Partial, ollama, rejection};
+use crate::api::{Answer, Api, Chat, Converse, Ollama, Partial, converse_errors, ollama, rejection};
 use crate::credentials::Ambient;
 use crate::endpoint::Endpoint;
 use crate::error::{Cause, Failure};
 use crate::event::Relay;
 use crate::stream::Reader;
+use crate::{Options, event_stream};
 
 /// Connections, set up on first use because reading the system's TLS roots takes milliseconds.
 #[derive(Default)]
@@ -112,6 +112,9 @@ impl Exchange<'_> {
         if status.is_success() && content_type.starts_with("application/x-ndjson") {
             return Reader { api: self.api, partial, relay }.read_lines(self.chunks(response)).await;
         }
+        if status.is_success() && content_type.starts_with(event_stream::CONTENT_TYPE) && self.api.is(&Converse) {
+            return Reader { api: self.api, partial, relay }.read_frames(self.chunks(response)).await;
+        }
         let (body, bytes) = self.read_json(&mut response).await?;
         if self.options.opening.is_some() && self.options.has_tools() && self.api.calls_tools(&body) {
             partial.tool_turn = Some(self.api.with_exact_arguments(body, &bytes));
@@ -148,7 +151,7 @@ impl Exchange<'_> {
         if !status.is_success() {
             // The status decides, even if the body was lost.
             return Err(with_retry_advice(
-                self.rejected(status.as_u16(), &bytes.unwrap_or_default()),
+                self.rejected(status.as_u16(), response.headers(), &bytes.unwrap_or_default()),
                 response.headers(),
             ));
         }
@@ -161,9 +164,13 @@ impl Exchange<'_> {
         Ok((body, bytes))
     }
 
-    fn rejected(&self, status: u16, bytes: &[u8]) -> Failure {
+    fn rejected(&self, status: u16, headers: &HeaderMap, bytes: &[u8]) -> Failure {
         let body = serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
-        let mut failure = rejection::classify(Some(status), &body);
+        let mut failure = if self.api.is(&Converse) {
+            converse_errors::classify(Some(status), header(headers, converse_errors::TYPE_HEADER), &body)
+        } else {
+            rejection::classify(Some(status), &body)
+        };
         let is_lasting = matches!(failure.cause, Cause::Permanent | Cause::Field) || status == 501;
         if self.api.is(&Ollama) && is_lasting && ollama::is_missing(status, &body) {
             failure.cause = Cause::Route;
@@ -218,7 +225,7 @@ impl Exchange<'_> {
 
 /// AWS answers 403 to a session that has expired.
 fn refuses_credential(response: &Response) -> bool {
-    let kind = header(response.headers(), "x-amzn-errortype").unwrap_or_default();
+    let kind = header(response.headers(), converse_errors::TYPE_HEADER).unwrap_or_default();
     response.status() == StatusCode::UNAUTHORIZED || kind.starts_with("ExpiredToken")
 }
 

@@ -16,6 +16,7 @@ mod address;
 mod api;
 #[doc(hidden)]
 pub mod batch;
+mod bedrock;
 mod budget;
 mod cap;
 mod chain;
@@ -29,6 +30,7 @@ mod environment;
 mod error;
 mod estimate;
 mod event;
+mod event_stream;
 #[doc(hidden)]
 pub mod forward;
 mod http;

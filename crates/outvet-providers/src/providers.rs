@@ -8,7 +8,7 @@ use rapidfuzz::distance::damerau_levenshtein;
 use crate::api::{self, Api, Chat, Dialect, Responses};
 use crate::credentials::{self, Cloud};
 use crate::vertex::{self, Publisher};
-use crate::{SetupError, environment};
+use crate::{SetupError, bedrock, environment};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -137,6 +137,14 @@ static PROVIDERS: &[Provider] = &[
     },
     VERTEX,
     Provider {
+        api: &api::Converse,
+        kind: Kind::Vendor,
+        url_variable: Some("AWS_ENDPOINT_URL_BEDROCK_RUNTIME"),
+        cloud: Some(&bedrock::CLOUD),
+        profile: "bedrock",
+        ..compatible("bedrock", "", &["AWS_BEARER_TOKEN_BEDROCK"])
+    },
+    Provider {
         url_variable: Some("OLLAMA_HOST"),
         ..own_server("ollama", "http://127.0.0.1:11434/v1", &["OLLAMA_API_KEY"])
     },
@@ -214,7 +222,8 @@ fn unknown(name: &str) -> String {
     if let Some((_, provider)) = families.iter().find(|(start, _)| lower.starts_with(start) && lower != *start) {
         return format!("unknown provider `{name}`; did you mean `{provider}:{name}`?");
     }
-    let makers = [("claude", "anthropic"), ("google", "gemini"), ("grok", "xai"), ("azure-openai", "azure")];
+    let makers =
+        [("aws", "bedrock"), ("claude", "anthropic"), ("google", "gemini"), ("grok", "xai"), ("azure-openai", "azure")];
     let alias = makers.iter().find(|(alias, _)| lower == *alias).map(|(_, provider)| *provider);
     let nearest = names().map(|known| (damerau_levenshtein::distance(lower.chars(), known.chars()), known)).min();
     match alias.or(nearest.filter(|(distance, _)| *distance <= 2).map(|(_, known)| known)) {

@@ -99,6 +99,8 @@ pub(crate) struct Partial {
     pub(super) filter_reason: String,
     pub(super) refusal: String,
     pub(super) stop_reason: Option<String>,
+    /// Whether Bedrock's event with the usage has come.
+    pub(super) has_metadata: bool,
     /// The output items whose text is not part of the answer.
     pub(super) commentary_items: HashSet<u64>,
 }

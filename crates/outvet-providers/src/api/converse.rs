@@ -25,6 +25,10 @@ impl Api for Converse {
         true
     }
 
+    fn takes_schema_as_text(&self) -> bool {
+        true
+    }
+
     fn schema_path(&self) -> &'static [&'static str] {
         &["outputConfig", "textFormat", "structure", "jsonSchema", "schema"]
     }

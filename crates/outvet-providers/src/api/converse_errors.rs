@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::{rejection, text_of};
 use crate::error::{Cause, Failure};
 
+pub(crate) const TYPE_HEADER: &str = "x-amzn-errortype";
+
 /// The status of each exception that a stream can end in. Throttling is known to come under other statuses too.
 const STATUSES: &[(&str, u16)] = &[
     ("ValidationException", 400),

@@ -26,14 +26,11 @@ const FORMATS: &[(&str, &str, &str)] = &[
 ];
 
 pub(super) fn turn(message: &Message) -> Result<Value, String> {
-    let mut blocks = blocks(message)?;
-    blocks.retain(|block| !is_blank(block));
-    Ok(json!({"role": message.role, "content": blocks}))
+    Ok(json!({"role": message.role, "content": blocks(message)?}))
 }
 
 pub(super) fn calls(message: &Message) -> Result<Value, String> {
     let mut blocks = blocks(message)?;
-    blocks.retain(|block| !is_blank(block));
     for call in &message.tool_calls {
         blocks.push(json!({"toolUse": {"toolUseId": call.id, "name": call.name, "input": arguments_object(call)?}}));
     }
@@ -41,9 +38,13 @@ pub(super) fn calls(message: &Message) -> Result<Value, String> {
 }
 
 pub(super) fn result(message: &Message) -> Result<Value, String> {
+    let mut content = blocks(message)?;
+    if content.is_empty() {
+        content.push(json!({"text": NO_TEXT}));
+    }
     let result = without_nulls(json!({
         "toolUseId": message.tool_call_id,
-        "content": blocks(message)?,
+        "content": content,
         "status": message.is_error.then_some("error"),
     }));
     Ok(json!({"role": Role::User, "content": [{"toolResult": result}]}))
@@ -78,8 +79,10 @@ pub(super) fn called_tools(messages: &[Message]) -> Option<Value> {
     (!names.is_empty()).then(|| json!({"tools": names.into_iter().map(declare).collect::<Value>()}))
 }
 
+/// The API refuses blank text.
 fn blocks(message: &Message) -> Result<Vec<Value>, String> {
-    let blocks = parts(message)?.into_iter().map(|part| match part {
+    let is_blank = |part: &Part<'_>| matches!(part, Part::Text(text) if text.trim().is_empty());
+    let blocks = parts(message)?.into_iter().filter(|part| !is_blank(part)).map(|part| match part {
         Part::Text(text) => Ok(json!({"text": text})),
         Part::Media(media) => media_block(&media).ok_or_else(|| media.refused_by("Bedrock")),
     });
@@ -94,10 +97,6 @@ fn media_block(media: &Media<'_>) -> Option<Value> {
         Source::Url(_) => return None,
     };
     Some(json!({*kind: {"format": format, "source": source}}))
-}
-
-fn is_blank(block: &Value) -> bool {
-    block["text"].as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// A file's own name is not used: few characters are allowed, and AWS warns that a model may obey it.

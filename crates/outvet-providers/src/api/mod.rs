@@ -11,6 +11,9 @@ mod body;
 mod call;
 pub(crate) mod chat;
 mod chat_calls;
+mod converse;
+pub(crate) mod converse_errors;
+mod converse_turns;
 pub mod exact;
 pub(crate) mod gemini;
 pub(crate) mod ollama;
@@ -32,7 +35,7 @@ use crate::SetupError;
 use crate::error::{Cause, Failure};
 pub(crate) use answer::{Answer, Asked, Partial};
 pub(crate) use call::{Call, Dialect, Format, Target};
-pub(crate) use {chat::Chat, ollama::Ollama, responses::Responses};
+pub(crate) use {chat::Chat, converse::Converse, ollama::Ollama, responses::Responses};
 
 pub(crate) const NO_CHAINING: &str =
     "a previous response id works only with the Responses API (`openai:` or `azure:`); pass the earlier messages";
@@ -114,6 +117,16 @@ pub(crate) trait Api: Sync {
         None
     }
 
+    /// Whether the API's SDKs escape a colon in the URL's path, which a URL may also hold as it is.
+    fn escapes_colons(&self) -> bool {
+        false
+    }
+
+    /// Whether the schema goes into the request as a string of JSON.
+    fn takes_schema_as_text(&self) -> bool {
+        false
+    }
+
     /// The header that names the API version, and its default value.
     fn version_header(&self) -> Option<(&'static str, &'static str)> {
         None
@@ -153,8 +166,13 @@ impl dyn Api {
         if let Some(cap) = call.cap {
             body::set(&mut fields, &self.cap_path(call.dialect), cap.into());
         }
-        let schema = if let Format::Schema(schema) = call.format { Some((self.schema_path(), schema)) } else { None };
-        body::write(&fields, schema)
+        let Format::Schema(schema) = call.format else { return body::write(&fields, None) };
+        if self.takes_schema_as_text() {
+            let text = serde_json::to_string(schema).map_err(|error| error.to_string())?;
+            body::set(&mut fields, self.schema_path(), text.into());
+            return body::write(&fields, None);
+        }
+        body::write(&fields, Some((self.schema_path(), schema)))
     }
 
     /// Reads a finished body, which may be an error.
@@ -207,7 +225,7 @@ impl dyn Api {
 
 /// The API whose shape a body has. The first match wins, so the order decides for a body with the fields of two.
 fn api_of(body: &Value) -> Option<&'static dyn Api> {
-    let first: [&'static dyn Api; 5] = [&Chat, &gemini::Gemini, &anthropic::Anthropic, &Responses, &Ollama];
+    let first: [&'static dyn Api; 6] = [&Chat, &gemini::Gemini, &anthropic::Anthropic, &Converse, &Responses, &Ollama];
     first.into_iter().chain(crate::providers::apis()).find(|api| api.is_own_body(body))
 }
 
@@ -218,9 +236,8 @@ pub fn read_reply(body: &Value) -> Result<Reply, String> {
     } else if !body["error"].is_null() {
         Err(rejection::classify(None, body))
     } else {
-        return Err(
-            "this is not a reply of the Responses, Chat Completions, Anthropic, Gemini or Ollama API".to_owned()
-        );
+        return Err("this is not a reply of the Responses, Chat Completions, Anthropic, Gemini, Bedrock or Ollama API"
+            .to_owned());
     };
     match answer {
         Ok(Answer { mut reply, .. }) => {

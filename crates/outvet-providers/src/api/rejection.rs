@@ -29,6 +29,7 @@ const CONTEXT_WORDS: &[&str] = &[
     "prompt is too long",
     "input is too long",
     "input token count",
+    "too many input tokens",
     "maximum prompt length",
     "maximum model length",
 ];
@@ -36,6 +37,7 @@ const CONTEXT_WORDS: &[&str] = &[
 const FIELD_WORDS: &[&str] = &[
     "unsupported",
     "not support",
+    "doesn't support",
     "deprecated",
     "unknown",
     "unrecognized",
@@ -55,6 +57,7 @@ const FORMAT_WORDS: &[&str] = &[
     "text.format",
     "output_config.format",
     "output_config: extra",
+    "outputconfig",
     "output format",
     "structured output",
     "json_object",

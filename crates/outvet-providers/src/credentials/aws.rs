@@ -6,12 +6,9 @@ use std::time::SystemTime;
 
 use aws_config::Region;
 use aws_config::default_provider::credentials::DefaultCredentialsChain;
-use aws_config::meta::region::ProvideRegion;
-use aws_config::profile::ProfileFileRegionProvider;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
-use aws_runtime::env_config::EnvConfigValue;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
 use futures_util::FutureExt;
@@ -21,34 +18,27 @@ use reqwest::{Body, Request};
 
 use super::Authorizer;
 use super::renewing::{Credential, Renewing};
-use crate::SetupError;
+use crate::environment::filled;
 use crate::error::Failure;
 
 const SESSION_TOKEN: &str = "x-amz-security-token";
+/// A proxy that joins a trace rewrites these, which would void a signature over them.
+const UNSIGNED: [&str; 2] = ["traceparent", "tracestate"];
 const SOURCES: &str = "outvet tried, in order, AWS_BEARER_TOKEN_BEDROCK, AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY, \
     the profile (AWS_PROFILE), a web identity token, the container's endpoint and the instance's role; set or renew \
     one of them, as with `aws sso login`";
 
-// AWS's readers of its configuration files are async in name only, so these two need no runtime.
-
-pub(crate) fn profile_region() -> Option<String> {
-    let provider = ProfileFileRegionProvider::new();
-    Some(ProvideRegion::region(&provider).now_or_never()??.to_string())
+/// A setting of the selected profile. AWS's reader of its files is async in name only, so this needs no runtime.
+pub(crate) fn profile_setting(name: &str) -> Option<String> {
+    let (files, environment, paths) = Default::default();
+    let profiles = aws_config::profile::load(&files, &environment, &paths, None).now_or_never()?.ok()?;
+    filled(profiles.get(name))
 }
 
-/// The profile's `endpoint_url`, for this service or for all.
-pub(crate) fn configured_endpoint() -> Option<String> {
-    let environment = Default::default();
-    let profiles =
-        aws_config::profile::load(&Default::default(), &environment, &Default::default(), None).now_or_never()?.ok()?;
-    let setting = EnvConfigValue::new().profile("endpoint_url").service_id("Bedrock Runtime");
-    setting.load(&environment, Some(&profiles)).map(|(address, _)| address.into_owned())
-}
-
-pub(crate) fn signer(region: String) -> Result<Arc<dyn Authorizer>, SetupError> {
+pub(crate) fn signer(region: String) -> Arc<dyn Authorizer> {
     let region = Region::new(region);
     let for_roles = region.clone();
-    Ok(Arc::new(Signer { region, credentials: Renewing::new(move || load(for_roles.clone())) }))
+    Arc::new(Signer { region, credentials: Renewing::new(move || load(for_roles.clone())) })
 }
 
 /// The chain is built anew each time, so that it sees files that have changed.
@@ -103,7 +93,8 @@ impl Signer {
             .time(SystemTime::now())
             .settings(SigningSettings::default())
             .build()?;
-        let headers = request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let signed = request.headers().iter().filter(|(name, _)| !UNSIGNED.contains(&name.as_str()));
+        let headers = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         let body = SignableBody::Bytes(request.body().and_then(Body::as_bytes).unwrap_or_default());
         let signable = SignableRequest::new(request.method().as_str(), request.url().as_str(), headers, body)?;
         let (instructions, _) = sign(signable, &params.into())?.into_parts();
@@ -134,8 +125,9 @@ impl Authorizer for Signer {
     fn discard(&self, sent: &HeaderMap) {
         let header = |name: &str| sent.get(name).and_then(|value| value.to_str().ok());
         let authorization = header(AUTHORIZATION.as_str()).unwrap_or_default();
-        self.credentials
-            .discard(|held| authorization.contains(held.access_key_id()) && header(SESSION_TOKEN) == held.session_token());
+        self.credentials.discard(|held| {
+            authorization.contains(held.access_key_id()) && header(SESSION_TOKEN) == held.session_token()
+        });
     }
 
     fn without_secrets(&self, text: String) -> String {

@@ -1,5 +1,7 @@
 //! Credentials that expire, and so are added to each request just before it is sent.
 
+#[cfg(feature = "aws")]
+pub(crate) mod aws;
 #[cfg(feature = "azure")]
 mod entra;
 #[cfg(feature = "google")]
