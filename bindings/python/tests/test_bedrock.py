@@ -50,6 +50,7 @@ TOKEN = "a/session+token="
 BYTES = b"\x89PNG\xff\xfe"
 DATA = base64.b64encode(BYTES).decode()
 ASK = [{"role": "user", "content": [{"text": "Go."}]}]
+NAMED = {"x-outvet-contract": "size"}
 both_ways = pytest.mark.parametrize("stream", [False, True])
 
 
@@ -148,6 +149,20 @@ def run(stream=False, messages="Go.", model=MODEL, **options):
     return CONTRACT.run(messages, **options)
 
 
+def failure(*arguments, **options):
+    with pytest.raises(outvet.ProviderError) as raised:
+        run(*arguments, **options)
+    return str(raised.value)
+
+
+def outcome(*arguments, **options):
+    try:
+        assert run(*arguments, **options).value == json.loads(GOOD)
+    except outvet.RunError as error:
+        return error.outcome
+    return "completed"
+
+
 def command(*arguments, stdin="Go."):
     return subprocess.run([COMMAND, *arguments], input=stdin, capture_output=True, text=True, timeout=60)
 
@@ -216,7 +231,7 @@ def test_a_request_agrees_with_boto3s_and_botocore_computes_its_signature(aws, m
 
 def test_a_wrong_secret_is_refused(monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another secret")
-    assert "InvalidSignatureException" in run().error
+    assert "InvalidSignatureException" in failure()
 
 
 @both_ways
@@ -248,11 +263,11 @@ def test_only_end_turn_is_an_answer(aws, stream):
     }
     service = SESSION._session.get_service_model("bedrock-runtime")
     assert set(outcomes) == set(service.shape_for("StopReason").enum)
-    for reason, outcome in (outcomes | dict.fromkeys(["stop", "new", "", None], "provider_error")).items():
+    for reason, expected in (outcomes | dict.fromkeys(["stop", "new", "", None], "provider_error")).items():
         aws.script = [say(GOOD, reason)]
         read = boto(stream)
         assert (read[-2]["messageStop"] if stream else read).get("stopReason") == reason
-        assert run(stream).outcome == outcome, reason
+        assert outcome(stream) == expected, reason
 
 
 def test_text_in_several_blocks_and_in_citations_is_joined(aws):
@@ -264,7 +279,7 @@ def test_text_in_several_blocks_and_in_citations_is_joined(aws):
         {"text": GOOD[12:]},
     ]
     aws.script = [json_response(body)]
-    assert run().attempts[0].raw == GOOD
+    assert run().attempts[0].reply == GOOD
     assert CONTRACT.run("Go.", client=lambda request: whole(GOOD)).value == json.loads(GOOD)
 
 
@@ -285,16 +300,16 @@ def test_a_damaged_or_unfinished_stream_gives_no_value(aws):
         damaged = bytearray(good[4])
         damaged[at] ^= 1
         aws.script = [Raw([*good[:4], bytes(damaged), *good[5:]])]
-        assert "the stream is malformed" in run(stream=True).error, at
+        assert "the stream is malformed" in failure(stream=True), at
     with pytest.raises(botocore.eventstream.ChecksumMismatch):
         boto(True)
     for pieces in [*(good[:count] for count in range(len(good))), [*good[:-1], good[-1][:-1]], [*good[:-2], good[-1]]]:
         aws.script = [Raw(pieces)]
-        assert "ended before the reply did" in run(stream=True).error
+        assert "ended before the reply did" in failure(stream=True)
     not_json = frame({":message-type": "event", ":event-type": "contentBlockDelta"}, b'{"delta": {"text": "1')
     for odd in (not_json, frame({}, b"{}"), event("contentBlockDelta", {"delta": {"text": 1}})):
         aws.script = [Raw([*good[:5], odd, *good[5:]])]
-        assert run(stream=True).outcome == "provider_error"
+        assert outcome(stream=True) == "provider_error"
 
 
 @pytest.mark.parametrize(
@@ -306,14 +321,14 @@ def test_an_exception_after_a_200_voids_the_reply(aws, name, is_retried):
     aws.script = [broken]
     with pytest.raises(botocore.exceptions.EventStreamError, match=name):
         boto(True)
-    assert f"({name}): It broke." in run(stream=True).error
+    assert f"({name}): It broke." in failure(stream=True)
     aws.script = [broken, say(GOOD)]
-    assert run(stream=True, retries=1).ok == is_retried
+    assert outcome(stream=True, retries=1) == ("completed" if is_retried else "provider_error")
 
 
 def test_an_error_frame_is_reported(aws):
     aws.script = [Raw([frame({":message-type": "error", ":error-code": "Lost", ":error-message": "It broke."}, b"")])]
-    assert "(Lost): It broke." in run(stream=True).error
+    assert "(Lost): It broke." in failure(stream=True)
 
 
 @both_ways
@@ -327,7 +342,7 @@ def test_errors_are_known_by_their_type(aws, stream):
         with pytest.raises(botocore.exceptions.ClientError, match=name):
             boto(stream)
         aws.requests.clear()
-        assert f"HTTP {status} ({name}): Not now." in run(stream, retries=1).error
+        assert f"HTTP {status} ({name}): Not now." in failure(stream, retries=1)
         assert len(aws.requests) == 1 + (name in retried), name
 
 
@@ -343,7 +358,7 @@ def test_a_refused_schema_or_temperature_is_left_out(aws, field, message):
     refusal = error(400, "ValidationException", message)
     aws.script = [lambda request: refusal if field in request.body else say(GOOD)(request)]
     result = run(temperature=0.5)
-    assert (result.ok, len(result.attempts)) == (True, 1)
+    assert len(result.attempts) == 1
     assert message in result.warnings[-1] and '"size"' in aws.requests[-1].body["system"][0]["text"]
 
 
@@ -355,8 +370,9 @@ def test_what_bedrock_cannot_be_sent_is_a_usage_error(aws, monkeypatch):
         run(messages=picture(f"{aws.url}/a.png"))
     with pytest.raises(outvet.UsageError, match=r"outputConfig\.textFormat"):
         run(extra={"outputConfig": {"textFormat": None}})
+    monkeypatch.setenv("AWS_REGION", "eu west")
     with pytest.raises(outvet.UsageError, match="is not an AWS region"):
-        run(region="eu west")
+        run()
     monkeypatch.delenv("AWS_REGION")
     with pytest.raises(outvet.UsageError, match="set AWS_REGION"):
         run()
@@ -365,9 +381,10 @@ def test_what_bedrock_cannot_be_sent_is_a_usage_error(aws, monkeypatch):
 
 def test_a_key_wins_over_credentials(aws, monkeypatch):
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "from-the-variable")
-    assert run().ok and run(api_key="from-the-options").ok and run(token_source=lambda: "from-the-callback").ok
+    run()
+    run(api_key="from-the-options")
     sent = [request.headers["authorization"] for request in aws.requests]
-    assert sent == [f"Bearer from-the-{source}" for source in ("variable", "options", "callback")]
+    assert sent == [f"Bearer from-the-{source}" for source in ("variable", "options")]
 
 
 def test_the_profile_gives_the_region_the_endpoint_and_the_keys(aws, no_keys, monkeypatch, tmp_path):
@@ -376,7 +393,7 @@ def test_the_profile_gives_the_region_the_endpoint_and_the_keys(aws, no_keys, mo
     monkeypatch.setenv("AWS_PROFILE", "work")
     monkeypatch.delenv("AWS_REGION")
     monkeypatch.delenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
-    assert run().ok
+    assert outcome() == "completed"
     assert "AKIAWORK" in aws.requests[0].headers["authorization"]
 
 
@@ -392,14 +409,13 @@ def test_a_role_gives_the_credentials(aws, no_keys, monkeypatch, tmp_path, sourc
         (tmp_path / "credentials").write_text("[own]\naws_access_key_id = AKIAOWN\naws_secret_access_key = own\n")
     else:
         monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "false")
-    result = run()
-    assert result.ok, result.error
+    run()
     assert [request.headers["x-amz-security-token"] for request in aws.requests] == list(aws.expiries)
 
 
 def test_missing_credentials_name_the_sources(aws, no_keys, monkeypatch, tmp_path):
     def says(words):
-        said = run().error
+        said = failure()
         assert all(part in said for part in (words, "AWS_BEARER_TOKEN_BEDROCK", "AWS_PROFILE", "aws sso login")), said
         assert SECRET not in said and not aws.requests
 
@@ -419,11 +435,11 @@ def test_missing_credentials_name_the_sources(aws, no_keys, monkeypatch, tmp_pat
 def test_a_token_that_bedrock_finds_expired_is_replaced_or_explained(aws, container):
     expired = error(403, "ExpiredTokenException", "The security token included in the request is expired")
     aws.script = [expired, say(GOOD)]
-    assert run().ok
+    assert outcome() == "completed"
     assert len({request.headers["x-amz-security-token"] for request in aws.requests}) == 2
     for refusal in (expired, error(403, "UnrecognizedClientException", "The security token is invalid.")):
         aws.script = [refusal]
-        assert "aws sso login" in run().error
+        assert "aws sso login" in failure()
 
 
 @both_ways
@@ -445,15 +461,14 @@ def test_no_secret_reaches_an_error_or_a_stored_response(aws, monkeypatch, strea
 
     for step, words in [(mismatch, "No match."), (incomplete, "[hidden]"), (echo, "[hidden]")]:
         aws.script = [step]
-        result = run(stream)
-        shown = result.error or str(result.attempts[0].response)
+        shown = str(run(stream).attempts[0].response) if step is echo else failure(stream)
         assert words in shown and "x-amz-date:" not in shown
         assert not any(secret in shown for secret in (SECRET, TOKEN, sign_again(aws.requests[-1])[1])), shown
 
 
 def test_a_gateway_renews_short_credentials_one_at_a_time_with_no_failed_request(aws, container, gateway):
     aws.lifetime = 2
-    client = openai.OpenAI(base_url=f"{gateway()}/c/size/v1", max_retries=0)
+    client = openai.OpenAI(base_url=f"{gateway()}/v1", default_headers=NAMED, max_retries=0)
     end = time.monotonic() + float(os.environ.get("OUTVET_TEST_SECONDS", "4.5"))
 
     def ask_until_the_end(_):
@@ -472,7 +487,7 @@ def test_a_gateway_renews_short_credentials_one_at_a_time_with_no_failed_request
 @pytest.mark.parametrize("message", ["Input is too long for requested model.", "Too many input tokens. Max: 8192"])
 def test_the_gateway_passes_on_a_prompt_that_is_too_long(aws, gateway, message):
     aws.script = [error(400, "ValidationException", message)]
-    client = openai.OpenAI(base_url=f"{gateway()}/c/size/v1", max_retries=0)
+    client = openai.OpenAI(base_url=f"{gateway()}/v1", default_headers=NAMED, max_retries=0)
     with pytest.raises(openai.BadRequestError) as raised:
         client.responses.create(model="m", input="Go.")
     assert (raised.value.code, len(aws.requests)) == ("context_length_exceeded", 1)
@@ -480,7 +495,7 @@ def test_the_gateway_passes_on_a_prompt_that_is_too_long(aws, gateway, message):
 
 def test_anthropics_sdk_reaches_bedrock_through_the_gateway(aws, gateway):
     aws.script = [say(BAD), say(GOOD), error(400, "ThrottlingException", "Not now.")]
-    client = anthropic.Anthropic(base_url=f"{gateway()}/c/size", max_retries=0)
+    client = anthropic.Anthropic(base_url=gateway(), default_headers=NAMED, max_retries=0)
     call = {"model": "m", "max_tokens": 99, "messages": [{"role": "user", "content": "Go."}]}
     assert json.loads(client.messages.create(**call).content[0].text) == json.loads(GOOD)
     assert aws.requests[0].body["inferenceConfig"] == {"maxTokens": 99}
@@ -520,8 +535,9 @@ def test_the_command_runs_and_audits(contract_file):
     assert json.loads(ran.stdout) == json.loads(GOOD), ran.stderr
     lines = [whole(GOOD), whole(BAD), whole(GOOD, "max_tokens"), whole(GOOD, "guardrail_intervened")]
     log = "".join(json.dumps(line) + "\n" for line in lines)
+    out = contract_file.parent.parent / "reports.jsonl"
     for flags in ([], ["--field", "output.message.content[1].text"]):
-        audited = command("audit", contract_file, "-", "--each", *flags, stdin=log)
-        reports = map(json.loads, audited.stdout.splitlines())
+        audited = command("audit", contract_file, "-", "--out", out, *flags, stdin=log)
+        reports = map(json.loads, out.read_text().splitlines())
         kinds = [report["errors"][0]["type"] if report["errors"] else "ok" for report in reports]
         assert kinds == ["ok", "maximum", "truncated", "filtered"], audited.stderr
