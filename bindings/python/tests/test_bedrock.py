@@ -229,8 +229,10 @@ def test_a_request_agrees_with_boto3s_and_botocore_computes_its_signature(aws, m
     assert ours.headers["authorization"] == expected
 
 
-def test_a_wrong_secret_is_refused(monkeypatch):
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another secret")
+@pytest.mark.parametrize(("name", "value"), [("AWS_SECRET_ACCESS_KEY", "wrong"), ("AWS_REGION", "us-east-1")])
+def test_a_changed_variable_holds_from_the_next_call(monkeypatch, name, value):
+    assert outcome() == "completed"
+    monkeypatch.setenv(name, value)
     assert "InvalidSignatureException" in failure()
 
 
@@ -342,7 +344,7 @@ def test_errors_are_known_by_their_type(aws, stream):
         with pytest.raises(botocore.exceptions.ClientError, match=name):
             boto(stream)
         aws.requests.clear()
-        assert f"HTTP {status} ({name}): Not now." in failure(stream, retries=1)
+        assert f"HTTP {status} ({name}): Not now" in failure(stream, retries=1)
         assert len(aws.requests) == 1 + (name in retried), name
 
 
@@ -459,7 +461,7 @@ def test_no_secret_reaches_an_error_or_a_stored_response(aws, monkeypatch, strea
     def echo(request):
         return json_response(whole(GOOD) | {"trace": quoted(request)})
 
-    for step, words in [(mismatch, "No match."), (incomplete, "[hidden]"), (echo, "[hidden]")]:
+    for step, words in [(mismatch, "No match"), (incomplete, "[hidden]"), (echo, "[hidden]")]:
         aws.script = [step]
         shown = str(run(stream).attempts[0].response) if step is echo else failure(stream)
         assert words in shown and "x-amz-date:" not in shown
@@ -540,4 +542,4 @@ def test_the_command_runs_and_audits(contract_file):
         audited = command("audit", contract_file, "-", "--out", out, *flags, stdin=log)
         reports = map(json.loads, out.read_text().splitlines())
         kinds = [report["errors"][0]["type"] if report["errors"] else "ok" for report in reports]
-        assert kinds == ["ok", "maximum", "truncated", "filtered"], audited.stderr
+        assert kinds == ["ok", "less_than_equal", "truncated", "filtered"], audited.stderr

@@ -10,6 +10,7 @@ pub(crate) mod renewing;
 mod token;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::future::BoxFuture;
@@ -50,16 +51,28 @@ pub(crate) struct Cloud {
 
 /// The ambient credentials of a client and of all that are derived from it, for each region.
 #[derive(Default)]
-pub(crate) struct Ambient(Mutex<HashMap<Option<String>, Arc<dyn Authorizer>>>);
+pub(crate) struct Ambient(Mutex<HashMap<Option<String>, Found>>);
+
+struct Found {
+    authorizer: Arc<dyn Authorizer>,
+    variables: Vec<(OsString, OsString)>,
+}
+
+/// The packages keep their clients, and a program may choose another account or region between two calls.
+fn cloud_variables() -> Vec<(OsString, OsString)> {
+    let is_clouds = |name: &str| ["AWS_", "AZURE_", "GOOGLE_"].iter().any(|start| name.starts_with(start));
+    std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_clouds)).collect()
+}
 
 impl Ambient {
     pub fn get(&self, cloud: &Cloud, options: &Options) -> Result<Arc<dyn Authorizer>, SetupError> {
+        let variables = cloud_variables();
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(authorizer) = known.get(&options.region) {
-            return Ok(authorizer.clone());
+        if let Some(found) = known.get(&options.region).filter(|found| found.variables == variables) {
+            return Ok(found.authorizer.clone());
         }
         let authorizer = (cloud.ambient)(options)?;
-        known.insert(options.region.clone(), authorizer.clone());
+        known.insert(options.region.clone(), Found { authorizer: authorizer.clone(), variables });
         Ok(authorizer)
     }
 }
