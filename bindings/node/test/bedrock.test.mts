@@ -15,8 +15,9 @@ test("Bedrock is asked with a signature, or with a key", async (t) => {
     AWS_CONFIG_FILE: "none",
     AWS_SHARED_CREDENTIALS_FILE: "none",
     AWS_EC2_METADATA_DISABLED: "true",
+    AWS_ENDPOINT_URL: origin,
   });
-  const contract = new Contract({ type: "object", properties: { size: { type: "integer", maximum: 9 } }, required: ["size"] });
+  const contract = Contract.from({ type: "object", properties: { size: { type: "integer", maximum: 9 } }, required: ["size"] });
   const options = { model: "bedrock:m-v1:0", baseUrl: origin, region: "eu-west-3" };
 
   assert.deepEqual((await contract.run("Go.", options)).value, { size: 2 });

@@ -333,19 +333,21 @@ def test_an_error_frame_is_reported(aws):
     assert "(Lost): It broke." in failure(stream=True)
 
 
-@both_ways
-def test_errors_are_known_by_their_type(aws, stream):
+ERROR_SHAPES = SESSION._session.get_service_model("bedrock-runtime").operation_model("Converse").error_shapes
+ERRORS = [(shape.metadata["error"]["httpStatusCode"], shape.name) for shape in ERROR_SHAPES]
+
+
+@pytest.mark.parametrize(("status", "name"), [*ERRORS, (400, "ThrottlingException")])
+def test_errors_are_known_by_their_type(aws, status, name):
     retried = {"ThrottlingException", "ModelNotReadyException", "ModelTimeoutException"}
     retried |= {"InternalServerException", "ServiceUnavailableException"}
-    shapes = SESSION._session.get_service_model("bedrock-runtime").operation_model("Converse").error_shapes
-    kinds = [(shape.metadata["error"]["httpStatusCode"], shape.name) for shape in shapes]
-    for status, name in [*kinds, (400, "ThrottlingException")]:
-        aws.script = [error(status, name, "Not now.")]
-        with pytest.raises(botocore.exceptions.ClientError, match=name):
-            boto(stream)
-        aws.requests.clear()
-        assert f"HTTP {status} ({name}): Not now" in failure(stream, retries=1)
-        assert len(aws.requests) == 1 + (name in retried), name
+    refusal = error(status, name, "Not now")
+    aws.script = [refusal]
+    with pytest.raises(botocore.exceptions.ClientError, match=name):
+        boto(False)
+    assert f"HTTP {status} ({name}): Not now" in failure()
+    aws.script = [refusal, say(GOOD)]
+    assert outcome(stream=True, retries=1) == ("completed" if name in retried else "provider_error")
 
 
 @pytest.mark.parametrize(
@@ -385,8 +387,9 @@ def test_a_key_wins_over_credentials(aws, monkeypatch):
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "from-the-variable")
     run()
     run(api_key="from-the-options")
+    run(token_source=lambda: "from-the-callback")
     sent = [request.headers["authorization"] for request in aws.requests]
-    assert sent == [f"Bearer from-the-{source}" for source in ("variable", "options")]
+    assert sent == [f"Bearer from-the-{source}" for source in ("variable", "options", "callback")]
 
 
 def test_the_profile_gives_the_region_the_endpoint_and_the_keys(aws, no_keys, monkeypatch, tmp_path):
@@ -532,8 +535,9 @@ def test_a_trace_names_bedrock_and_holds_no_secret(aws, monkeypatch, contract_fi
     assert "traceparent" in sent and "traceparent" not in sent["authorization"]
 
 
-def test_the_command_runs_and_audits(contract_file):
-    ran = command("run", contract_file, "--model", f"bedrock:{MODEL}", "--stream")
+def test_the_command_runs_and_audits(contract_file, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    ran = command("run", contract_file, "--model", f"bedrock:{MODEL}", "--region", REGION, "--stream")
     assert json.loads(ran.stdout) == json.loads(GOOD), ran.stderr
     lines = [whole(GOOD), whole(BAD), whole(GOOD, "max_tokens"), whole(GOOD, "guardrail_intervened")]
     log = "".join(json.dumps(line) + "\n" for line in lines)
