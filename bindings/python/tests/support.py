@@ -97,6 +97,8 @@ class Handler(BaseHTTPRequestHandler):
         step = step(request) if callable(step) else step
         if isinstance(step, Fail):
             return self.send(step.status, {"error": {"message": step.message}})
+        if isinstance(step, dict):
+            return self.send(200, step)
         if isinstance(step, Hang):
             return self.hang(request, step.start)
         say = Say(step) if isinstance(step, str) else step
@@ -166,7 +168,8 @@ def reply(path: str, request: dict[str, Any], text: str, finish: str, id: str) -
     if path.endswith("/chat/completions"):
         message = {"role": "assistant", "refusal" if finish == "refusal" else "content": text}
         choice = {"index": 0, "message": message, "finish_reason": finish.replace("refusal", "stop")}
-        return {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}
+        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+        return {"id": id, "object": "chat.completion", "created": 0, "choices": [choice], "usage": usage}
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
     previous = request.get("previous_response_id")
     return {"id": id, "status": "completed", "output": output, "usage": usage, "previous_response_id": previous}
