@@ -1,5 +1,6 @@
 //! `outvet._native`, on which the Python files of the package sit.
 
+mod callbacks;
 mod handle;
 mod job;
 mod messages;
@@ -64,7 +65,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tokens::Tokens>()?;
     module.add_function(wrap_pyfunction!(handle::tools_of_request, module)?)?;
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
-    module.add_function(wrap_pyfunction!(job::wait_for_callbacks, module)?)?;
+    module.add_function(wrap_pyfunction!(callbacks::wait_for_callbacks, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
     module.add_function(wrap_pyfunction!(calibrate, module)?)?;
     module.add_function(wrap_pyfunction!(has_collector, module)?)?;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use outvet_bridge::HostTokens;
 use pyo3::prelude::*;
 
+use crate::callbacks::in_python;
+
 #[pyclass(frozen, module = "outvet._native")]
 pub struct Tokens(HostTokens);
 
@@ -18,7 +20,7 @@ impl Tokens {
             let fetch = fetch.clone();
             // A reply that is dropped counts as a failure.
             _ = std::thread::Builder::new().name("outvet-token".to_owned()).spawn(move || {
-                if let Some(Ok(answer)) = Python::try_attach(|py| fetch.call0(py)?.extract::<String>(py)) {
+                if let Some(Ok(answer)) = in_python(|py| fetch.call0(py)?.extract::<String>(py)) {
                     reply.send(answer);
                 }
             });

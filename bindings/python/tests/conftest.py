@@ -12,7 +12,9 @@ import outvet
 def server(monkeypatch: pytest.MonkeyPatch) -> Iterator[Server]:
     """Every test has one, so that none can reach a real provider."""
     with Server() as server:
-        for name in [name for name in os.environ if name.startswith(("OUTVET_MODEL", "OTEL_", "OPENAI_", "ANTHROPIC_"))]:
+        for name in [
+            name for name in os.environ if name.startswith(("OUTVET_MODEL", "OTEL_", "OPENAI_", "ANTHROPIC_"))
+        ]:
             monkeypatch.delenv(name)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
