@@ -15,6 +15,7 @@ import { toReport } from "./results.js";
 import { type HostRule, Round, type TypeRule, isTypeRule, sortRules } from "./rules.js";
 import { follow } from "./run.js";
 import { type HostType, hostTypeOf } from "./schema.js";
+import { type ScriptableOptions, takeScript } from "./script.js";
 import { abortable } from "./signal.js";
 import type {
   CallReport,
@@ -259,8 +260,9 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** Asks a model until its reply satisfies the contract. Without such a reply it throws a `RunError`. */
-  async run(prompt: Prompt, options: RunOptions = {}): Promise<RunResult<T>> {
-    const events = follow<T, Input>(this.#compiled, (sources) => this.#rulesFor(options, sources), prompt, options);
+  async run(prompt: Prompt, options: ScriptableOptions = {}): Promise<RunResult<T>> {
+    const [script, rest] = takeScript(options);
+    const events = follow<T, Input>(this.#compiled, (sources) => this.#rulesFor(rest, sources), prompt, rest, script);
     for (;;) {
       const event = await events.next();
       if (event.done) return event.value;
@@ -268,10 +270,11 @@ export class Contract<T = Json, Input = T> {
   }
 
   /** As {@link run}, with the reply as it arrives. The last event is `done`; leaving the loop ends the run. */
-  async *stream(prompt: Prompt, options: RunOptions = {}): AsyncGenerator<StreamEvent<T, Input>, void> {
-    const checkItem = (path: string, item: Json, sources?: Sources) => this.#checkItem(path, item, sources, options);
-    const rulesWith = (sources?: Sources) => this.#rulesFor(options, sources);
-    const result = yield* follow<T, Input>(this.#compiled, rulesWith, prompt, options, checkItem);
+  async *stream(prompt: Prompt, options: ScriptableOptions = {}): AsyncGenerator<StreamEvent<T, Input>, void> {
+    const [script, rest] = takeScript(options);
+    const checkItem = (path: string, item: Json, sources?: Sources) => this.#checkItem(path, item, sources, rest);
+    const rulesWith = (sources?: Sources) => this.#rulesFor(rest, sources);
+    const result = yield* follow<T, Input>(this.#compiled, rulesWith, prompt, rest, script, checkItem);
     yield { type: "done", result };
   }
 

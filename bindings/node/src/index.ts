@@ -5,4 +5,5 @@ export { Contract } from "./contract.js";
 export { BudgetError, ContractError, OutvetError, ParamsError, ProviderError, RuleError, RunError, UsageError } from "./errors.js";
 export type * from "./extract-types.js";
 export { stringify } from "./json.js";
+export type { ScriptableOptions } from "./script.js";
 export type * from "./types.js";

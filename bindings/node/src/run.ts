@@ -7,6 +7,7 @@ import type { Compiled, Sources } from "./native.js";
 import { RUN, ruleContextOf, settingsOf, transportOf, turnsOf } from "./options.js";
 import { toAttempt, toResult } from "./results.js";
 import { type HostRule, Round, type Site } from "./rules.js";
+import { ANSWER, type Script } from "./script.js";
 import { abortable } from "./signal.js";
 import { type EndedSpan, Trace } from "./trace.js";
 import type { Attempt, Conversation, ItemOf, Json, Prompt, Provisional, RunOptions, RunResult, StreamEvent } from "./types.js";
@@ -32,6 +33,7 @@ export async function* follow<T, Input>(
   rulesWith: (sources: Sources | undefined) => readonly HostRule[],
   prompt: Prompt,
   options: RunOptions,
+  script: Script | undefined,
   checkItem?: CheckItem<T>,
 ): AsyncGenerator<StreamEvent<T, Input>, RunResult<T>> {
   const settings = settingsOf(options, RUN);
@@ -41,6 +43,7 @@ export async function* follow<T, Input>(
   const trace = new Trace();
   const plan = stringify({
     ...(client?.options ?? transportOf(options)),
+    ...(script && { client: "scripted" }),
     ...turnsOf(prompt, options),
     ...trace.options(),
     stream: checkItem !== undefined,
@@ -99,6 +102,7 @@ export async function* follow<T, Input>(
       const step = parse<Step>(text);
       switch (step.type) {
         case "request":
+          if (script) answer(stringify(script[ANSWER](parse<Question>(text).request)));
           // Parsed again without BigInt, which no SDK can send. The schema in it is only a hint.
           if (client) answer(stringify(await abortable(ask(client, JSON.parse(text) as Question), signal)));
           break;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import functools
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,24 @@ _RESOURCES = {"responses": ("responses",), "chat": ("chat", "completions"), "ant
 # outvet applies the first itself, and the SDK takes the others with each call.
 _IN_BODY = {"model", "profile", "temperature", "seed", "max_output_tokens", "extra", "early_abort"}
 _WITH_CALL = {"headers": "extra_headers", "timeout": "timeout"}
+
+
+class Script(abc.ABC):
+    """What a run needs of `outvet.testing.ScriptedModel`."""
+
+    @abc.abstractmethod
+    def _answer(self, request: Request) -> dict[str, Any]:
+        """What the native half is told in answer to the request."""
+
+
+def take_script(options: dict[str, Any]) -> Script | None:
+    """The scripted model among the options, if there is one. `model` and `client` are then taken out."""
+    for given in (options.get("model"), options.get("client")):
+        if isinstance(given, Script):
+            options.pop("model", None)
+            options.pop("client", None)
+            return given
+    return None
 
 
 class Function:

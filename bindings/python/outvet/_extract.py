@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from . import _tokens
+from . import _clients, _tokens
 from ._errors import UsageError, from_failure
 from ._extraction import Extraction, Progress
 from ._json import dumps, loads
@@ -47,6 +47,10 @@ class Extractor:
         self._out = None if out is None else os.path.abspath(out)
         self._on_progress = options.pop("on_progress", None)
         check_types(options, on_progress=self._on_progress)
+        if _clients.take_script(options):
+            raise TypeError(
+                "an extraction takes the name of a model; test its contract with `run` and a scripted model"
+            )
         if isinstance(options.get("second_models"), str):
             raise TypeError("`second_models` must be a list of names")
         sources = require_texts(options.pop("sources", None))

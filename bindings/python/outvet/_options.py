@@ -13,6 +13,8 @@ from ._records import Attempt
 if TYPE_CHECKING:
     from decimal import Decimal
 
+    from ._clients import Script
+
 Params = Mapping[str, Any] | object
 # The messages are dicts, or objects of an SDK.
 Prompt = str | Sequence[Any]
@@ -47,7 +49,7 @@ class ModelSettings(Settings, total=False):
 class ModelOptions(TypedDict, total=False):
     """What a run and an extraction share."""
 
-    model: str | None
+    model: str | Script | None
     params: Params | None
     sources: Sources | None
     context: Any

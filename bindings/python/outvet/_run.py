@@ -12,7 +12,7 @@ from ._json import dumps, loads
 from ._judge import Judge
 from ._native import Handle, Report, sites_in
 from ._options import Prompt, require_texts
-from ._records import Attempt, Event, Result, Usage, cost_in
+from ._records import Attempt, Event, Request, Result, Usage, cost_in
 from ._trace import Trace, flush_in_worker
 from ._waiting import CannotWait, Waiter
 
@@ -40,9 +40,12 @@ class Run:
         self._on_attempt = options.pop("on_attempt", None)
         check_types(options, on_attempt=self._on_attempt)
         turns = _turns(prompt, options)
+        self._script = _clients.take_script(options)
         client = options.pop("client", None)
         self._client = None if client is None else _clients.adapt(client, options)
         options = self._client.options if self._client else options
+        if self._script:
+            options["client"] = "scripted"
         self._tokens = _tokens.register(options, waiter)
         own = {"stream": check_item is not None, "report_attempts": self._on_attempt is not None}
         self._trace = Trace()
@@ -66,6 +69,8 @@ class Run:
             text = await self._waiter.step(self._job)
             step = loads(text)
             match step["type"]:
+                case "request" if self._script:
+                    self._job.answer(dumps(self._script._answer(Request(**step["request"]))))
                 case "request":
                     self._job.answer(dumps(await self._ask(text)))
                 case "read":

@@ -2,7 +2,7 @@
 
 use outvet::{Profile, Reply, Request, Run};
 use outvet_providers::trace::{self, Callee};
-use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply};
+use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply, testing};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -19,6 +19,7 @@ const REPLY_KEYS: [&str; 5] = ["text", "finish", "usage", "response_id", "model"
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Description {
     Function,
+    Scripted,
     Sdk { class: String, apis: Vec<SdkMethod> },
 }
 
@@ -33,6 +34,7 @@ pub(crate) enum SdkMethod {
 
 pub(crate) enum OwnClient {
     Function { profile: Option<Profile> },
+    Scripted { streams: bool },
     Sdk { api: SdkMethod, encoder: Box<Encoder> },
 }
 
@@ -46,8 +48,12 @@ pub(crate) struct SdkCall {
 
 impl OwnClient {
     pub fn new(description: &Description, model: &str, options: Options) -> Result<Self, Failure> {
-        let Description::Sdk { class, apis } = description else {
-            return Ok(Self::Function { profile: options.profile.map(|profile| profile.with_schema_in_prompt()) });
+        let (class, apis) = match description {
+            Description::Function => {
+                return Ok(Self::Function { profile: options.profile.map(|profile| profile.with_schema_in_prompt()) });
+            }
+            Description::Scripted => return Ok(Self::Scripted { streams: options.stream }),
+            Description::Sdk { class, apis } => (class, apis),
         };
         let (wanted, name): (&[SdkMethod], _) = match model.split_once(':') {
             Some(("openai" | "azure", name)) => (&[SdkMethod::Responses, SdkMethod::Chat], name),
@@ -87,13 +93,17 @@ impl OwnClient {
 
     fn callee(&self) -> Callee<'_> {
         match self {
-            Self::Function { .. } => Callee::function(),
+            Self::Function { .. } | Self::Scripted { .. } => Callee::function(),
             Self::Sdk { encoder, .. } => encoder.callee(),
         }
     }
 
     fn streams(&self) -> bool {
-        matches!(self, Self::Sdk { encoder, .. } if encoder.streams())
+        match self {
+            Self::Function { .. } => false,
+            Self::Scripted { streams } => *streams,
+            Self::Sdk { encoder, .. } => encoder.streams(),
+        }
     }
 
     /// The client's error, with the way out if its server may lack the API.
@@ -131,7 +141,12 @@ impl Model for HostModel<'_> {
             self.channel.send(&Step::Request { request, sdk: self.client.sdk_call(request)? });
             match self.channel.receive().await {
                 Some(Answer::Returned { value, secrets }) => match self.read_returned(value)? {
-                    Ok(reply) => return Ok(Some(reply_without_secrets(reply, &secrets))),
+                    Ok(reply) => {
+                        if let OwnClient::Scripted { streams: true } = self.client {
+                            testing::stream_reply(&reply, run, on_event);
+                        }
+                        return Ok(Some(reply_without_secrets(reply, &secrets)));
+                    }
                     Err(message) => run.handle_error(without_secrets(&message, &secrets)),
                 },
                 Some(Answer::Opened { secrets }) => {
@@ -156,6 +171,7 @@ impl Model for HostModel<'_> {
     fn profile(&self) -> Option<&Profile> {
         match &self.client {
             OwnClient::Function { profile } => profile.as_ref(),
+            OwnClient::Scripted { .. } => None,
             OwnClient::Sdk { encoder, .. } => Some(encoder.profile()),
         }
     }

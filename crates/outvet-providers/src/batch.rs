@@ -102,6 +102,7 @@ impl Service {
             Backend::Http(pool, endpoint) => (pool.clone(), endpoint.clone()),
             #[cfg(feature = "local")]
             Backend::Local(_) => return Err(refusal("local")),
+            Backend::Scripted(_) => return Err(refusal("scripted")),
         };
         let api = match endpoint.provider.name {
             "openai" => BatchApi::OpenAi("/v1/responses"),

@@ -11,6 +11,7 @@ use crate::endpoint::Endpoint;
 use crate::http::Pool;
 use crate::providers::{Kind, Provider};
 use crate::rate::Limiters;
+use crate::testing::ScriptedModel;
 use crate::{Event, Options, Session, SetupError, drive};
 
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub(crate) enum Backend {
     Http(Arc<Pool>, Arc<Endpoint>),
     #[cfg(feature = "local")]
     Local(crate::local::Local),
+    Scripted(ScriptedModel),
 }
 
 impl Backend {
@@ -32,7 +34,12 @@ impl Backend {
             Self::Http(_, endpoint) => Some(endpoint),
             #[cfg(feature = "local")]
             Self::Local(_) => None,
+            Self::Scripted(_) => None,
         }
+    }
+
+    fn is_scripted(&self) -> bool {
+        matches!(self, Self::Scripted(_))
     }
 }
 
@@ -57,6 +64,11 @@ impl Client {
 
     pub fn with_options(model: &str, options: Options) -> Result<Self, SetupError> {
         Self::open(model, options, None)
+    }
+
+    pub(crate) fn scripted(model: ScriptedModel) -> Self {
+        Self::assemble(Backend::Scripted(model), "scripted", Options::default(), None)
+            .expect("the default options are valid")
     }
 
     /// It shares the connections and credentials of a `sibling` of the same provider.
@@ -100,7 +112,8 @@ impl Client {
 
     /// The client of `options.fallback_model`, if there is one.
     fn fallback(backend: &Backend, options: &Options, earlier: Option<&Self>) -> Result<Option<Self>, SetupError> {
-        let Some(name) = &options.fallback_model else { return Ok(None) };
+        // A test with a scripted model must reach no other.
+        let Some(name) = options.fallback_model.as_ref().filter(|_| !backend.is_scripted()) else { return Ok(None) };
         let endpoint = backend.endpoint();
         let is_same_provider = endpoint.is_some_and(|endpoint| name.split(':').next() == Some(endpoint.provider.name));
         let mut own = if is_same_provider { options.clone() } else { options.for_another_provider() };
@@ -135,6 +148,7 @@ impl Client {
     fn check_request(&self, request: &Request) -> Result<(), String> {
         let api = self.backend.endpoint().map(|endpoint| endpoint.provider.api);
         match api {
+            _ if self.backend.is_scripted() => Ok(()),
             _ if request.previous_response_id.is_some() && !self.speaks(&Responses) => {
                 Err(crate::api::NO_CHAINING.to_owned())
             }
@@ -148,7 +162,7 @@ impl Client {
     pub fn with_model(&self, name: &str) -> Result<Self, SetupError> {
         match self.backend.endpoint() {
             Some(endpoint) => check_name(endpoint.provider, name)?,
-            None if name == self.model => {}
+            None if name == self.model || self.backend.is_scripted() => {}
             None => return Err(SetupError::Usage("another embedded model needs a client of its own".to_owned())),
         }
         if let Backend::Http(pool, endpoint) = &self.backend
@@ -170,6 +184,7 @@ impl Client {
             Backend::Http(pool, endpoint) => Backend::http(pool.clone(), endpoint.provider, &options)?,
             #[cfg(feature = "local")]
             Backend::Local(local) => crate::local::check(&options).map(|()| Backend::Local(local.clone()))?,
+            Backend::Scripted(model) => Backend::Scripted(model.clone()),
         };
         Self::assemble(backend, &self.model, options, Some(self))
     }
@@ -216,7 +231,11 @@ impl Client {
         contract: &Contract<T>,
         conversation: impl Into<Conversation>,
     ) -> Result<(Session, Run<T>), SetupError> {
-        let mut run = contract.for_provider(&self.profile)?.start(conversation)?;
+        // Scripted replies are in the contract's own shape.
+        let mut run = match self.backend {
+            Backend::Scripted(_) => contract.start(conversation)?,
+            _ => contract.for_provider(&self.profile)?.start(conversation)?,
+        };
         let mut opening_turns = 0;
         if let Some(request) = run.request() {
             self.check_request(request).map_err(SetupError::Usage)?;

@@ -48,6 +48,7 @@ fn exchange(client: &Client) -> Result<Exchange<'_>, String> {
         Backend::Http(pool, endpoint) => (pool, endpoint),
         #[cfg(feature = "local")]
         Backend::Local(_) => return Err("the embedded model takes no requests but outvet's".to_owned()),
+        Backend::Scripted(_) => return Err("a scripted model takes no requests but outvet's".to_owned()),
     };
     Ok(Exchange { pool, endpoint, api: endpoint.provider.api, model: &client.model, options: &client.options })
 }

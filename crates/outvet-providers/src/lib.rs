@@ -47,6 +47,7 @@ mod rate;
 mod route;
 mod session;
 mod stream;
+pub mod testing;
 pub mod trace;
 mod vertex;
 

@@ -385,6 +385,7 @@ impl Session {
             Backend::Local(local) => {
                 local.complete(request, self.cap_to_send(), &self.client.options, &mut relay).await
             }
+            Backend::Scripted(model) => model.complete(request, &mut relay),
             Backend::Http(pool, endpoint) => self.post(pool, endpoint, request, &mut partial, &mut relay).await,
         };
         self.is_in_flight = false;

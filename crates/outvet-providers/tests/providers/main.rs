@@ -15,6 +15,7 @@ mod messages;
 mod ollama;
 mod rate;
 mod requests;
+mod scripted_model;
 mod setup;
 mod stepping;
 mod streaming;
