@@ -65,6 +65,10 @@ def checks(folder: Path) -> None:
         [f"{peer} / {own}", *(times[peer][size] / times[own][size] for size in sizes)] for peer, own in RATIOS
     ]
     table(["Peer's time / outvet's", *sizes], ratios)
+    typed = subprocess.check_output([sys.executable, f"{HERE}/model_rows.py"]).splitlines()
+    table(
+        ["µs for 4 KB, to a Pydantic type", "outvet", "pydantic", "outvet's time / pydantic's"], map(json.loads, typed)
+    )
     if real:
         shared = set.intersection(*map(set, real.values()))
         medians: list[list[str | float]] = [

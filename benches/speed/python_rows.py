@@ -76,8 +76,14 @@ def rows(case: dict[str, Any]) -> dict[str, Callable[[], bool]]:
 
         return job
 
+    def valid() -> bool:
+        return contract.check(text).value is not None
+
+    def invalid() -> bool:
+        return not contract.check(text).feedback
+
     return {
-        "outvet, Python": lambda: contract.check(text).value is not None,
+        "outvet, Python": valid if case["valid"] else invalid,
         "pydantic": peer(adapter.validate_json),
         "msgspec": peer(decoder.decode),
     }

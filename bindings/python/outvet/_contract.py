@@ -13,8 +13,8 @@ from ._evidence import MARK
 from ._extract import Document, Extractor, sort_inputs
 from ._extraction import Extraction
 from ._json import dumps, loads
-from ._judge import Judge, Variants, params_as_json, with_params
-from ._native import Handle, Report
+from ._judge import Judge, Variants, params_as_json, sole_judge, with_params
+from ._native import Handle, Pending, Report
 from ._options import (
     ExtractOptions,
     Inputs,
@@ -61,6 +61,7 @@ class Contract(Generic[T]):
     _model: Model | None
     _variants: Variants
     _is_native: bool
+    _sole_judge: Model | None
     _for_items: Callable[[str], Contract[Any] | None]
     _with_tools: Callable[[str], Handle]
     # The definitions that `with_tools` was given, as JSON.
@@ -214,8 +215,15 @@ class Contract(Generic[T]):
         handle = self._handle if is_plain else self._for_reply(params, sources, messages, approved)
         if self._is_native:
             return handle.check(reply)
+        # `Judge.check` does the same, but making a judge takes a tenth of the time of an ordinary reply.
+        if model := self._sole_judge:
+            begun = model.begin_check(handle, reply, params if context is None else context)
+        else:
+            begun = handle.begin_check(reply)
+        if not isinstance(begun, Pending):
+            return begun
         with Blocking() as waiter:
-            return waiter.finish(self._judge(params, context, waiter, handle).check(reply))
+            return waiter.finish(self._judge(params, context, waiter, handle).resume(reply, begun))
 
     async def acheck(
         self,
@@ -373,6 +381,7 @@ class Contract(Generic[T]):
         self._settings = settings
         self._model = model
         self._is_native = not rules and not model
+        self._sole_judge = sole_judge(model, rules)
         self._rules = [(rule, keywords_of(rule.function)) for rule in rules]
         self._with_tools = functools.lru_cache(_MOST_TOOL_LISTS)(functools.partial(_with_tools, self._handle))
         self._for_items = functools.lru_cache(_MOST_LISTS)(

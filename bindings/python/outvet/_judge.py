@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._errors import RuleError
 from ._json import dumps, loads
-from ._native import Handle, Report
+from ._native import Handle, Pending, Report
 from ._rules import Rule, Verdict, verdicts
 from ._schemas import Schema, close
 from ._waiting import CannotWait, Waiter
@@ -78,6 +78,11 @@ def _json_or_none(value: Any) -> str | None:
         return None
 
 
+def sole_judge(model: Model | None, rules: Sequence[object]) -> Model | None:
+    """The model, if the schema is its own and nothing else has to run in Python."""
+    return model if model and not model.is_beside_schema and not rules else None
+
+
 class Judge:
     """Belongs to one call. The rules are numbered in order, and the model comes after them."""
 
@@ -108,7 +113,12 @@ class Judge:
         return self._instance if self._model else json
 
     async def check(self, reply: str) -> Report[Any]:
-        pending = self._handle.begin_check(reply)
+        if not (model := sole_judge(self._model, self._rules)):
+            return await self.resume(reply, self._handle.begin_check(reply))
+        begun = model.begin_check(self._handle, reply, self._params if self._context is None else self._context)
+        return await self.resume(reply, begun) if isinstance(begun, Pending) else begun
+
+    async def resume(self, reply: str, pending: Pending) -> Report[Any]:
         sites = pending.sites()
         # The schema misses a required field that has a second name.
         if self._model and not all(is_sound for _, _, is_sound in sites):
@@ -168,7 +178,7 @@ class Judge:
             raise
         except Exception as error:
             if is_sound:
-                raise RuleError(f"a validator of {self._model.name} raised {error!r}") from error
+                raise self._model.crash(error) from error
             # The reply fails anyway, and a validator need not cope with what the schema rules out.
             return []
         return faults

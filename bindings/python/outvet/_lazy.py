@@ -7,11 +7,14 @@ import inspect
 import io
 from collections import deque
 from collections.abc import Awaitable, Coroutine, Iterable, Iterator
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel, RootModel
 
-from ._readers import Path
+from ._readers import CoreSchema, Path
 
 USE_A_RULE = "Pydantic cannot wait for it, so it would never run; make it an async rule, and pass it in `rules`"
 
@@ -33,6 +36,15 @@ class Items(list[Any]):
 def is_async(function: Any) -> bool:
     candidates = [function, inspect.unwrap(function), type(function).__call__] if callable(function) else []
     return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in candidates)
+
+
+def plain_classes(parts: list[CoreSchema]) -> tuple[frozenset[type], frozenset[type]]:
+    """For `is_plain_data`: classes that `Finisher` leaves alone, and those whose fields and extras it looks at."""
+    looked_into = (dict, list, deque, tuple, set, frozenset, Iterator, Awaitable)
+    enums = [part["cls"] for part in parts if part["type"] == "enum"]
+    plain_enums = [cls for cls in enums if not issubclass(cls, looked_into) and not dataclasses.is_dataclass(cls)]
+    models = [part["cls"] for part in parts if part["type"] == "model" and issubclass(part["cls"], BaseModel)]
+    return frozenset([bytes, date, datetime, time, timedelta, Decimal, UUID, *plain_enums]), frozenset(models)
 
 
 class Finisher:

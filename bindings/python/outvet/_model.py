@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ._defaults import Completed
-from ._errors import ContractError
+from ._errors import ContractError, RuleError
 from ._input import Input
 from ._item_type import list_adapter
 from ._json import dumps, loads_digits
-from ._lazy import USE_A_RULE, Finisher, is_async
+from ._lazy import USE_A_RULE, Finisher, is_async, plain_classes
 from ._model_schema import TypeSchema
-from ._native import Handle, Report
+from ._native import Handle, Pending, Report, is_plain_data
 from ._ordinary import OrdinaryReplies
 from ._places import ABSENT, Places, lookup
 from ._readers import Path, is_pydantics, running_parts
@@ -24,6 +24,7 @@ from ._records import Issue, Repair
 from ._rules import Verdict
 from ._schemas import Schema, close, relax
 from ._second_names import with_schemas_keys
+from ._waiting import CannotWait
 
 # Checks JSON by the contract, with its schema rewritten. It gives the report, and the JSON as it was repaired.
 Recheck = Callable[[Callable[[Schema], None], str], Awaitable[tuple[Report[Any], str]]]
@@ -46,6 +47,7 @@ class Model:
         authors = [part for part in parts if _runs_authors_code(part)]
         _refuse_async(self.name, authors)
         self._may_be_lazy = bool(authors) or any(part["type"] == "generator" for part in parts)
+        self._leaves, self._models = plain_classes(parts)
         self._may_omit_items = any(part.get("on_error") == "omit" for part in parts)
         self._has_aliases = any("validation_alias" in part for part in parts)
         self._has_raw_validators = any(map(_sees_raw_input, authors))
@@ -61,6 +63,13 @@ class Model:
             self.unsaved.append(f"the checks of {self.name} that JSON Schema cannot state")
         if is_beside_schema:
             self.unsaved.append(f"the schema of {self.name}")
+
+    def begin_check(self, handle: Handle, reply: str, context: Any) -> Report[Any] | Pending:
+        """Ends the check of an ordinary reply at once. The contract has the type's schema, and no rule in Python."""
+        return handle.check_as_type(reply, self._ordinary_if_sound, self._judge_ordinary, context)
+
+    def crash(self, error: Exception) -> RuleError:
+        return RuleError(f"a validator of {self.name} raised {error!r}")
 
     async def validate(self, text: str, context: Any, recheck: Recheck | None) -> tuple[Any, list[Verdict]]:
         """The instance, and what was found. Without `recheck`, the reply is known to fail."""
@@ -102,8 +111,25 @@ class Model:
 
     @functools.cached_property
     def _ordinary(self) -> Handle:
-        replies = OrdinaryReplies(self._root, has_rules=self.has_rules, has_raw_validators=self._has_raw_validators)
-        return Handle(dumps({"text": dumps(replies.schema)})).with_settings('{"repairs": "off"}')
+        schema = self._ordinary_replies.schema
+        return Handle(dumps({"text": dumps(schema)})).with_settings('{"repairs": "off"}')
+
+    @functools.cached_property
+    def _ordinary_if_sound(self) -> Handle | None:
+        return None if self._ordinary_replies.is_implied else self._ordinary
+
+    @functools.cached_property
+    def _ordinary_replies(self) -> OrdinaryReplies:
+        return OrdinaryReplies(self._root, has_rules=self.has_rules, has_raw_validators=self._has_raw_validators)
+
+    def _judge_ordinary(self, text: str, context: Any) -> tuple[Any, str | None]:
+        try:
+            instance, faults = self._build(text, context)
+        except (RuleError, CannotWait):
+            raise
+        except Exception as error:
+            raise self.crash(error) from error
+        return instance, dumps([faults]) if faults else None
 
     def _build(self, text: str, context: Any) -> tuple[Any, list[Verdict]]:
         """JSON mode is the one in which a strict model takes a date as a string."""
@@ -111,7 +137,7 @@ class Model:
             instance = self._adapter.validate_json(text, context=context)
         except ValidationError as error:
             return None, _verdicts([((), error)], text)
-        if not self._may_be_lazy:
+        if not self._may_be_lazy or is_plain_data(instance, self._leaves, self._models, 4 * len(text)):
             return instance, []
         finisher = Finisher()
         instance = finisher.finish(instance)

@@ -26,6 +26,14 @@ class OrdinaryReplies:
             place = self._pending.pop()
             self.schema["$defs"][self._names[place]] = self._container(place)
 
+    @property
+    def is_implied(self) -> bool:
+        """Whether all JSON that passes the type's own schema passes `schema` too, as it does for most types."""
+        containers = [(place, self.schema["$defs"][name]) for place, name in self._names.items()]
+        referred = self.schema["allOf"] + [below for _, container in containers for below in _below(container)]
+        are_all_containers = all(schema is True or "$ref" in schema for schema in referred)
+        return are_all_containers and all(_is_implied(container, place) for place, container in containers)
+
     def _refer(self, place: Place) -> Any:
         may_lose_items = any(map(omits_faulty_items, place.readers))
         if place.kinds & {"decimal", "json"} or place.key_parsers or place.item_parsers or may_lose_items:
@@ -92,6 +100,30 @@ class OrdinaryReplies:
             "required": list(dict.fromkeys(field.key for field in needed)),
             "additionalProperties": bool(ignores_keys),
         }
+
+
+def _below(container: Schema) -> list[Any]:
+    """The schemas of the items and members that it allows."""
+    schemas = [container.get("items"), container.get("additionalProperties"), *container.get("properties", {}).values()]
+    return [schema for schema in schemas if schema]
+
+
+def _is_implied(container: Schema, place: Place) -> bool:
+    """Whether a value that passes any of the place's schemas passes `container`, apart from what is `_below` that."""
+    # These can let an object or a list through that the places know nothing of.
+    has_unknowns = any(schema.keys() & {"enum", "const", "patternProperties"} for schema in place.schemas)
+    if has_unknowns or place.positions or place.is_union or "string" not in container["type"]:
+        return False
+    if not place.objects:
+        return True
+    [own] = place.objects
+    refuses_keys = container.get("additionalProperties") is False or False in container.get("properties", {}).values()
+    is_closed = own.get("additionalProperties") is False
+    return (
+        "object" in container["type"]
+        and set(container.get("required", ())) <= set(own.get("required", ()))
+        and (is_closed or not refuses_keys)
+    )
 
 
 def _is_tag(field: Field) -> bool:

@@ -4,10 +4,12 @@ use outvet::internal::{self, View};
 use outvet_bridge::{in_parallel, to_json};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyString;
 
 use crate::job::Job;
 use crate::pending::Pending;
 use crate::report::Report;
+use crate::typed::Question;
 use crate::{messages, objects, raise};
 
 /// A shorter reply is checked in less time than it can take to get the GIL back.
@@ -174,6 +176,23 @@ impl Handle {
         self.0.require_inputs().map_err(raise)?;
         let begin = || Pending::new(internal::begin_check(&self.0.0, reply.to_owned()));
         Ok(if self.is_quick(reply) { begin() } else { py.detach(begin) })
+    }
+
+    /// As `begin_check`, but it gives the report at once if the reply is sound and passes `ordinary`.
+    #[pyo3(signature = (reply, ordinary, build, context))]
+    fn check_as_type(
+        &self,
+        reply: &Bound<'_, PyString>,
+        ordinary: Option<&Bound<'_, Self>>,
+        build: Py<PyAny>,
+        context: Py<PyAny>,
+    ) -> PyResult<Py<PyAny>> {
+        let (py, text) = (reply.py(), reply.to_str()?);
+        self.0.require_inputs().map_err(raise)?;
+        let ordinary = ordinary.map(|handle| &handle.get().0.0);
+        let question = Question { reply: reply.as_unbound(), text, ordinary, build: &build, context: &context };
+        let check = || question.check(&self.0.0);
+        if self.is_quick(text) { check() } else { py.detach(check) }.into_object(py)
     }
 
     fn start(&self, options: &str) -> PyResult<(Job, Self)> {

@@ -8,8 +8,10 @@ mod objects;
 mod ordinary_json;
 mod ordinary_turns;
 mod pending;
+mod plain_data;
 mod report;
 mod tokens;
+mod typed;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -67,6 +69,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(job::sites_in, module)?)?;
     module.add_function(wrap_pyfunction!(callbacks::wait_for_callbacks, module)?)?;
     module.add_function(wrap_pyfunction!(objects::number, module)?)?;
+    module.add_function(wrap_pyfunction!(plain_data::is_plain_data, module)?)?;
     module.add_function(wrap_pyfunction!(calibrate, module)?)?;
     module.add_function(wrap_pyfunction!(has_collector, module)?)?;
     module.add_function(wrap_pyfunction!(flush_traces, module)?)?;

@@ -5,14 +5,21 @@ use outvet_bridge::to_json;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
+use pyo3::types::{PyString, PyType};
 
-use crate::objects;
+use crate::handle::RELEASE_FROM_BYTES;
+use crate::{objects, raise};
 
 enum Findings {
     Native(outvet::Report<()>),
     /// From a run's attempt, a tool's call or a pickle.
     Text(String),
+}
+
+enum Json {
+    Built(Py<PyAny>),
+    /// Few who have an instance look at the dicts too, so they are built when they are first asked for.
+    Text(Py<PyString>, PyOnceLock<Py<PyAny>>),
 }
 
 /// The result of checking one reply. It is true only if the reply is valid.
@@ -24,9 +31,7 @@ pub struct Report {
     /// The value, as an instance of the model if there is one. `None` unless the reply is valid.
     #[pyo3(get)]
     value: Py<PyAny>,
-    /// The checked JSON, as dicts and lists. `None` unless the reply is valid.
-    #[pyo3(get)]
-    json: Py<PyAny>,
+    json: Json,
     findings: Findings,
     details: PyOnceLock<Py<PyAny>>,
 }
@@ -41,7 +46,15 @@ impl Report {
         let valid = report.valid;
         let json = json.filter(|_| valid).unwrap_or_else(|| py.None());
         let value = instance.filter(|_| valid).unwrap_or_else(|| json.clone_ref(py));
-        Self { valid, value, json, findings: Findings::Native(report), details: PyOnceLock::new() }
+        Self { valid, value, json: Json::Built(json), findings: Findings::Native(report), details: PyOnceLock::new() }
+    }
+
+    pub fn of_instance(py: Python<'_>, report: outvet::Report<()>, json: Py<PyString>, instance: Py<PyAny>) -> Self {
+        let mut made = Self::checked(py, report, None, Some(instance));
+        if made.valid {
+            made.json = Json::Text(json, PyOnceLock::new());
+        }
+        made
     }
 
     pub fn of_call(py: Python<'_>, mut report: outvet::Report) -> PyResult<Self> {
@@ -69,7 +82,20 @@ impl Report {
 impl Report {
     #[staticmethod]
     fn _restore(valid: bool, text: String, json: Py<PyAny>, value: Py<PyAny>) -> Self {
-        Self { valid, value, json, findings: Findings::Text(text), details: PyOnceLock::new() }
+        Self { valid, value, json: Json::Built(json), findings: Findings::Text(text), details: PyOnceLock::new() }
+    }
+
+    /// The checked JSON, as dicts and lists. `None` unless the reply is valid.
+    #[getter]
+    fn json(&self, py: Python<'_>) -> PyResult<&Py<PyAny>> {
+        match &self.json {
+            Json::Built(json) => Ok(json),
+            Json::Text(text, built) => built.get_or_try_init(py, || {
+                let text = text.to_str(py)?;
+                let build = if text.len() < RELEASE_FROM_BYTES { objects::build } else { objects::build_large };
+                internal::reread(text, |view| build(py, view)).map_err(|error| raise(error.into()))?
+            }),
+        }
     }
 
     /// The earliest stage that failed, or `completed`.
@@ -129,7 +155,7 @@ impl Report {
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let fields = py.import("outvet._json")?.call_method1("loads", (self.text(),))?;
         if self.valid {
-            fields.set_item("value", &self.json)?;
+            fields.set_item("value", self.json(py)?)?;
         }
         Ok(fields)
     }
@@ -144,6 +170,6 @@ impl Report {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let restore = PyType::new::<Self>(py).getattr("_restore")?;
-        (restore, (self.valid, self.text(), &self.json, &self.value)).into_bound_py_any(py)
+        (restore, (self.valid, self.text(), self.json(py)?, &self.value)).into_bound_py_any(py)
     }
 }

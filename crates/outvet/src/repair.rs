@@ -28,6 +28,11 @@ impl RepairKind {
     }
 }
 
+/// Whether the repair of this name leaves the text of the value as it is.
+pub(crate) fn only_unwraps(name: &str) -> bool {
+    NAMES[..=RepairKind::SurroundingText as usize].contains(&name)
+}
+
 /// Which repairs a check may make: a preset, or names separated by commas (`"code_fence,enum_case".parse()`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Repairs(u32);

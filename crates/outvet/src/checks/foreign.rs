@@ -82,6 +82,10 @@ pub(crate) fn report_verdicts(verdicts: &Verdicts, subject: &Subject<'_>, findin
 }
 
 impl Unjudged {
+    pub fn is_type_on_sound_root(&self) -> bool {
+        self.is_type && self.is_sound && self.node == 0
+    }
+
     pub fn site(&self, tape: &Tape<'_>) -> Site {
         Site { rule: self.rule, json: to_json(tape, self.node), is_sound: self.is_sound }
     }

@@ -14,7 +14,7 @@ mod strategy;
 mod transcript;
 
 pub(crate) use calls::Calls;
-pub use pending::Pending;
+pub use pending::{Begun, Pending};
 pub(crate) use pipeline::{Decode, decode_value};
 pub use strategy::Strategy;
 

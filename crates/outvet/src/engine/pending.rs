@@ -4,6 +4,7 @@ use super::Engine;
 use super::pipeline::Examined;
 use crate::checks::{Findings, Site, Subject, Verdicts};
 use crate::json::tape::{DetachedTape, Tape};
+use crate::repair;
 use crate::report::Report;
 use crate::schema::FailedNodes;
 
@@ -17,6 +18,13 @@ pub struct Pending {
     value: Option<Parked>,
 }
 
+/// A check that may not have had to wait.
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one, and is not stored")]
+pub enum Begun {
+    Ended(Report<()>),
+    Waiting(Box<Pending>),
+}
+
 struct Parked {
     tape: DetachedTape,
     written: Option<DetachedTape>,
@@ -25,15 +33,46 @@ struct Parked {
 
 impl Engine {
     pub fn begin_check(&self, reply: String) -> Pending {
-        let mut sites = Vec::new();
-        let (findings, value) = match self.run_pipeline(&reply) {
-            Ok(Examined { tape, written, failed_nodes, findings }) => {
-                sites.extend(findings.unjudged.iter().map(|value| value.site(&tape)));
-                (findings, Some(Parked { tape: tape.detach(), written: written.map(Tape::detach), failed_nodes }))
-            }
-            Err(findings) => (*findings, None),
-        };
+        let (sites, findings, value) = park(self.run_pipeline(&reply));
         Pending { engine: self.clone(), reply, sites, findings, value }
+    }
+
+    /// As [`Self::begin_check`], unless only the verdict of a type on a sound reply is missing and `judge` gives it. That
+    /// is shown the value, and the reply's own text for it if that is strict JSON which says the same.
+    pub(crate) fn check_as_type(
+        &self,
+        reply: &str,
+        judge: impl FnOnce(&Tape<'_>, Option<&str>) -> Option<Verdicts>,
+    ) -> Begun {
+        let outcome = match self.run_pipeline(reply) {
+            Ok(examined) if matches!(&examined.findings.unjudged[..], [only] if only.is_type_on_sound_root()) => {
+                match judge(&examined.tape, examined.unchanged_text()) {
+                    Some(verdicts) => return Begun::Ended(self.conclude(examined, &verdicts, |_, _| Some(()))),
+                    None => Ok(examined),
+                }
+            }
+            other => other,
+        };
+        let (sites, findings, value) = park(outcome);
+        Begun::Waiting(Box::new(Pending { engine: self.clone(), reply: reply.to_owned(), sites, findings, value }))
+    }
+}
+
+fn park(outcome: Result<Examined<'_>, Box<Findings>>) -> (Vec<Site>, Findings, Option<Parked>) {
+    match outcome {
+        Ok(Examined { tape, written, failed_nodes, findings }) => {
+            let sites = findings.unjudged.iter().map(|value| value.site(&tape)).collect();
+            (sites, findings, Some(Parked { tape: tape.detach(), written: written.map(Tape::detach), failed_nodes }))
+        }
+        Err(findings) => (Vec::new(), *findings, None),
+    }
+}
+
+impl<'a> Examined<'a> {
+    /// The text of the value, if nothing was done to the reply but to unwrap it.
+    fn unchanged_text(&self) -> Option<&'a str> {
+        let is_only_unwrapped = self.findings.repairs.iter().all(|repair| repair::only_unwraps(repair.kind));
+        self.tape.source.get(self.tape.node(0).span()).filter(|_| is_only_unwrapped && self.written.is_none())
     }
 }
 

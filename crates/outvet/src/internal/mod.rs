@@ -1,12 +1,14 @@
 //! What the command line, the gateway and the packages need beyond the public interface. It may change in any release.
 
+mod typed;
 mod view;
 
+pub use typed::{Sound, check_as_type, reread};
 pub use view::{Passed, View, check_into, parse, resume_into, view};
 
 pub use crate::chat::{NativeApi, NativeTurn};
 pub use crate::checks::{ForeignViolation, Sighting, Site, Verdicts};
-pub use crate::engine::{Pending, Strategy};
+pub use crate::engine::{Begun, Pending, Strategy};
 pub use crate::json::path::push_key;
 pub use crate::json::tape::Kind;
 pub use crate::run::PendingReply;

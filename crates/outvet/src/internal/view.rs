@@ -17,6 +17,10 @@ pub struct View<'t> {
 }
 
 impl<'t> View<'t> {
+    pub(super) fn of_root(tape: &'t Tape<'t>) -> Self {
+        Self { tape, node: 0 }
+    }
+
     #[inline]
     pub fn kind(self) -> Kind {
         self.tape.kind(self.node)
