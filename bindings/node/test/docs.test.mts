@@ -16,7 +16,7 @@ const MODEL = `import type { LanguageModel } from "ai";
 `;
 
 const ofAgents = blocksOf("docs/agents.md").map(({ language, code }) => ({ language, code: MODEL + code }));
-const blocks = [...blocksOf("docs/node.md"), ...ofAgents];
+const blocks = [...blocksOf("docs/node.md"), ...blocksOf("docs/zod.md"), ...ofAgents];
 const quickStart = blocks[0]?.code ?? "";
 
 test("the quick start takes at most 15 lines beside the type", () => {

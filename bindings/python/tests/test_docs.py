@@ -13,7 +13,7 @@ def blocks(page: str) -> list[str]:
     return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", ["python.md", "from-instructor.md"])
+@pytest.mark.parametrize("page", ["python.md", "pydantic.md", "from-instructor.md"])
 def test_every_block_runs(page: str, server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(ROOT)
     module = types.ModuleType("page")
@@ -21,7 +21,8 @@ def test_every_block_runs(page: str, server: Server, monkeypatch: pytest.MonkeyP
     for block in blocks(page):
         server.script = [BAD, GOOD]
         exec(compile(block, page, "exec"), vars(module))
-    assert server.requests
+    assert module.outvet is outvet
+    assert server.requests or page == "pydantic.md"
 
 
 def test_the_findings_example_is_short_and_typed(tmp_path: Path) -> None:
