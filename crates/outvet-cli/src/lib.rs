@@ -9,6 +9,7 @@ mod input;
 mod model;
 mod output;
 mod page;
+mod probe;
 mod sources;
 mod token_command;
 mod tools;
@@ -46,6 +47,8 @@ enum Command {
     Run(commands::run::Arguments),
     /// Print the schema or the tool definitions that a provider is sent
     Schema(commands::schema::Arguments),
+    /// Check a live provider against its profile, with a few dozen small requests
+    Probe(commands::probe::Arguments),
     /// Print the system prompt
     Prompt(commands::prompt::Arguments),
     /// Run the contracts' examples
@@ -85,6 +88,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Guard(arguments) => commands::guard::main(&arguments, &params, output),
         Command::Run(arguments) => commands::run::main(&arguments, &params, output),
         Command::Schema(arguments) => commands::schema::main(&arguments, &params, output),
+        Command::Probe(arguments) => commands::probe::main(&arguments, output),
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),

@@ -83,6 +83,16 @@ impl Failure {
             && !self.message.contains("Request too large")
     }
 
+    /// Whether the provider objects to what the request holds, as far as the error tells.
+    pub fn is_rejection(&self) -> bool {
+        let status = self.details.as_ref().and_then(|details| details.status);
+        match self.cause {
+            Cause::Format | Cause::Field => true,
+            Cause::Permanent => matches!(status, Some(400 | 422)),
+            _ => false,
+        }
+    }
+
     pub fn permanent(message: impl Into<String>) -> Self {
         Self::new(Cause::Permanent, message)
     }

@@ -41,6 +41,8 @@ mod options;
 mod own_client;
 mod prices;
 #[doc(hidden)]
+pub mod probe;
+#[doc(hidden)]
 pub mod profile;
 mod providers;
 mod rate;

@@ -63,6 +63,8 @@ pub struct Session {
     pub is_over_budget: bool,
     /// The run ended because its request does not fit the model's context.
     pub is_too_long: bool,
+    /// The run ended because the provider objects to the request itself.
+    pub(crate) is_rejected: bool,
     /// For the gateway: the whole body of the latest answer, if it was not streamed and `Options::opening` was sent.
     pub last_body: Option<serde_json::Value>,
     /// For the gateway: what the provider said of the error that ended the run.
@@ -120,6 +122,7 @@ impl Session {
             paid: None,
             is_over_budget: false,
             is_too_long: false,
+            is_rejected: false,
             last_body: None,
             failure: None,
             tool_turn: None,
@@ -244,6 +247,7 @@ impl Session {
         self.is_waiting = failure.cause == Cause::Waiting;
         self.is_rate_limited &= failure.is_rate_limit();
         self.is_too_long = failure.cause == Cause::Context;
+        self.is_rejected = failure.is_rejection();
         run.handle_error(failure.message);
         self.failure = failure.details.map(|details| ErrorDetails {
             code: details.code.map(|code| self.for_display(&code)),

@@ -6,6 +6,7 @@ pub mod extract;
 pub mod guard;
 pub mod init;
 pub mod mcp;
+pub mod probe;
 pub mod prompt;
 pub mod review;
 pub mod run;

@@ -18,6 +18,7 @@ mod extract_parts;
 mod extract_table;
 mod guard;
 mod journal;
+mod probe;
 mod real_models;
 mod recorded;
 mod run;

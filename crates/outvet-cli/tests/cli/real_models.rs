@@ -67,3 +67,17 @@ fn llama_server_reviews_the_example_and_takes_feedback() {
     is_corrected_by_feedback(&model);
     is_held_by_the_wire_schema(&model);
 }
+
+#[test]
+fn llama_server_does_what_its_profile_says() {
+    let _turn = turn();
+    let Some(server) = LlamaServer::start("HuggingFaceTB/SmolLM2-135M-Instruct") else { return };
+    let url = format!("{}/v1", server.url);
+    let only = "enum,maxLength,maximum,multipleOf,maxItems,uniqueItems,pattern: look,format: uuid,dictionaries";
+    let model = ["--model", "llama-cpp:smollm2", "--base-url", &url, "--max-output-tokens", "60"];
+    let rows =
+        crate::probe::rows(&outvet(&[&["probe", "--json", "--only", only], &model[..]].concat(), "").exits(0).json());
+    for row in ["maximum | enforced | held | agrees", "multipleOf | ignored | not_enforced | agrees"] {
+        assert!(rows.iter().any(|found| found == row), "{rows:#?}");
+    }
+}

@@ -3,6 +3,7 @@
 use super::{Run, system_prompt};
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::json::Value;
 use crate::wire::Profile;
 
 /// How a request tells the provider the shape of the reply, from the most that it can enforce to the least.
@@ -12,6 +13,8 @@ pub(super) enum Format {
     Weakened,
     JsonMode,
     PromptOnly,
+    /// The caller's own schema or none, which is never changed.
+    Fixed,
 }
 
 impl<T> Run<T> {
@@ -23,6 +26,14 @@ impl<T> Run<T> {
         true
     }
 
+    /// For probing a provider: the request has exactly this system prompt and schema, and does not step down.
+    #[doc(hidden)]
+    pub fn fix_request(&mut self, system: &str, schema: Option<Value>) {
+        system.clone_into(&mut self.request.system);
+        self.request.schema = schema;
+        self.format = Format::Fixed;
+    }
+
     /// Goes on with another provider's model, which is shown the same history.
     pub fn change_provider(&mut self, profile: &Profile) -> Result<(), Error> {
         self.switch_to(Format::Full, self.engine.for_provider(profile)?)
@@ -30,7 +41,7 @@ impl<T> Run<T> {
 
     /// Changes the request, and names what it has now.
     fn next_format(&mut self) -> Option<&'static str> {
-        if self.is_over {
+        if self.is_over || self.format == Format::Fixed {
             return None;
         }
         if self.abandon_patch() || self.take_rules_out() {
@@ -42,7 +53,7 @@ impl<T> Run<T> {
                 (Format::JsonMode, self.engine.for_provider(&Profile::json_mode().ok()?).ok()?, "JSON mode")
             }
             (Format::JsonMode, _) => (Format::PromptOnly, self.engine.without_provider(), "the prompt alone"),
-            (Format::PromptOnly, _) => return None,
+            (Format::PromptOnly | Format::Fixed, _) => return None,
         };
         self.switch_to(format, engine).ok()?;
         Some(what)
@@ -79,7 +90,7 @@ impl<T> Run<T> {
         self.abandon_patch();
         self.request.schema = match format {
             Format::Full | Format::Weakened => Some(engine.wire_schema().clone()),
-            Format::JsonMode | Format::PromptOnly => None,
+            Format::JsonMode | Format::PromptOnly | Format::Fixed => None,
         };
         self.request.json_mode = format == Format::JsonMode;
         self.format = format;
