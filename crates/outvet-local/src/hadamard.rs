@@ -1,6 +1,6 @@
 //! A rotation that spreads outliers before quantisation.
 //!
-//! A few of a transformer's activations are hundreds of times the rest. candle's fastest kernels give 256
+//! A few of a transformer's activations are hundreds of times the rest. The fastest kernels give 256
 //! activations one 8-bit scale, so such an outlier rounds its neighbours to zero, which visibly worsens replies.
 //! Rotating the weights and the activations alike evens them out and leaves their product as it was.
 

@@ -8,6 +8,7 @@ type Lanes = [f32; LANES];
 
 /// Keys are laid out with positions across the lanes and values with dimensions across them, so that both halves
 /// of attention are the same weighted sum, which the compiler vectorises.
+#[derive(Clone)]
 pub struct HeadCache {
     /// By block of positions, then by dimension.
     keys: Vec<Lanes>,

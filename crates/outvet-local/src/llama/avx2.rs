@@ -3,39 +3,77 @@
 //! There candle takes the tokens one by one, and makes two calls for the scales of each block. Here the weights are
 //! widened to `f32`: once for all the tokens of a prompt, or on the way for a single one.
 
+use std::ops::Range;
+
 use pulp::x86::V3;
 use pulp::{NullaryFnOnce, cast, f32x8};
-
-use super::in_parallel;
 
 /// Fewer tokens do not pay for storing the widened weights.
 const FEWEST_TOKENS: usize = 6;
 /// The sums for this many tokens and outputs fill 12 of the 16 vector registers.
 const TOKENS: usize = 16;
 const OUTPUTS: usize = 6;
-/// A thread takes this many outputs at a time, which share the inputs that it has brought into its cache.
-const JOB_OUTPUTS: usize = 4 * OUTPUTS;
-const TOKEN_JOB_OUTPUTS: usize = 64;
+/// This many outputs are widened at a time, and share the inputs that have been brought into the cache.
+pub const WIDENED_OUTPUTS: usize = 4 * OUTPUTS;
 /// A block is a scale in `f16`, and this many weights in `i8`.
-const BLOCK: usize = 32;
-const BLOCK_BYTES: usize = 2 + BLOCK;
+pub const BLOCK: usize = 32;
+pub const BLOCK_BYTES: usize = 2 + BLOCK;
 
 /// One number for each token of a group.
 type Lanes = [f32; TOKENS];
 
-/// Multiplies each of the rows of `inputs` numbers that lie end to end in `rows`.
-pub fn product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
-    if rows.len() / inputs >= FEWEST_TOKENS {
-        return batch_product(simd, weights, inputs, rows);
+/// The inputs of some tokens.
+pub struct Inputs {
+    rows: Vec<f32>,
+    width: usize,
+    /// By group of tokens, then by input. It is empty for fewer than [`FEWEST_TOKENS`].
+    columns: Vec<Lanes>,
+}
+
+impl Inputs {
+    /// From rows of `width` numbers that lie end to end.
+    pub fn new(rows: Vec<f32>, width: usize) -> Self {
+        let tokens = rows.len() / width;
+        let mut columns = Vec::new();
+        if tokens >= FEWEST_TOKENS {
+            columns.resize(tokens.div_ceil(TOKENS) * width, [0.0; TOKENS]);
+            for (token, row) in rows.chunks_exact(width).enumerate() {
+                for (lanes, &x) in columns[token / TOKENS * width..].iter_mut().zip(row) {
+                    lanes[token % TOKENS] = x;
+                }
+            }
+        }
+        Self { rows, width, columns }
     }
-    let row_bytes = inputs / BLOCK * BLOCK_BYTES;
-    let outputs = weights.len() / row_bytes;
-    let mut products = vec![0.0; rows.len() / inputs * outputs];
-    for (row, sums) in rows.chunks_exact(inputs).zip(products.chunks_exact_mut(outputs)) {
-        let jobs = sums.chunks_mut(TOKEN_JOB_OUTPUTS).zip(weights.chunks(TOKEN_JOB_OUTPUTS * row_bytes));
-        in_parallel(jobs, |(sums, weights)| simd.vectorize(TokenJob { simd, weights, row, sums }));
+
+    /// Some outputs of the product with `weights`, by token and then by output.
+    pub fn product(&self, simd: V3, weights: &[u8], outputs: Range<usize>) -> Vec<f32> {
+        let Self { rows, width: inputs, columns } = self;
+        let tokens = rows.len() / inputs;
+        let row_bytes = inputs / BLOCK * BLOCK_BYTES;
+        let weights = &weights[outputs.start * row_bytes..outputs.end * row_bytes];
+        if columns.is_empty() {
+            let mut products = vec![0.0; tokens * outputs.len()];
+            for (row, sums) in rows.chunks_exact(*inputs).zip(products.chunks_exact_mut(outputs.len())) {
+                simd.vectorize(TokenJob { simd, weights, row, sums });
+            }
+            return products;
+        }
+
+        let groups = tokens.div_ceil(TOKENS);
+        // By output, then by group.
+        let mut sums = vec![[0.0; TOKENS]; outputs.len() * groups];
+        for (sums, weights) in
+            sums.chunks_mut(WIDENED_OUTPUTS * groups).zip(weights.chunks(WIDENED_OUTPUTS * row_bytes))
+        {
+            simd.vectorize(BatchJob { simd, weights, columns, inputs: *inputs, sums });
+        }
+        let mut products = Vec::with_capacity(tokens * outputs.len());
+        for token in 0..tokens {
+            products.extend(sums.chunks_exact(groups).map(|sums| sums[token / TOKENS][token % TOKENS]));
+        }
+        products
     }
-    products
 }
 
 /// The product for one token. It is a struct because a closure is called through a shim that may not be inlined, and
@@ -74,33 +112,9 @@ impl NullaryFnOnce for TokenJob<'_> {
 /// Reads an `f16` without branches: its bits move to their places in an `f32`, and the factor mends the exponent's
 /// bias.
 #[inline(always)]
-fn scale(low: u8, high: u8) -> f32 {
+pub fn scale(low: u8, high: u8) -> f32 {
     let bits = (i32::from(i16::from_le_bytes([low, high])) << 13).cast_unsigned();
     f32::from_bits(bits & 0x8fff_e000) * f32::from_bits((127 + 112) << 23)
-}
-
-fn batch_product(simd: V3, weights: &[u8], inputs: usize, rows: &[f32]) -> Vec<f32> {
-    let tokens = rows.len() / inputs;
-    let row_bytes = inputs / BLOCK * BLOCK_BYTES;
-    let groups = tokens.div_ceil(TOKENS);
-    let outputs = weights.len() / row_bytes;
-    let mut columns = vec![[0.0; TOKENS]; groups * inputs];
-    for (token, row) in rows.chunks_exact(inputs).enumerate() {
-        for (lanes, &x) in columns[token / TOKENS * inputs..].iter_mut().zip(row) {
-            lanes[token % TOKENS] = x;
-        }
-    }
-
-    // By output, then by group.
-    let mut sums = vec![[0.0; TOKENS]; outputs * groups];
-    let jobs = sums.chunks_mut(JOB_OUTPUTS * groups).zip(weights.chunks(JOB_OUTPUTS * row_bytes));
-    in_parallel(jobs, |(sums, weights)| simd.vectorize(BatchJob { simd, weights, columns: &columns, inputs, sums }));
-
-    let mut products = Vec::with_capacity(tokens * outputs);
-    for token in 0..tokens {
-        products.extend(sums.chunks_exact(groups).map(|sums| sums[token / TOKENS][token % TOKENS]));
-    }
-    products
 }
 
 struct BatchJob<'a> {
@@ -117,7 +131,7 @@ impl NullaryFnOnce for BatchJob<'_> {
     #[inline(always)]
     fn call(self) {
         let Self { simd, weights, columns, inputs, sums } = self;
-        let widened = widen(weights, JOB_OUTPUTS * inputs);
+        let widened = widen(weights, WIDENED_OUTPUTS * inputs);
         let groups = columns.len() / inputs;
         for (group, columns) in columns.chunks_exact(inputs).enumerate() {
             for (weights, sums) in widened.chunks_exact(OUTPUTS * inputs).zip(sums.chunks_mut(OUTPUTS * groups)) {
@@ -184,7 +198,7 @@ mod tests {
             let quantised = QTensor::quantize(&matrix, GgmlDType::Q8_0).unwrap();
             let weights: Vec<Vec<f32>> = quantised.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap();
             let rows = numbers(tokens * inputs, 1.3);
-            let found = product(simd, &quantised.data().unwrap(), inputs, &rows);
+            let found = Inputs::new(rows.clone(), inputs).product(simd, &quantised.data().unwrap(), 0..outputs);
             assert_eq!(found.len(), tokens * outputs);
             for (index, found) in found.iter().enumerate() {
                 let pairs = weights[index % outputs].iter().zip(&rows[index / outputs * inputs..]);

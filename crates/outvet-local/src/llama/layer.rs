@@ -1,13 +1,19 @@
 //! One transformer block.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use candle_core::Result as CandleResult;
 
 use super::attention::HeadCache;
 use super::linear::Linear;
-use super::{Norm, in_parallel, take_linear};
+use super::threads::in_parallel;
+use super::{Norm, take_linear};
 use crate::Error;
 use crate::config::Config;
 use crate::weights::Weights;
+
+/// One job attends for this many tokens in one head, whose keys then stay in the processor's cache.
+const JOB_TOKENS: usize = 4;
 
 pub struct Layer {
     attention_norm: Norm,
@@ -16,7 +22,8 @@ pub struct Layer {
     feed_forward_norm: Norm,
     gate_up: Linear,
     down: Linear,
-    caches: Vec<HeadCache>,
+    /// They are copied in the rare case that a late job of the previous pass still reads them.
+    caches: Mutex<Arc<Vec<HeadCache>>>,
 }
 
 /// Where a batch of tokens sits in the sequence.
@@ -49,49 +56,65 @@ impl Layer {
             feed_forward_norm: Norm::new(&name("post_attention_layernorm"), config, weights)?,
             gate_up: take_linear(weights, &[(name("mlp.gate_proj"), inner), (name("mlp.up_proj"), inner)], hidden)?,
             down: take_linear(weights, &[(name("mlp.down_proj"), hidden)], inner)?,
-            caches: (0..config.key_value_heads()).map(|_| HeadCache::new(config.head_size())).collect(),
+            caches: Mutex::new(Arc::new(vec![HeadCache::new(config.head_size()); config.key_value_heads()])),
         })
     }
 
     /// Updates `hidden`, which holds one row per token.
-    pub fn forward(&mut self, hidden: &mut [f32], positions: &Positions, config: &Config) -> CandleResult<()> {
-        let projected = self.query_key_value.apply(&self.attention_norm.apply(hidden))?;
-        let attended = self.attend(projected, positions, config);
-        add(hidden, &self.attention_output.apply(&attended)?);
+    pub async fn forward(&self, hidden: &mut [f32], positions: &Positions, config: &Config) -> CandleResult<()> {
+        let mut projected = self.query_key_value.apply(self.attention_norm.apply(hidden)).await?;
+        let caches = self.rotate_and_store(&mut projected, positions, config);
+        let attended = attend(projected, caches, positions, config).await;
+        add(hidden, &self.attention_output.apply(attended).await?);
 
-        let gate_up = self.gate_up.apply(&self.feed_forward_norm.apply(hidden))?;
-        add(hidden, &self.down.apply(&swiglu(&gate_up, config.intermediate_size))?);
+        let gate_up = self.gate_up.apply(self.feed_forward_norm.apply(hidden)).await?;
+        add(hidden, &self.down.apply(swiglu(gate_up, config.intermediate_size).await).await?);
         Ok(())
     }
 
-    fn attend(&mut self, mut projected: Vec<f32>, positions: &Positions, config: &Config) -> Vec<f32> {
+    fn rotate_and_store(&self, projected: &mut [f32], positions: &Positions, config: &Config) -> Arc<Vec<HeadCache>> {
         let heads = config.num_attention_heads;
         let size = config.head_size();
-        let tokens = positions.rotations.len();
-        let width = projected.len() / tokens;
+        let width = projected.len() / positions.rotations.len();
+        let mut shared = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        let caches = Arc::make_mut(&mut shared);
         for (token, (row, rotation)) in projected.chunks_exact_mut(width).zip(&positions.rotations).enumerate() {
-            let (queries_and_keys, values) = row.split_at_mut((heads + self.caches.len()) * size);
+            let (queries_and_keys, values) = row.split_at_mut((heads + caches.len()) * size);
             for head in queries_and_keys.chunks_exact_mut(size) {
                 rotate(head, rotation);
             }
             let keys = queries_and_keys.chunks_exact(size).skip(heads);
-            for ((cache, key), value) in self.caches.iter_mut().zip(keys).zip(values.chunks_exact(size)) {
+            for ((cache, key), value) in caches.iter_mut().zip(keys).zip(values.chunks_exact(size)) {
                 cache.store(positions.first + token, key, value);
             }
         }
-
-        let mut attended = vec![0.0; tokens * heads * size];
-        let mut jobs: Vec<_> = attended.chunks_exact_mut(size).enumerate().collect();
-        // Head by head, so that a head's keys stay in the processor's cache.
-        jobs.sort_by_key(|(index, _)| index % heads);
-        in_parallel(jobs.into_iter(), |(index, output)| {
-            let token = index / heads;
-            let head = index % heads;
-            let query = &projected[token * width + head * size..][..size];
-            self.caches[head * self.caches.len() / heads].attend(query, positions.first + token + 1, output);
-        });
-        attended
+        shared.clone()
     }
+}
+
+async fn attend(projected: Vec<f32>, caches: Arc<Vec<HeadCache>>, positions: &Positions, config: &Config) -> Vec<f32> {
+    let heads = config.num_attention_heads;
+    let size = config.head_size();
+    let first = positions.first;
+    let tokens = positions.rotations.len();
+    let width = projected.len() / tokens;
+    let groups = tokens.div_ceil(JOB_TOKENS);
+    let job = move |index: usize| {
+        let (head, start) = (index / groups, index % groups * JOB_TOKENS);
+        let mut outputs = vec![0.0; JOB_TOKENS.min(tokens - start) * size];
+        for (token, output) in (start..).zip(outputs.chunks_exact_mut(size)) {
+            let query = &projected[token * width + head * size..][..size];
+            caches[head * caches.len() / heads].attend(query, first + token + 1, output);
+        }
+        outputs
+    };
+    let by_head = in_parallel(heads * groups, job).await;
+    let mut attended = vec![0.0; tokens * heads * size];
+    for (index, output) in by_head.iter().flat_map(|outputs| outputs.chunks_exact(size)).enumerate() {
+        let (head, token) = (index / tokens, index % tokens);
+        attended[(token * heads + head) * size..][..size].copy_from_slice(output);
+    }
+    attended
 }
 
 fn rotate(head: &mut [f32], rotation: &[(f32, f32)]) {
@@ -103,14 +126,13 @@ fn rotate(head: &mut [f32], rotation: &[(f32, f32)]) {
     }
 }
 
-fn swiglu(gate_up: &[f32], width: usize) -> Vec<f32> {
-    let mut activated = vec![0.0; gate_up.len() / 2];
-    in_parallel(activated.chunks_exact_mut(width).zip(gate_up.chunks_exact(2 * width)), |(output, row)| {
-        for ((x, gate), up) in output.iter_mut().zip(&row[..width]).zip(&row[width..]) {
-            *x = gate / (1.0 + (-gate).exp()) * up;
-        }
-    });
-    activated
+async fn swiglu(gate_up: Vec<f32>, width: usize) -> Vec<f32> {
+    let tokens = gate_up.len() / (2 * width);
+    let job = move |token: usize| {
+        let (gates, ups) = gate_up[token * 2 * width..].split_at(width);
+        gates.iter().zip(ups).map(|(gate, up)| gate / (1.0 + (-gate).exp()) * up).collect()
+    };
+    in_parallel(tokens, job).await.iter().collect::<Vec<_>>().concat()
 }
 
 fn add(target: &mut [f32], addend: &[f32]) {

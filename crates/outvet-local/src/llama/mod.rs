@@ -6,8 +6,11 @@ mod attention;
 mod avx2;
 mod layer;
 mod linear;
+mod threads;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use candle_core::Device;
 
@@ -19,6 +22,11 @@ use crate::weights::Weights;
 
 /// A network and the tokens that it has read.
 pub struct Llama {
+    network: Arc<Network>,
+    tokens: Vec<u32>,
+}
+
+struct Network {
     config: Config,
     rotary_frequencies: Vec<f32>,
     embedding: Linear,
@@ -26,7 +34,6 @@ pub struct Llama {
     output_norm: Norm,
     /// `None` where the embedding serves as the output too.
     output: Option<Linear>,
-    tokens: Vec<u32>,
 }
 
 impl Llama {
@@ -36,15 +43,15 @@ impl Llama {
         let embedding = per_token("model.embed_tokens.weight")?;
         let output = (!config.tie_word_embeddings).then(|| per_token("lm_head.weight")).transpose()?;
         let layers = (0..config.num_hidden_layers).map(|index| Layer::new(index, &config, &mut weights));
-        Ok(Self {
+        let network = Network {
             layers: layers.collect::<Result<_, _>>()?,
             output_norm: Norm::new("model.norm.weight", &config, &mut weights)?,
             rotary_frequencies: config.rotary_frequencies(),
             embedding,
             output,
-            tokens: Vec::new(),
             config,
-        })
+        };
+        Ok(Self { network: Arc::new(network), tokens: Vec::new() })
     }
 
     /// Forgets what it has read from the first token that differs from `tokens`, and says how many remain.
@@ -56,19 +63,26 @@ impl Llama {
 
     /// Reads one or more tokens and returns the hidden state of the last.
     pub fn read(&mut self, tokens: &[u32]) -> Result<Vec<f32>, Error> {
-        let positions = Positions::new(self.tokens.len(), tokens.len(), &self.rotary_frequencies);
-        let mut hidden = self.embedding.rows(tokens).map_err(Error::inference)?;
-        for layer in &mut self.layers {
-            layer.forward(&mut hidden, &positions, &self.config).map_err(Error::inference)?;
-        }
+        let network = self.network.clone();
+        let positions = Positions::new(self.tokens.len(), tokens.len(), &network.rotary_frequencies);
+        let mut hidden = network.embedding.rows(tokens).map_err(Error::inference)?;
+        let mut hidden = threads::run(async move {
+            for layer in &network.layers {
+                layer.forward(&mut hidden, &positions, &network.config).await.map_err(Error::inference)?;
+            }
+            Ok::<_, Error>(hidden)
+        })?;
         // Recorded last, so that a failure above leaves the cache valid for the tokens on record.
         self.tokens.extend_from_slice(tokens);
-        Ok(hidden.split_off(hidden.len() - self.config.hidden_size))
+        Ok(hidden.split_off(hidden.len() - self.network.config.hidden_size))
     }
 
     /// The score of every token that could follow a hidden state.
     pub fn logits(&self, hidden: &[f32]) -> Result<Vec<f32>, Error> {
-        self.output.as_ref().unwrap_or(&self.embedding).apply(&self.output_norm.apply(hidden)).map_err(Error::inference)
+        let network = self.network.clone();
+        let hidden = network.output_norm.apply(hidden);
+        threads::run(async move { network.output.as_ref().unwrap_or(&network.embedding).apply(hidden).await })
+            .map_err(Error::inference)
     }
 }
 
@@ -99,15 +113,4 @@ impl Norm {
 fn take_linear(weights: &mut Weights, parts: &[(String, usize)], inputs: usize) -> Result<Linear, Error> {
     let parts = parts.iter().map(|(name, outputs)| weights.take(name, &[*outputs, inputs]));
     Linear::new(&parts.collect::<Result<Vec<_>, _>>()?, inputs).map_err(Error::inference)
-}
-
-/// Uses the threads of candle's matrix products: they spin between products, so a second pool would fight them.
-fn in_parallel<T>(jobs: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    candle_core::utils::barrier_pool().execute(|_| {
-        while let Some(job) = next() {
-            work(job);
-        }
-    });
 }
