@@ -162,7 +162,7 @@ impl<'a> Env<'a> {
         }
     }
 
-    /// A constant, `self` or a field of `self`, if it is a scalar of ordinary size in a reply that passed the schema.
+    /// A constant, `self` or a field of `self`, if it is a scalar of ordinary size that passed the schema.
     #[inline(always)]
     fn plain(&self, expr: &'a Expr) -> Option<Plain<'a>> {
         let tape = self.tape;
@@ -175,7 +175,6 @@ impl<'a> Env<'a> {
         let node = match &expr.op {
             Op::Literal(value) => return constant(value),
             Op::Variable(Variable::Binding(slot)) => return constant(&self.bindings[*slot]),
-            _ if self.failed_nodes.is_some() => return None,
             Op::Variable(Variable::This) => self.this,
             Op::Field { of, name, .. } if matches!(of.op, Op::Variable(Variable::This)) => {
                 let object = tape.node(self.this);
@@ -183,6 +182,9 @@ impl<'a> Env<'a> {
             }
             _ => return None,
         };
+        if self.failed_nodes.is_some_and(|failed| failed.is_unreadable(self.this) || failed.is_unreadable(node)) {
+            return None;
+        }
         match tape.kind(node) {
             Kind::True => Some(Plain::Bool(true)),
             Kind::False => Some(Plain::Bool(false)),

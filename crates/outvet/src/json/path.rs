@@ -26,11 +26,13 @@ impl From<usize> for Step {
 
 pub(crate) fn is_identifier(key: &str) -> bool {
     key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// A key longer than this is cut short in a path, or every error below it would repeat it.
 const LONGEST_KEY: usize = 256;
+
+const USUAL_LENGTH: usize = 40;
 
 /// Adds a key to a path, as reports write it.
 pub fn push_key(path: &mut String, key: &str) {
@@ -184,16 +186,21 @@ impl<'t> Paths<'t> {
 
     /// A key's path is that of its value.
     pub fn of(&self, id: NodeId) -> String {
+        let mut path = String::with_capacity(USUAL_LENGTH);
+        self.write(id, &mut path);
+        path
+    }
+
+    fn write(&self, id: NodeId, path: &mut String) {
         if id == 0 {
-            return "$".to_owned();
+            return path.push('$');
         }
         let (parent, place) = self.parents()[id as usize];
-        let mut path = self.of(parent);
+        self.write(parent, path);
         match self.tape.kind(parent) {
             Kind::Array => _ = write!(path, "[{place}]"),
-            _ => push_key(&mut path, self.tape.text(place)),
+            _ => push_key(path, self.tape.text(place)),
         }
-        path
     }
 }
 

@@ -231,6 +231,15 @@ impl fmt::Display for Rational {
         if let Some(whole) = self.as_i64() {
             return write!(out, "{whole}");
         }
+        // A decimal of at most 18 places needs no long arithmetic.
+        if let &Self::Small(numerator, denominator) = self
+            && let Some(places) = POWERS_OF_TEN.iter().position(|power| power % denominator == 0)
+        {
+            let sign = if numerator < 0 { "-" } else { "" };
+            let whole = (numerator / denominator).unsigned_abs();
+            let fraction = (numerator % denominator).abs() * (POWERS_OF_TEN[places] / denominator);
+            return out.write_str(format!("{sign}{whole}.{fraction:0places$}").trim_end_matches('0'));
+        }
         let value = self.big();
         let enough = value.denom().bits() as usize;
         let ends = (BigInt::from(10).pow(enough as u32) % value.denom()).is_zero();
@@ -270,6 +279,12 @@ mod tests {
                 prop_assert_eq!(big(a.divide(&b)), (!y.is_zero()).then(|| &x / &y));
                 prop_assert_eq!(big(Some(a.ceil())), Some(x.ceil()));
                 prop_assert_eq!(a.cmp(&b), x.cmp(&y));
+            }
+
+            #[test]
+            fn a_small_decimal_is_written_as_a_big_one_is(numerator in prop_oneof![-999_i64..999, any::<i64>()], twos in 0_u32..20, fives in 0_u32..19) {
+                let small = Rational::Small(numerator, 2_i64.pow(twos) * 5_i64.pow(fives));
+                prop_assert_eq!(small.to_string(), Rational::Big(Arc::new(small.big().into_owned())).to_string());
             }
         }
 }

@@ -1,6 +1,6 @@
 //! The built-in wording, one catalogue for each language.
 //!
-//! A line is `key = text`, with `{name}` for an argument. The suggestions of an error are `key.1`, `key.2` and so on.
+//! A line is `key = text`, with `{name}` for an argument. The suggestions of an error are `key.1`, `key.2` and so on to `key.9`.
 
 use std::fmt::{Display, Write};
 use std::sync::OnceLock;
@@ -38,9 +38,14 @@ impl Language {
     }
 
     pub fn say(self, key: &str, arguments: Arguments<'_>) -> String {
+        fill(self.template(key), arguments)
+    }
+
+    /// A message before its arguments are filled in.
+    pub fn template(self, key: &str) -> &str {
         let template = self.catalogue().get(key);
         debug_assert!(template.is_some(), "no message `{key}`");
-        fill(template.unwrap_or(&key), arguments)
+        template.copied().unwrap_or(key)
     }
 
     /// "a or b or c".
@@ -50,7 +55,12 @@ impl Language {
 
     /// The suggestions that go with the message `key`.
     pub fn suggestions(self, key: &str, arguments: Arguments<'_>) -> Vec<String> {
-        let templates = (1..).map_while(|n| self.catalogue().get(format!("{key}.{n}").as_str()));
+        let mut numbered = [key, ".1"].concat();
+        let templates = ('1'..='9').map_while(|digit| {
+            numbered.pop();
+            numbered.push(digit);
+            self.catalogue().get(numbered.as_str())
+        });
         templates.map(|template| fill(template, arguments)).collect()
     }
 }
@@ -58,19 +68,27 @@ impl Language {
 /// Fills in the placeholders in one pass, so that an argument is never taken for one.
 fn fill(template: &str, arguments: Arguments<'_>) -> String {
     let mut text = String::with_capacity(template.len() + 32);
-    let mut pieces = template.split('{');
-    text += pieces.next().unwrap_or_default();
-    for piece in pieces {
-        if let Some((name, rest)) = piece.split_once('}')
+    let mut rest = template;
+    while let Some((before, after)) = split_at_byte(rest, b'{') {
+        text += before;
+        rest = after;
+        if let Some((name, after)) = split_at_byte(after, b'}')
             && let Some((_, argument)) = arguments.iter().find(|(known, _)| *known == name)
         {
-            _ = write!(text, "{argument}{rest}");
+            _ = write!(text, "{argument}");
+            rest = after;
         } else {
             text.push('{');
-            text.push_str(piece);
         }
     }
-    text
+    text + rest
+}
+
+/// `str::split_once` for an ASCII character, which costs less to set up on so short a text.
+#[inline]
+fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|own| own == byte)?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 #[cfg(test)]

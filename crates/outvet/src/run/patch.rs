@@ -197,7 +197,7 @@ fn ask_for_values(parts: &[Part], errors: &[Issue], language: Language) -> Strin
         }
         for issue in errors.iter().filter(|issue| span.start <= issue.span.start && issue.span.end <= span.end) {
             problems += &format!("{}: {}\n", line(&path), line(&issue.message));
-            ways.extend(issue.suggestions.iter().take(5).map(|way| line(way)));
+            ways.extend(issue.suggestions.iter().take(5).map(|way| line(way).into_owned()));
         }
         keys += &format!("\n- {}: {}", quoted(name), Vec::from_iter(ways).join(" "));
     }

@@ -183,9 +183,13 @@ impl Explainer<'_> {
     /// Where the range ends at 1 and `written` could be a percentage, does the division for the model.
     fn with_percentage(&self, issue: Issue, fault: &Fault<'_>, written: &str) -> Issue {
         let mut bounds = self.schema[fault.schema].number.iter().flat_map(|rules| &rules.bounds);
-        let is_share = bounds.any(|bound| bound.side.is_lt() && Value::Number(bound.limit.number.clone()) == 1.into());
+        if !bounds.any(|bound| bound.side.is_lt() && Rational::from_json(bound.limit.number.as_str()) == Some(1.into()))
+        {
+            return issue;
+        }
         let share = Rational::from_text(written).and_then(|percentage| percentage.divide(&100.into()));
-        match share.filter(|share| is_share && *share >= 0.into() && self.allows_number(fault, &share.to_string())) {
+        let share = share.filter(|share| !share.is_negative()).map(|share| share.to_string());
+        match share.filter(|share| self.allows_number(fault, share)) {
             Some(share) => self.advise(issue, "percentage", &[("written", &written), ("share", &share)]),
             None => issue,
         }

@@ -124,6 +124,11 @@ impl Schema {
         start: &[SchemaId],
         next: impl Fn(&'s Logic) -> I,
     ) -> Vec<SchemaId> {
+        if let [only] = *start
+            && self[only].logic.is_none()
+        {
+            return vec![only];
+        }
         let mut found = Vec::new();
         let mut seen = HashSet::default();
         let mut pending: Vec<SchemaId> = start.iter().rev().copied().collect();

@@ -79,6 +79,8 @@ pub(super) struct Validator<'s, 't> {
     pub scope: Vec<u32>,
     /// Verdicts on union branches, without which a recursive union takes exponential time.
     pub verdicts: Option<HashMap<(SchemaId, NodeId), bool>>,
+    /// The last list in which an item failed a walk for a verdict: its schema, its node, and how many items passed first.
+    failed_list: Option<(SchemaId, NodeId, usize)>,
 }
 
 impl<'s, 't> Validator<'s, 't> {
@@ -97,6 +99,7 @@ impl<'s, 't> Validator<'s, 't> {
             evaluated: Vec::new(),
             scope: Vec::new(),
             verdicts: None,
+            failed_list: None,
         }
     }
 }
@@ -256,9 +259,16 @@ impl<'s> Validator<'s, '_> {
         }
         let mut ok = true;
         require!(ok, rules.size.allows(len) || self.fault::<EXPLAIN>(node, id, FaultKind::ItemCount));
+        let passed = if EXPLAIN { self.items_known_to_pass(id, node) } else { 0 };
         for (i, item) in tape.items(node).enumerate() {
             let Some(schema) = rules.prefix.get(i).copied().or(rules.rest) else { break };
-            require!(ok, self.extra::<EXPLAIN>(id, schema, item, FaultKind::ExtraItem));
+            if i >= passed && !self.extra::<EXPLAIN>(id, schema, item, FaultKind::ExtraItem) {
+                if !EXPLAIN {
+                    self.failed_list = Some((id, node, i));
+                    return false;
+                }
+                ok = false;
+            }
             if track {
                 self.evaluated.push(item);
             }
@@ -278,6 +288,16 @@ impl<'s> Validator<'s, '_> {
             require!(ok, self.unique::<EXPLAIN>(id, node));
         }
         ok
+    }
+
+    /// How many of a list's first items have no fault to explain. None is passed over where it may hold a name of a
+    /// vocabulary, or where `$dynamicRef` makes its verdict depend on the way to it.
+    fn items_known_to_pass(&self, id: SchemaId, node: NodeId) -> usize {
+        let may_pass_over = !self.schema.has_vocabulary && self.schema.dynamic_anchors.is_empty();
+        match self.failed_list {
+            Some((schema, list, passed)) if may_pass_over && (schema, list) == (id, node) => passed,
+            _ => 0,
+        }
     }
 
     fn unique<const EXPLAIN: bool>(&mut self, id: SchemaId, node: NodeId) -> bool {

@@ -5,8 +5,19 @@ use crate::json::rational::Rational;
 
 /// The value of a Japanese or Sino-Korean digit.
 pub(crate) fn digit(c: char) -> Option<i64> {
-    let among = |digits: &str| digits.chars().position(|own| own == c);
-    ["〇一二三四五六七八九", "영일이삼사오육칠팔구", "零壱弐参"].into_iter().find_map(among).map(|value| value as i64)
+    match c {
+        '〇' | '零' | '영' => Some(0),
+        '一' | '壱' | '일' => Some(1),
+        '二' | '弐' | '이' => Some(2),
+        '三' | '参' | '삼' => Some(3),
+        '四' | '사' => Some(4),
+        '五' | '오' => Some(5),
+        '六' | '육' => Some(6),
+        '七' | '칠' => Some(7),
+        '八' | '팔' => Some(8),
+        '九' | '구' => Some(9),
+        _ => None,
+    }
 }
 
 /// The value of a Japanese or Sino-Korean multiplier.
@@ -144,7 +155,8 @@ pub(super) fn native_korean(scan: &mut Scan<'_>) -> Option<i32> {
     }
 }
 
-fn cardinal(word: &str) -> Option<i32> {
+/// From `zero` to `nineteen`, and the tens.
+pub(crate) fn cardinal(word: &str) -> Option<i32> {
     const SMALL: [&str; 20] = [
         "zero",
         "one",

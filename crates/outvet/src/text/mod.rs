@@ -11,7 +11,17 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// NFKC, in lower case.
 pub fn normalise(text: &str) -> String {
+    if text.chars().all(is_ordinary) { text.to_ascii_lowercase() } else { normalise_by_tables(text) }
+}
+
+fn normalise_by_tables(text: &str) -> String {
     icu_normalizer::ComposingNormalizer::new_nfkc().normalize(text).to_lowercase()
+}
+
+/// ASCII, and the commonest characters of Japanese and Korean. NFKC changes no text of these, and only ASCII has case.
+#[inline]
+pub(crate) fn is_ordinary(c: char) -> bool {
+    c.is_ascii() || matches!(c, '、' | '。' | '「'..='】' | 'ぁ'..='ゖ' | 'ァ'..='ー' | '一'..='鿿' | '가'..='힣')
 }
 
 /// The form in which names are compared, which ignores width, case and spacing.
@@ -82,5 +92,26 @@ impl<'t> Cursor<'t> {
         }
         self.offset = offset;
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn the_tables_agree_on_every_ordinary_character() {
+        let all: String = (char::MIN..=char::MAX).filter(|c| is_ordinary(*c)).collect();
+        assert!(normalise(&all) == normalise_by_tables(&all));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(1000))]
+        #[test]
+        fn the_tables_agree_on_mixed_text(text in "[ -~、-ヿ가-갛一-丐]{0,6}[Ａ-Ｃｶﾞ\u{301}\u{11a8}Σ]?[a-cかハ]{0,2}") {
+            prop_assert_eq!(normalise(&text), normalise_by_tables(&text));
+        }
     }
 }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value as Json, json};
 
-use crate::{contract, seeded};
+use crate::{contract, errors, seeded};
 
 fn any_json() -> impl Strategy<Value = Json> {
     let text = || prop_oneof![any::<String>(), "(```|</think>|<think>|[\\[\\]{}\"\\\\\n]|json){0,6}"];
@@ -106,6 +106,32 @@ proptest! {
     fn no_text_makes_the_reader_panic(reply in "(```|json|~~~|</think>|<think>|[\\[\\]{}()\"',:\\\\/*\n a1日-]|\\\\u|d83c|true){0,24}") {
         let report = contract("true").with_repairs(Repairs::LENIENT).check(&reply);
         prop_assert_eq!(report.valid, report.value.is_some());
+    }
+
+    /// The walk that explains passes over the items that the first walk found valid.
+    #[test]
+    fn a_list_has_the_errors_that_its_items_have_alone(schema in any_schema(), items in vec(small_json(), 6)) {
+        let contract = Contract::from_value(json!({"items": schema})).unwrap().with_repairs(Repairs::OFF);
+        let alone = items.iter().enumerate().flat_map(|(i, item)| {
+            let found = errors(&contract.check(&json!([item]).to_string()));
+            found.into_iter().map(move |error| error.replacen("$[0]", &format!("$[{i}]"), 1))
+        });
+        prop_assert_eq!(errors(&contract.check(&json!(items).to_string())), alone.collect::<Vec<_>>());
+    }
+
+    /// A field of `self` is compared where it stands, and one that is reached through `root` is loaded first.
+    #[test]
+    fn a_rule_skips_the_same_failed_values_however_it_reads_them(items in vec(prop_oneof![
+        small_json(), (small_json(), -1..4).prop_map(|(a, b)| json!({"a": a, "b": b})), (-1..4).prop_map(|b| json!({"b": b})),
+    ], 6)) {
+        let fields = json!({"a": {"enum": ["a", "ab"]}, "b": {"type": "integer", "minimum": 0, "maximum": 2}});
+        let schema = json!({"type": "array", "items": {"type": "object", "properties": fields, "required": ["a", "b"]}});
+        let found = |this: &str| {
+            let rule = json!({"id": "r", "at": "$[*]", "assert": format!("{this}.a == 'a' || {this}.b == 1"), "message": "No."});
+            let contract = Contract::from_value(json!({"outvet": 1, "schema": schema, "rules": [rule]})).unwrap();
+            errors(&contract.check(&json!(items).to_string()))
+        };
+        prop_assert_eq!(found("self"), found("root[key]"));
     }
 
     #[test]

@@ -55,9 +55,12 @@ const EACH_WORDS: &str =
     r"各|それぞれ|ずつ|いずれも|ともに|どちらも|一律|각각|각 |씩|둘 다|\b(?:each|apiece|both|respectively)\b";
 const GETS: &str = r"(?:gets?|receives?|takes?|has|have|keeps?|is|are|stays|remains|comes in|sits|holds|accounts for|be|given|allocated|allotted|assigned|funded|budgeted|set)";
 
+/// Words that repeat the last amount.
+pub(super) const SAME_AMOUNT: [&str; 8] =
+    ["同額", "同じ金額", "같은 금액", "동일한 금액", "동일 금액", "동액", "the same amount", "an equal amount"];
+
 cues! {
     ENGLISH_SCALE = r"^ ?(k|mm|mn|mil|m|bn|b|thousand|million|billion|grand)\b";
-    SAME_AMOUNT = r"^(?:同額|同じ金額|같은 금액|동일한? 금액|동액|the same amount|an equal amount)";
     /// What may follow a number that has no currency, if it is money. A counter such as 件 may not.
     AFTER_BARE_AMOUNT = r"^ *(?:$|[\n|,.、。;)(/]|[をとでずはの]|[을를은는씩과]|으로|입니다|이며|(?:to|for|into|on|and|each|in total|total|respectively|goes)\b)";
 

@@ -1,5 +1,8 @@
 //! The currencies that prose may name.
 
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
 use crate::json::rational::Rational;
 use crate::messages::Language;
 
@@ -21,6 +24,30 @@ const CURRENCIES: [(&str, &[&str], &[&str]); 11] = [
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Currency(usize);
 
+/// Signs or words, with the codes, and the currency of each. The longest come first.
+type Marks = Vec<(&'static str, Currency)>;
+
+/// By their last byte, in lower case.
+static SIGNS: LazyLock<Vec<Marks>> = LazyLock::new(|| index(|i| CURRENCIES[i].1, <[u8]>::last));
+/// By their first byte, in lower case.
+static WORDS: LazyLock<Vec<Marks>> = LazyLock::new(|| index(|i| CURRENCIES[i].2, <[u8]>::first));
+
+fn index(marks: fn(usize) -> &'static [&'static str], edge: fn(&[u8]) -> Option<&u8>) -> Vec<Marks> {
+    let mut all: Marks = (0..CURRENCIES.len())
+        .flat_map(|i| marks(i).iter().chain([&CURRENCIES[i].0]).map(move |mark| (*mark, Currency(i))))
+        .collect();
+    all.sort_by_key(|(mark, _)| Reverse(mark.len()));
+    let mut by_byte = vec![Marks::new(); 256];
+    for (mark, currency) in all {
+        by_byte[slot(edge(mark.as_bytes()))].push((mark, currency));
+    }
+    by_byte
+}
+
+fn slot(byte: Option<&u8>) -> usize {
+    byte.map_or(0, |byte| usize::from(byte.to_ascii_lowercase()))
+}
+
 impl Currency {
     pub fn codes() -> Vec<&'static str> {
         CURRENCIES.iter().map(|(code, ..)| *code).collect()
@@ -30,40 +57,30 @@ impl Currency {
         CURRENCIES.iter().position(|(known, ..)| known.eq_ignore_ascii_case(code)).map(Self)
     }
 
-    fn longest(marks: impl Fn(usize) -> &'static [&'static str], fits: impl Fn(&str) -> bool) -> Option<(Self, usize)> {
-        let all = (0..CURRENCIES.len())
-            .flat_map(|i| marks(i).iter().chain([&CURRENCIES[i].0]).map(move |mark| (Self(i), *mark)));
-        all.filter(|(_, mark)| fits(mark))
-            .map(|(currency, mark)| (currency, mark.len()))
-            .max_by_key(|(_, length)| *length)
+    fn longest(marks: &Marks, fits: impl Fn(&str) -> bool) -> Option<(Self, usize)> {
+        marks.iter().find(|(mark, _)| fits(mark)).map(|(mark, currency)| (*currency, mark.len()))
     }
 
     /// The currency whose sign ends `text`, and the sign's length.
     pub(super) fn before(text: &str) -> Option<(Self, usize)> {
-        Self::longest(
-            |i| CURRENCIES[i].1,
-            |mark| {
-                let split = text.len().checked_sub(mark.len()).and_then(|at| text.split_at_checked(at));
-                split.is_some_and(|(rest, own)| own.eq_ignore_ascii_case(mark) && !joins(rest, mark))
-            },
-        )
+        Self::longest(&SIGNS[slot(text.as_bytes().last())], |mark| {
+            let split = text.len().checked_sub(mark.len()).and_then(|at| text.split_at_checked(at));
+            split.is_some_and(|(rest, own)| own.eq_ignore_ascii_case(mark) && !joins(rest, mark))
+        })
     }
 
     /// The currency whose word starts `text`, and the word's length.
     pub(super) fn after(text: &str) -> Option<(Self, usize)> {
-        Self::longest(
-            |i| CURRENCIES[i].2,
-            |mark| {
-                let is_sign_of_next = |rest: &str| {
-                    mark.chars().count() == 1
-                        && !mark.starts_with(char::is_alphabetic)
-                        && rest.starts_with(|c: char| c.is_ascii_digit())
-                };
-                text.split_at_checked(mark.len()).is_some_and(|(own, rest)| {
-                    own.eq_ignore_ascii_case(mark) && !joins(mark, rest) && !is_sign_of_next(rest)
-                })
-            },
-        )
+        Self::longest(&WORDS[slot(text.as_bytes().first())], |mark| {
+            let is_sign_of_next = |rest: &str| {
+                mark.chars().count() == 1
+                    && !mark.starts_with(char::is_alphabetic)
+                    && rest.starts_with(|c: char| c.is_ascii_digit())
+            };
+            text.split_at_checked(mark.len()).is_some_and(|(own, rest)| {
+                own.eq_ignore_ascii_case(mark) && !joins(mark, rest) && !is_sign_of_next(rest)
+            })
+        })
     }
 
     /// Whether an amount written in `written` is in this currency. `$` and `¥` are each the sign of several.
@@ -86,4 +103,22 @@ impl Currency {
 /// Whether two pieces of text meet inside one Latin word.
 fn joins(left: &str, right: &str) -> bool {
     left.ends_with(|c: char| c.is_ascii_alphabetic()) && right.starts_with(|c: char| c.is_ascii_alphabetic())
+}
+
+#[test]
+fn every_mark_is_found_whole() {
+    for (i, (code, signs, words)) in CURRENCIES.into_iter().enumerate() {
+        for sign in signs.iter().chain([&code]) {
+            assert!(
+                Currency::before(&format!("at {}", sign.to_lowercase())) == Some((Currency(i), sign.len())),
+                "{sign}"
+            );
+        }
+        for word in words.iter().chain([&code]) {
+            assert!(
+                Currency::after(&format!("{} each", word.to_lowercase())) == Some((Currency(i), word.len())),
+                "{word}"
+            );
+        }
+    }
 }

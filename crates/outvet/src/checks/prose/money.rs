@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::Currency;
 use super::cues;
 use super::text::head;
+use crate::json::decimal::POWERS_OF_TEN;
 use crate::json::rational::Rational;
-use crate::sources::numerals::{digit, unit};
+use crate::sources::numerals::{cardinal, digit, unit};
 
 pub(super) struct Money {
     pub span: Range<usize>,
@@ -36,15 +37,15 @@ pub(super) fn find_all(text: &str) -> Vec<Money> {
             at = found.last().map_or(0, |last| last.span.end).max(at + length);
         } else if (!in_word || !c.is_ascii())
             && let Some(last) = found.last()
-            && let Some(same) = cues::SAME_AMOUNT.find(rest)
+            && let Some(same) = cues::SAME_AMOUNT.into_iter().find(|words| rest.starts_with(words))
         {
             found.push(Money {
-                span: at..at + same.end(),
+                span: at..at + same.len(),
                 value: last.value.clone(),
                 precision: last.precision.clone(),
                 ..*last
             });
-            at += same.end();
+            at += same.len();
         } else {
             at += c.len_utf8();
         }
@@ -110,16 +111,32 @@ fn digits(text: &str) -> Option<(Rational, Rational, usize)> {
     }
     let places = if bytes.get(end) == Some(&b'.') { run(end + 1) } else { 0 };
     end += places + usize::from(places > 0);
-    let plain = text[..end].replace([',', '.'], "");
+    let (value, precision) = small_decimal(&text[..end], places).or_else(|| any_decimal(&text[..end], places))?;
+    Some((value, precision, end))
+}
+
+/// The value of ASCII digits with separators, of which `places` follow the point, and the worth of the last.
+fn any_decimal(written: &str, places: usize) -> Option<(Rational, Rational)> {
+    let plain = written.replace([',', '.'], "");
     let precision = Rational::from_text(&format!("1e-{places}"))?;
     let whole =
         Rational::from_json(Some(plain.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0"))?;
-    Some((whole.multiply(&precision)?, precision, end))
+    Some((whole.multiply(&precision)?, precision))
+}
+
+/// As [`any_decimal`], for a number that fits in 64 bits.
+fn small_decimal(written: &str, places: usize) -> Option<(Rational, Rational)> {
+    let scale = *POWERS_OF_TEN.get(places)?;
+    let mut digits = written.bytes().filter(u8::is_ascii_digit);
+    let units = digits.try_fold(0_i64, |units, digit| units.checked_mul(10)?.checked_add(i64::from(digit - b'0')))?;
+    Some((Rational::Small(units, scale), Rational::Small(1, scale)))
 }
 
 /// A number with its multipliers: its value, the worth of its last digit, and its length.
 fn numeral(text: &str) -> Option<(Rational, Rational, usize)> {
     if let Some((value, precision, length)) = digits(text)
+        // Asking for groups allocates, even where nothing matches.
+        && cues::ENGLISH_SCALE.is_match(&text[length..])
         && let Some(scale) = cues::ENGLISH_SCALE.captures(&text[length..])
     {
         let factor = Rational::from(english_scale(&scale[1])?);
@@ -180,8 +197,6 @@ fn english_scale(word: &str) -> Option<i64> {
 
 /// A number in English words.
 fn english(text: &str) -> Option<(Rational, Rational, usize)> {
-    const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
-    const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
     // `total` and `group` count halves, so that "half a million" is a whole number.
     let mut total = 0_i64;
     let mut group = 0_i64;
@@ -189,8 +204,7 @@ fn english(text: &str) -> Option<(Rational, Rational, usize)> {
     let mut end = 0;
     for word in text.split([' ', '-']).take(16) {
         let bare = word.trim_end_matches([',', '.']);
-        let among = |words: &str| words.split(' ').position(|known| known == bare).map(|place| place as i64);
-        match (bare, among(SMALL).or(among(TENS).map(|tens| 20 + 10 * tens))) {
+        match (bare, cardinal(bare).map(i64::from)) {
             ("a", _) => {}
             ("and", _) if end > 0 => {}
             ("half", _) => group += 1,
@@ -208,4 +222,21 @@ fn english(text: &str) -> Option<(Rational, Rational, usize)> {
         at += word.len() + 1;
     }
     (end > 0).then(|| (Rational::Small(total.saturating_add(group), 2), 1.into(), end))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(500))]
+        #[test]
+        fn a_small_decimal_agrees_with_the_general_one(written in "[0-9]{1,12}(,[0-9]{3}){0,3}(\\.[0-9]{1,20})?") {
+            let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+            match super::small_decimal(&written, places) {
+                Some(small) => prop_assert_eq!(Some(small), super::any_decimal(&written, places)),
+                None => prop_assert!(written.len() > 18),
+            }
+        }
+    }
 }

@@ -68,17 +68,19 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
     // These describe the table that the sentence is a row of, if it is one.
     let mut header: Vec<&str> = Vec::new();
     let mut caption = "";
+    let has_table = masked.contains('|');
     for (sentence, span) in sentences.iter().enumerate() {
         let line = &masked[span.clone()];
         let own: Vec<Money> = std::iter::from_fn(|| all.next_if(|money| money.span.start < span.end)).collect();
         if !line.contains('|') {
             header.clear();
-            caption = Some(head(line, REACH)).filter(|line| cues::CAPTION.is_match(line)).unwrap_or_default();
+            caption =
+                Some(head(line, REACH)).filter(|line| has_table && cues::CAPTION.is_match(line)).unwrap_or_default();
         } else if header.is_empty() && own.iter().all(|money| money.is_plain) {
             header = line.split('|').map(|cell| head(cell, REACH)).collect();
         }
-        let label =
-            head(line, REACH).split('|').find(|cell| cell.contains(|c: char| c.is_alphabetic() || c == '@')).map(bare);
+        let is_label = |cell: &&str| cell.contains(|c: char| c.is_alphabetic() || c == '@');
+        let label = if header.is_empty() { None } else { head(line, REACH).split('|').find(is_label).map(bare) };
         let mut own = own.into_iter().filter(|money| !money.is_plain || !header.is_empty()).peekable();
         let mut from = span.start;
         let mut column = 0;
@@ -90,8 +92,9 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
             let before = bare(tail(lead, REACH));
             let after = bare(head(&masked[money.span.end..until], REACH));
             from = money.span.end;
-            column += lead.matches('|').count();
-            depth = (depth + lead.matches('(').count()).saturating_sub(lead.matches(')').count());
+            let count = |mark: u8| lead.bytes().filter(|byte| *byte == mark).count();
+            column += count(b'|');
+            depth = (depth + count(b'(')).saturating_sub(count(b')'));
             let last = |cue: &regex::Regex| cue.find_iter(&before).last().map(|found| found.start());
             // Talk of the past lasts through the sentence, until a word for the present ends it.
             let past = last(&cues::PAST_ANYWHERE).or(is_past.then_some(0));
@@ -177,19 +180,21 @@ fn role(amount: &Amount, previous: Option<&Amount>, is_past: bool) -> Role {
     let is_total = cues::TOTAL.is_match(before) || cues::TOTAL_AFTER.is_match(after);
     let same_sentence = previous.filter(|previous| previous.sentence == amount.sentence);
     // "Of the total, 500 goes to …" allocates; "of that 500, 200 is for …" does not.
-    let follows_whole = previous.is_none_or(|previous| {
-        previous.role == Role::Total || (previous.is_called_budget() && !previous.before.contains('@'))
-    });
+    let follows_whole = || {
+        previous.is_none_or(|previous| {
+            previous.role == Role::Total || (previous.is_called_budget() && !previous.before.contains('@'))
+        })
+    };
     let is_share = cues::SHARE_OF
         .find(before)
-        .is_some_and(|word| !["残り", "나머지", "remaining", "rest"].contains(&word.as_str()) && !follows_whole);
+        .is_some_and(|word| !["残り", "나머지", "remaining", "rest"].contains(&word.as_str()) && !follows_whole());
     let continues_parts = same_sentence.is_some_and(|previous| previous.role == Role::Part || amount.in_parentheses)
         && !before.contains('@')
         && !after.contains('@');
-    let next_words = head(after, 60).split(['、', ',']).next().unwrap_or_default();
-    let possessive = before.rsplit_once('@').is_some_and(|(_, gap)| cues::POSSESSIVE.is_match(gap));
+    let next_words = || head(after, 60).split(['、', ',']).next().unwrap_or_default();
+    let possessive = || before.rsplit_once('@').is_some_and(|(_, gap)| cues::POSSESSIVE.is_match(gap));
     let period_follows =
-        !possessive && cues::PERIOD_AFTER.is_match(after) && cues::PERIOD_ANYWHERE.is_match(next_words);
+        cues::PERIOD_AFTER.is_match(after) && !possessive() && cues::PERIOD_ANYWHERE.is_match(next_words());
     if (is_past || (!is_total && cues::OTHER_MONEY_ANYWHERE.is_match(clause))) && !amount.is_committed() {
         Role::Doubtful
     } else if is_total && !cues::PERIOD_ANYWHERE.is_match(clause) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::normalise;
+use crate::text::{is_ordinary, normalise};
 use crate::vocabulary::Table;
 
 /// A place where the text has a name or an alias of the vocabulary.
@@ -33,7 +33,7 @@ impl Text {
                 // A circled number is a bullet; normalised, it would join the amount after it.
                 '①'..='⓿' | '…' | '‥' => plain.push('・'),
                 '\r' => {}
-                _ if end - start == 1 => plain.push(c.to_ascii_lowercase()),
+                _ if end - start == c.len_utf8() && is_ordinary(c) => plain.push(c.to_ascii_lowercase()),
                 _ => plain.push_str(&normalise(&original[start..end])),
             }
             origins.resize(plain.len(), start as u32);
@@ -43,12 +43,13 @@ impl Text {
             find_mentions(&plain, names, |span| &original[origins[span.start] as usize..origins[span.end] as usize]);
         let mut masked = String::with_capacity(plain.len());
         let mut from = 0;
-        let unmarked = |text: &str| text.replace(['@', '*', '_', '`', '"'], " ").replace('\t', "|");
         for mention in &mentions {
-            masked.extend([unmarked(&plain[from..mention.span.start]), "@".repeat(mention.span.len())]);
+            masked.extend(plain[from..mention.span.start].chars().map(unmarked));
+            masked.extend(std::iter::repeat_n('@', mention.span.len()));
             from = mention.span.end;
         }
-        Self { masked: masked + &unmarked(&plain[from..]), mentions, origins }
+        masked.extend(plain[from..].chars().map(unmarked));
+        Self { masked, mentions, origins }
     }
 
     pub fn original(&self, span: Range<usize>) -> Range<usize> {
@@ -61,7 +62,7 @@ impl Text {
         let mut sentences = Vec::new();
         let mut start = 0;
         let mut in_row = text.trim_start_matches(' ').starts_with('|');
-        for (at, c) in text.char_indices() {
+        for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '\n' | '。' | '!' | '?' | ';' | '.')) {
             let before = &text[start..at];
             let after = &text[at + c.len_utf8()..];
             let abbreviated = || {
@@ -70,14 +71,13 @@ impl Text {
             };
             let ends = match c {
                 '\n' => true,
-                '。' | '!' | '?' | ';' => !in_row,
                 '.' => {
                     !in_row
                         && !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
                         && !before.ends_with('.')
                         && !abbreviated()
                 }
-                _ => false,
+                _ => !in_row,
             };
             if ends {
                 sentences.extend((!before.trim().is_empty()).then_some(start..at));
@@ -87,6 +87,15 @@ impl Text {
         }
         sentences.push(start..text.len());
         sentences
+    }
+}
+
+/// Markdown's marks read as spaces, and a tab as the edge of a table's cell.
+fn unmarked(c: char) -> char {
+    match c {
+        '@' | '*' | '_' | '`' | '"' => ' ',
+        '\t' => '|',
+        _ => c,
     }
 }
 

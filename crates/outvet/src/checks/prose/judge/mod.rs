@@ -65,11 +65,13 @@ pub(super) fn judge(
         found: Vec::new(),
     };
     let open: Vec<usize> = (0..amounts.len()).filter(|&amount| !judge.confirm(amount)).collect();
-    let sums: BTreeSet<Rational> = judge.running.iter().cloned().chain([0.into()]).collect();
-    let total_is_stated =
-        facts.sum.as_ref().is_some_and(|sum| (0..amounts.len()).any(|amount| facts.states(amount, sum)));
-    for amount in open {
-        judge.judge_unconfirmed(amount, &sums, total_is_stated);
+    if !open.is_empty() {
+        let sums: BTreeSet<Rational> = judge.running.iter().cloned().chain([0.into()]).collect();
+        let total_is_stated =
+            facts.sum.as_ref().is_some_and(|sum| (0..amounts.len()).any(|amount| facts.states(amount, sum)));
+        for amount in open {
+            judge.judge_unconfirmed(amount, &sums, total_is_stated);
+        }
     }
     for (i, mention) in text.mentions.iter().enumerate().filter(|(_, mention)| mention.is_alias) {
         if !(pairing.is_gloss(i) || (i + 1 < text.mentions.len() && pairing.is_gloss(i + 1))) {
@@ -181,7 +183,7 @@ impl Judge<'_> {
         let agrees = |mention: &usize| facts.agrees(amount, *mention);
         let is_free = |mention: &usize| !self.pairing.is_taken[*mention];
         let mut right: Vec<usize> = match link {
-            Some(link) if self.says_each(amount) || link.group.clone().all(|mention| agrees(&mention)) => {
+            Some(link) if link.group.clone().all(|mention| agrees(&mention)) || self.says_each(amount) => {
                 link.group.clone().filter(agrees).collect()
             }
             Some(link) => Some(link.mention).filter(agrees).into_iter().collect(),
