@@ -60,7 +60,7 @@ def checks(folder: Path) -> None:
                 best = real.setdefault(found["row"], {}).setdefault(found["schema"], pair)
                 best[:] = map(min, best, pair)
     table(["µs a reply", *(case["name"] for case in replies)], ([name, *row.values()] for name, row in times.items()))
-    sizes = ["4 KB", "208 KB"]
+    sizes = ["4 KB", "208 KB", "Fenced", "Japanese"]
     ratios: list[list[str | float]] = [
         [f"{peer} / {own}", *(times[peer][size] / times[own][size] for size in sizes)] for peer, own in RATIOS
     ]

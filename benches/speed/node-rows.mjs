@@ -50,14 +50,22 @@ const peers = {
   budget: { zod: Budget.refine(budgetHolds), rules: budgetHolds },
 };
 
+/** A valid reply has to have its value, and an invalid one the text that tells the model where it is at fault. */
+function passes(report) {
+  assert.ok(report.valid ? report.value : report.feedback.includes(report.errors[0].path));
+  return report.valid;
+}
+
 const inputs = JSON.parse(readFileSync(process.argv[2], "utf8"));
 
 for (const { name, text, valid, path, schema, contract: kind } of inputs.replies) {
   const [contract, { zod, rules }] = [Contract.load(path), peers[kind]];
+  const fromZod = Contract.fromZod(zod);
   const validate = new Ajv2020({ allErrors: true, multipleOfPrecision: 9 }).compile(schema);
   const parse = () => JSON.parse(name === "Fenced" ? text.slice(8, -4) : text);
   const rows = {
-    "outvet, Node": () => contract.check(text).value !== undefined,
+    "outvet, Node": () => passes(contract.check(text)),
+    "outvet, Node, from Zod": () => passes(fromZod.check(text)),
     zod: () => zod.safeParse(parse()).success,
     "JSON.parse + ajv": (value = parse()) => validate(value) && rules(value),
   };

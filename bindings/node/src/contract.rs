@@ -6,16 +6,18 @@ use std::sync::OnceLock;
 
 use napi::{Error, Result};
 use napi_derive::napi;
-use outvet::internal::{self, Passed, Pending};
-use outvet::{Contract, Map, Report, Value};
-use outvet_bridge::{Handle, Site, ToolCache, in_parallel, read_conversation, read_verdicts, to_json};
+use outvet::internal::{self, Pending};
+use outvet::{Map, Value};
+use outvet_bridge::{Handle, ToolCache, in_parallel, read_conversation, read_verdicts, to_json};
 
+use crate::parcel::{JsText, for_javascript};
+use crate::report::{self, Crossing};
 use crate::run::Run;
 use crate::sources::Sources;
 use crate::thrown;
 
-/// A float holds any number that is written with this many characters.
-const SAFE_NUMBER: usize = 15;
+/// A `Float64Array` for the steps of a parcel. Without a name of its own, `#[napi]` takes the reference for a class.
+type Plan<'a> = &'a mut [f64];
 
 #[napi]
 pub struct Compiled {
@@ -113,20 +115,16 @@ impl Compiled {
         Ok(Sources { holder: Some(holder) })
     }
 
-    /// The reply is the first `length` bytes of a buffer that JavaScript reuses.
     #[napi(catch_unwind)]
     pub fn check(
         &self,
         buffer: &[u8],
         length: u32,
+        plan: Plan<'_>,
         settings: Option<String>,
         sources: Option<&Sources>,
-    ) -> Result<Option<String>> {
-        let reply = buffer.get(..length as usize).and_then(|bytes| simdutf8::basic::from_utf8(bytes).ok());
-        Ok(report(
-            &self.ready(settings, sources)?.0,
-            reply.ok_or_else(|| Error::from_reason("the reply is not UTF-8"))?,
-        ))
+    ) -> Result<Option<JsText>> {
+        Ok(report::check(&self.ready(settings, sources)?.0, reply_in(buffer, length)?, plan).map(for_javascript))
     }
 
     #[napi(catch_unwind)]
@@ -137,7 +135,7 @@ impl Compiled {
         sources: Option<&Sources>,
     ) -> Result<Vec<Option<String>>> {
         let handle = self.ready(settings, sources)?;
-        Ok(in_parallel(&replies, |reply| report(&handle.0, reply)))
+        Ok(in_parallel(&replies, |reply| report::check(&handle.0, reply, &mut [])))
     }
 
     #[napi(catch_unwind)]
@@ -173,27 +171,38 @@ impl Compiled {
         to_json(&internal::refuse_number(&self.handle.0, &written, is_call))
     }
 
-    /// Checks a reply as far as it can be without the rules in JavaScript, and gives `[ticket, sites]`.
+    /// Checks a reply as far as it can be without the rules in JavaScript.
     #[napi(catch_unwind)]
     pub fn begin_check(
         &mut self,
-        reply: String,
+        buffer: &[u8],
+        length: u32,
+        plan: Plan<'_>,
         settings: Option<String>,
         sources: Option<&Sources>,
-    ) -> Result<String> {
-        let pending = internal::begin_check(&self.ready(settings, sources)?.0, reply);
+    ) -> Result<JsText> {
+        let reply = reply_in(buffer, length)?.to_owned();
+        let mut pending = internal::begin_check(&self.ready(settings, sources)?.0, reply);
         self.last_ticket = self.last_ticket.wrapping_add(1);
-        let begun = to_json(&(self.last_ticket, Site::all(pending.sites())));
+        let begun = report::begun(&mut pending, self.last_ticket, plan);
         self.waiting.insert(self.last_ticket, pending);
-        Ok(begun)
+        Ok(for_javascript(begun))
     }
 
     #[napi(catch_unwind)]
-    pub fn resume_check(&mut self, ticket: u32, verdicts: String) -> Result<Option<String>> {
+    pub fn resume_check(
+        &mut self,
+        ticket: u32,
+        verdicts: String,
+        plan: Plan<'_>,
+        needs_json: bool,
+    ) -> Result<Option<JsText>> {
         let pending = self.waiting.remove(&ticket).ok_or_else(|| Error::from_reason("this check has ended"))?;
-        let is_bare = is_bare(pending.reply());
+        let is_bare = report::is_bare(pending.reply());
         let verdicts = read_verdicts(&verdicts).map_err(thrown)?;
-        Ok(report_json(&internal::resume_into(pending, &verdicts, |passed| value_to_send(&passed, is_bare))))
+        let ended =
+            internal::resume_into(pending, &verdicts, |passed| Crossing::of(&passed, is_bare, plan, needs_json));
+        Ok(report::written(ended).map(for_javascript))
     }
 
     #[napi(catch_unwind)]
@@ -244,21 +253,8 @@ fn with(object: &Value, key: &str, value: Value) -> Value {
     members.into()
 }
 
-fn report(contract: &Contract, reply: &str) -> Option<String> {
-    report_json(&internal::check_into(contract, reply, |passed| value_to_send(&passed, is_bare(reply))))
-}
-
-fn is_bare(reply: &str) -> bool {
-    matches!(reply.trim_matches([' ', '\t', '\r', '\n']).as_bytes(), [b'{', .., b'}'] | [b'[', .., b']'])
-}
-
-/// Nothing if the reply is valid as it stands, and `JSON.parse` gives its value exactly.
-fn value_to_send(passed: &Passed<'_>, is_bare: bool) -> Option<Value> {
-    let can_be_parsed = is_bare && passed.is_clean && passed.value.longest_number() <= SAFE_NUMBER;
-    (!can_be_parsed).then(|| passed.value.to_value())
-}
-
-/// Nothing if there is no more to say than that the reply is its own value.
-fn report_json(report: &Report<Option<Value>>) -> Option<String> {
-    (report.value != Some(None)).then(|| to_json(report))
+/// The reply is the first `length` bytes of a buffer that JavaScript reuses.
+fn reply_in(buffer: &[u8], length: u32) -> Result<&str> {
+    let reply = buffer.get(..length as usize).and_then(|bytes| simdutf8::basic::from_utf8(bytes).ok());
+    reply.ok_or_else(|| Error::from_reason("the reply is not UTF-8"))
 }

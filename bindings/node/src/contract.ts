@@ -8,6 +8,7 @@ import { extract } from "./extract.js";
 import { parse, requireText, stringify } from "./json.js";
 import { type Compiled, type Sources, native } from "./native.js";
 import { CHECK, RUN, kindOf, messagesOf, ruleContextOf, settingsOf, verify } from "./options.js";
+import { NO_PLAN, encode, planFor } from "./parcel.js";
 import { Pending } from "./pending.js";
 import { readsOf } from "./reads.js";
 import { conform, recheck, withoutBounds } from "./recheck.js";
@@ -39,13 +40,8 @@ const LOADING = { rules: "array", vocabularies: "object" };
 const REPLY = { ...CHECK, messages: "array or object" };
 const CHECK_ASYNC = { ...REPLY, signal: "object" };
 
-/** One pass writes a reply here, where the addon's own conversion would take two and an allocation. */
-const scratch = Buffer.allocUnsafeSlow(256 * 1024);
-
 /** So many of a contract's lists keep the contract for their items. */
 const MOST_LISTS = 32;
-
-const asIs = <T>(json: Json) => json as T;
 
 /** For the adapters of this package. */
 export let compiledOf: (contract: Contract<unknown>) => Compiled;
@@ -168,7 +164,7 @@ export class Contract<T = Json, Input = T> {
 
   /** Checks a reply's syntax, schema and meaning. A bad reply is a report, not an exception. */
   check(reply: string, options?: ReplyOptions): Report<T> {
-    requireText(reply, "the reply");
+    if (typeof reply !== "string") throw new TypeError("the reply must be a string");
     const settings = settingsOf(options, REPLY);
     const sources = this.#sourcesOf(options);
     try {
@@ -198,7 +194,7 @@ export class Contract<T = Json, Input = T> {
     const pending = new Pending(this.#compiled, reply, settings, sources);
     try {
       const verdicts = await abortable(round.judgeAsync(pending.sites), signal);
-      return toReport(reply, pending.resume(verdicts), round.finish);
+      return pending.resume(verdicts, round.fromType());
     } finally {
       pending.abandon();
     }
@@ -213,7 +209,7 @@ export class Contract<T = Json, Input = T> {
     try {
       if (this.#rules.length > 0) return texts.map((reply) => this.#check(reply, settings, sources, options));
       const reports = guarded(() => this.#compiled.checkMany(texts, settings, sources));
-      return reports.map((report, place) => toReport(texts[place] as string, report, asIs<T>));
+      return reports.map((report, place) => toReport(texts[place] as string, report, NO_PLAN));
     } finally {
       sources?.release();
     }
@@ -341,15 +337,14 @@ export class Contract<T = Json, Input = T> {
       const round = new Round<T>(this.#rulesFor(options, sources), ruleContextOf(options));
       const pending = new Pending(this.#compiled, reply, settings, sources);
       try {
-        return toReport(reply, pending.resume(round.judge(pending.sites)), round.finish);
+        return pending.resume(round.judge(pending.sites), round.fromType());
       } finally {
         pending.abandon();
       }
     }
-    // A UTF-16 unit takes at most three bytes.
-    const buffer = reply.length * 3 <= scratch.length ? scratch : Buffer.from(reply);
-    const length = buffer === scratch ? scratch.write(reply) : buffer.length;
-    return toReport(reply, guarded(() => this.#compiled.check(buffer, length, settings, sources)), asIs<T>);
+    const [buffer, length] = encode(reply);
+    const plan = planFor(reply);
+    return toReport(reply, guarded(() => this.#compiled.check(buffer, length, plan, settings, sources)), plan);
   }
 
   #rulesFor(options: CheckOptions | undefined, sources: Sources | undefined): readonly HostRule[] {

@@ -1,6 +1,8 @@
 //! The addon under the Node package. `native.ts` declares it, and nothing outside the package sees it.
 
 pub mod contract;
+mod parcel;
+mod report;
 pub mod run;
 pub mod sources;
 pub mod tokens;

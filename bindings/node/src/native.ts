@@ -1,4 +1,4 @@
-// The addon. Structures cross as JSON text, and a check gives `null` for a reply that is valid as it stands.
+// The addon. Structures cross as JSON text. What a check gives is described in `report.rs`.
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -15,13 +15,13 @@ export interface Compiled {
   warnings(): string;
   prompt(settings?: string): string;
   holdSources(sources?: string, messages?: string): Sources;
-  check(buffer: Uint8Array, length: number, settings?: string, sources?: Sources): string | null;
+  check(buffer: Uint8Array, length: number, plan: Float64Array, settings?: string, sources?: Sources): string | null;
   checkMany(replies: string[], settings?: string, sources?: Sources): (string | null)[];
   checkCall(name: string, input: string, earlier: string, settings?: string, sources?: string): string;
   checkCalls(messages: string, all: boolean, settings?: string, sources?: string): string[];
   refuseNumber(written: string, isCall: boolean): string;
-  beginCheck(reply: string, settings?: string, sources?: Sources): string;
-  resumeCheck(ticket: number, verdicts: string): string | null;
+  beginCheck(buffer: Uint8Array, length: number, plan: Float64Array, settings?: string, sources?: Sources): string;
+  resumeCheck(ticket: number, verdicts: string, plan: Float64Array, needsJson: boolean): string | null;
   abandonCheck(ticket: number): void;
   start(options: string, settings?: string): Run;
   extract(plan: string, settings?: string, sources?: string): Run;

@@ -1,11 +1,12 @@
 // A type's defaults and clean-up change a value after the rules have seen it, so the rules see the changed value too.
 
 import { guarded } from "./errors.js";
-import { parse, stringify } from "./json.js";
+import { stringify } from "./json.js";
 import { BOUNDS, READS_AS, type JsonSchema } from "./keywords.js";
 import type { Compiled, Sources } from "./native.js";
 import { CHECK, settingsOf } from "./options.js";
 import { Pending } from "./pending.js";
+import { findingsOf } from "./results.js";
 import type { Recheck } from "./rules.js";
 import type { Fault } from "./schema.js";
 import type { CheckOptions, Json, Report } from "./types.js";
@@ -25,7 +26,8 @@ export function withoutBounds(schema: JsonSchema, hasEvidence: boolean): JsonSch
 /** The faults of a value by a contract that has only a type's JSON Schema. */
 export function conform(compiled: Compiled, json: Json, options?: CheckOptions): Fault[] {
   const [report] = guarded(() => compiled.checkMany([stringify(json)], settingsFor({ ...options, params: undefined })));
-  return report ? faultsIn(parse<Report>(report)) : [];
+  const findings = findingsOf(report ?? null);
+  return findings ? faultsIn(findings) : [];
 }
 
 /** `compiled` has the contract's schema, without the type's bounds, and its rules without the type's own, which is the first. */
@@ -35,9 +37,9 @@ export function recheck(compiled: Compiled, settled: Json, sources: Sources | un
     sites: pending.sites.map((site) => ({ ...site, rule: site.rule + 1 })),
     abandon: () => pending.abandon(),
     conclude(faults) {
-      const report = pending.resume(stringify(faults));
+      const report = pending.resumeForFindings(stringify(faults));
       if (report === null) return [];
-      const { errors: failed, review = [], warnings, repairs } = parse<Report>(report);
+      const { errors: failed, review = [], warnings, repairs } = report;
       // The reply has to show what a person is to approve, so the model is asked to write it out.
       const errors = options.approved ? failed : [...failed, ...review];
       const unsupported = faultsIn({ errors: warnings.filter(({ type }) => type === "no_evidence"), repairs: [] });

@@ -100,11 +100,17 @@ export class Round<T> {
     return verdictsOf(faults);
   }
 
-  readonly finish: Finish<T> = (json) => {
-    if (!this.rules.some(isTypeRule)) return json as T;
+  readonly finish: Finish<T> = (json) => (this.rules.some(isTypeRule) ? this.#built() : (json as T));
+
+  /** What gives the value, if the contract has a type that builds it. */
+  fromType(): (() => T) | undefined {
+    return this.rules.some(isTypeRule) ? () => this.#built() : undefined;
+  }
+
+  #built(): T {
     if (!this.#validated) throw new OutvetError("internal error: the schema did not pass the value");
     return this.#validated.value as T;
-  };
+  }
 
   #rule(site: Site): HostRule {
     return this.rules[site.rule] as HostRule;

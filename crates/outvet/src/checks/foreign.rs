@@ -43,6 +43,7 @@ pub struct Site {
     pub json: String,
     /// False if part of it failed the schema.
     pub is_sound: bool,
+    pub(crate) node: NodeId,
 }
 
 /// For each site in order, what its rule found.
@@ -87,7 +88,7 @@ impl Unjudged {
     }
 
     pub fn site(&self, tape: &Tape<'_>) -> Site {
-        Site { rule: self.rule, json: to_json(tape, self.node), is_sound: self.is_sound }
+        Site { rule: self.rule, json: to_json(tape, self.node), is_sound: self.is_sound, node: self.node }
     }
 
     fn report(&self, found: &ForeignViolation, subject: &Subject<'_>, findings: &mut Findings) {

@@ -86,6 +86,15 @@ impl Pending {
         &self.reply
     }
 
+    /// Lends the tape that the sites are on. It is empty if the reply holds no value.
+    pub(crate) fn read_tape<U>(&mut self, read: impl FnOnce(&Tape<'_>, &[Site]) -> U) -> U {
+        let Some(parked) = self.value.take() else { return read(&Tape::new(""), &[]) };
+        let tape = parked.tape.attach(&self.reply);
+        let result = read(&tape, &self.sites);
+        self.value = Some(Parked { tape: tape.detach(), ..parked });
+        result
+    }
+
     /// Ends the check. `build` makes the value, and is called only if the reply passes.
     pub(crate) fn resume<U>(
         self,

@@ -4,7 +4,7 @@ mod typed;
 mod view;
 
 pub use typed::{Sound, check_as_type, reread};
-pub use view::{Passed, View, check_into, parse, resume_into, view};
+pub use view::{Passed, View, check_into, parse, resume_into, view, view_sites};
 
 pub use crate::chat::{NativeApi, NativeTurn};
 pub use crate::checks::{ForeignViolation, Sighting, Site, Verdicts};
@@ -43,6 +43,11 @@ pub fn read_document(path: &Path) -> Result<Value, Error> {
 /// As [`Contract::verdict`], in the type of a full report.
 pub fn check_without_value(contract: &Contract, reply: &str) -> Report {
     contract.verdict(reply).with_value(None)
+}
+
+/// A report in the type for another value, which it does not have yet.
+pub fn without_value<T, U>(report: Report<T>) -> Report<U> {
+    report.with_value(None)
 }
 
 /// A path with its indexes as `[*]`.

@@ -102,6 +102,11 @@ pub fn resume_into<U>(pending: Pending, verdicts: &Verdicts, build: impl FnOnce(
     pending.resume(verdicts, |subject, findings| Some(build(Passed::new(subject, findings))))
 }
 
+/// Shows the value of each site, in order.
+pub fn view_sites<U>(pending: &mut Pending, read: impl FnOnce(&[View<'_>]) -> U) -> U {
+    pending.read_tape(|tape, sites| read(&sites.iter().map(|site| View { tape, node: site.node }).collect::<Vec<_>>()))
+}
+
 /// Reads strict JSON that is not a reply, such as a line of a log.
 pub fn parse<U>(text: &str, read: impl FnOnce(View<'_>) -> U) -> Result<U, Error> {
     let tape = parse_strict(text).map_err(|error| Error::json(text, &error))?;
