@@ -25,7 +25,8 @@ use crate::output::{Exit, Output};
 #[command(
     name = "outvet",
     version,
-    after_help = "Exit status: 0 valid, 1 no valid value, 2 bad usage, contract or parameters, 3 the provider failed."
+    after_help = "Exit status: 0 valid, 1 no valid value, 2 bad usage, contract or parameters, 3 the provider failed, \
+                  4 an extraction is unfinished."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -47,10 +48,12 @@ enum Command {
     Run(commands::run::Arguments),
     /// Print the schema or the tool definitions that a provider is sent
     Schema(commands::schema::Arguments),
-    /// Check a live provider against its profile, with a few dozen small requests
+    /// Check a live provider against its profile, with up to 90 small requests
     Probe(commands::probe::Arguments),
     /// Print the system prompt
     Prompt(commands::prompt::Arguments),
+    /// Print the types of a contract's values, for Python or TypeScript
+    Types(commands::types::Arguments),
     /// Run the contracts' examples
     Test(commands::test::Arguments),
     /// Check logged replies, conversations and batch results
@@ -90,6 +93,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Schema(arguments) => commands::schema::main(&arguments, &params, output),
         Command::Probe(arguments) => commands::probe::main(&arguments, output),
         Command::Prompt(arguments) => commands::prompt::main(&arguments, &params, output),
+        Command::Types(arguments) => commands::types::main(&arguments, output),
         Command::Test(arguments) => commands::test::main(&arguments, &params, output),
         Command::Audit(arguments) => commands::audit::main(&arguments, &params, output),
         Command::Eval(arguments) => commands::eval::main(&arguments, &params, output),

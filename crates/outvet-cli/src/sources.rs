@@ -11,7 +11,7 @@ const DEFAULT_NAME: &str = "input";
 
 #[derive(clap::Args)]
 pub struct SourceFiles {
-    /// A text that values have to stand in. Without a name it is the source `input`
+    /// A text that values have to appear in. Without a name it is the source `input`
     #[arg(long = "source", value_name = "[NAME=]FILE")]
     given: Vec<String>,
 }

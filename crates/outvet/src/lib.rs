@@ -90,6 +90,8 @@ mod stream;
 mod run;
 
 // 10. The interface.
+mod declarations;
+
 mod contract;
 
 #[doc(hidden)]

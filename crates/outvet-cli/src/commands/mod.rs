@@ -13,6 +13,7 @@ pub mod run;
 pub mod schema;
 pub mod serve;
 pub mod test;
+pub mod types;
 
 use std::str::FromStr;
 

@@ -8,6 +8,7 @@ pub use view::{Passed, View, check_into, parse, resume_into, view, view_sites};
 
 pub use crate::chat::{NativeApi, NativeTurn};
 pub use crate::checks::{ForeignViolation, Sighting, Site, Verdicts};
+pub use crate::declarations::Declarations;
 pub use crate::engine::{Begun, Pending, Strategy};
 pub use crate::json::path::push_key;
 pub use crate::json::tape::Kind;
@@ -23,6 +24,14 @@ use crate::json::Value;
 use crate::report::Report;
 use crate::sources::Sources;
 use crate::vocabulary::{Table, Vocabulary};
+
+/// The contract format as a JSON Schema, for editors. The loader does not use it.
+pub const CONTRACT_SCHEMA: &str = include_str!("../definition/contract.schema.json");
+
+/// The types of a contract's values. With `has_wide_numbers`, they admit each type that a number can come out as.
+pub fn declarations(contract: &Contract, has_wide_numbers: bool) -> Result<Declarations, Error> {
+    Declarations::of(&contract.engine, has_wide_numbers)
+}
 
 /// Adds a rule in Python or JavaScript. With `is_type` it is a Pydantic or Zod type, which is shown a value that has
 /// other faults too. Only [`begin_check`] and [`Run::begin_reply`](crate::Run::begin_reply) can then give a value.

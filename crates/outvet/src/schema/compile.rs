@@ -68,6 +68,12 @@ fn note(keyword: &str, value: &Value) -> String {
     format!("{keyword}: {}", shorten(&value.to_string(), 400))
 }
 
+/// The last step of a `$ref` such as `#/$defs/line`.
+fn definition_named(schema: &Value) -> Option<String> {
+    let (holder, name) = schema.get("$ref")?.as_str()?.rsplit_once('/')?;
+    (holder.ends_with("/$defs") || holder.ends_with("/definitions")).then(|| name.to_owned())
+}
+
 struct Compiler<'c, 'd> {
     resolver: &'c Resolver<'d>,
     options: Options<'c>,
@@ -195,7 +201,8 @@ impl<'d> Compiler<'_, 'd> {
         let description = site.value["description"].as_str().map(str::to_owned);
         if draft <= Draft::V7 && site.value.get("$ref").is_some() {
             let all = self.reference(site, "$ref").map(|target| self.id(target)).into_iter().collect();
-            return SchemaNode { logic: Some(Box::new(Logic { all, ..Logic::default() })), description, ..blank };
+            let logic = Logic { all, definition: definition_named(site.value), ..Logic::default() };
+            return SchemaNode { logic: Some(Box::new(logic)), description, ..blank };
         }
         SchemaNode {
             types: self.types(site),
@@ -426,7 +433,7 @@ impl<'d> Compiler<'_, 'd> {
     }
 
     fn logic(&mut self, site: Site<'d>) -> Option<Logic> {
-        let mut logic = Logic::default();
+        let mut logic = Logic { definition: definition_named(site.value), ..Logic::default() };
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
             let Some(target) = self.reference(site, keyword) else { continue };
             let anchor =

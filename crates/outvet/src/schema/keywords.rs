@@ -187,3 +187,20 @@ fn meant_by(unknown: &str) -> Option<&'static str> {
     }
     near_miss(unknown, all()).filter(|meant| meant.starts_with("x-") || !unknown.starts_with("x-"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use crate::json::Value;
+    use crate::schema::format::Format;
+
+    #[test]
+    fn the_schema_for_editors_lists_the_known_keywords_and_formats() {
+        let for_editors: Value = include_str!("../definition/contract.schema.json").parse().unwrap();
+        let keywords = &for_editors["definitions"]["schema"]["properties"];
+        let known: BTreeSet<&str> = super::all().chain(["x-reads-as", "x-absent-as-null"]).collect();
+        assert_eq!(keywords.as_object().unwrap().keys().collect::<BTreeSet<_>>(), known);
+        assert_eq!(keywords["format"]["enum"], Value::Array(Format::names().map(Value::from).collect()));
+    }
+}

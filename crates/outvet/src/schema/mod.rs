@@ -224,6 +224,8 @@ impl ObjectRules {
 pub(crate) struct Logic {
     /// `$ref` and `allOf`.
     pub all: Vec<SchemaId>,
+    /// The name under `$defs` of the first of `all`, if a `$ref` gives one.
+    pub definition: Option<String>,
     /// The anchor of a `$dynamicRef`, and where it leads if no outer resource has that anchor.
     pub dynamic: Option<(String, SchemaId)>,
     pub any: Vec<SchemaId>,
