@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use outvet::{CallReport, Evidence, Issue, Problem, Report};
+use outvet::{CallReport, Evidence, Issue, Problem, Report, internal};
 
 use crate::output::{inert, note, one_line};
 
@@ -50,10 +50,10 @@ fn with_excerpt<'g>(
     group.element(snippet).element(Level::NOTE.message(format!("at {}:{}:{}", inert(name), place.0, place.1)))
 }
 
-fn show_issue(issue: &Issue, level: &Level<'static>, name: &str, reply: &str) {
+fn show_issue(issue: &Issue, mark: Range<usize>, level: &Level<'static>, name: &str, reply: &str) {
     let mut group = Group::with_title(level.clone().primary_title(inert(&issue.message)).id(inert(issue.code())));
     if !reply.is_empty() {
-        group = with_excerpt(group, name, reply, issue.span.clone(), (issue.line, issue.column), &issue.path);
+        group = with_excerpt(group, name, reply, mark, (issue.line, issue.column), &issue.path);
     }
     show(group.elements(issue.suggestions.iter().map(|suggestion| Level::HELP.message(inert(suggestion)))));
 }
@@ -63,7 +63,7 @@ pub fn show_report<T>(report: &Report<T>, name: &str, reply: &str) {
     let review = WARNING.with_name("review");
     for (issues, level) in [(&report.warnings, WARNING), (&report.review, review), (&report.errors, ERROR)] {
         for issue in issues.iter().take(MOST_SHOWN) {
-            show_issue(issue, &level, name, reply);
+            show_issue(issue, internal::mark_of(issue, report, reply), &level, name, reply);
         }
         if issues.len() > MOST_SHOWN {
             note(format!("… and {} more; --json lists them", issues.len() - MOST_SHOWN));

@@ -83,6 +83,11 @@ impl Page {
         _ = writeln!(self.0, "<h2>{}</h2>", escape(text));
     }
 
+    /// Says how to read what follows.
+    pub fn note(&mut self, text: &str) {
+        _ = writeln!(self.0, "<p class=\"note\">{}</p>", escape(text));
+    }
+
     /// Shows each figure under its label.
     pub fn figures(&mut self, figures: &[(&str, String)]) {
         self.0 += "<dl>";
@@ -107,6 +112,7 @@ impl Page {
         self.0 += "</div>\n";
     }
 
+    /// Each cell carries its heading, which a narrow screen shows beside it.
     pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         self.0 += "<div class=\"wide\"><table><tr>";
         for heading in headings {
@@ -114,8 +120,8 @@ impl Page {
         }
         for row in rows {
             self.0 += "</tr>\n<tr>";
-            for cell in &row {
-                _ = write!(self.0, "<td>{}</td>", escape(cell));
+            for (heading, cell) in headings.iter().zip(&row) {
+                _ = write!(self.0, "<td data-heading=\"{}\">{}</td>", escape(heading), escape(cell));
             }
         }
         self.0 += "</tr></table></div>\n";

@@ -40,7 +40,6 @@ export const createEditor = (parent, label, onChange) => {
     set(doc) {
       view.setState(EditorState.create({ doc, extensions }));
       view.scrollDOM.scrollTop = 0;
-      onChange();
     },
     mark: (marks) => view.dispatch(setDiagnostics(view.state, marks)),
     select({ from, to }) {

@@ -11,7 +11,6 @@ export const createEditor = (parent, label, onChange) => {
       // A new element has nothing to undo.
       area = create(text);
       parent.replaceChildren(area);
-      onChange();
     },
     mark(marks) {
       area.title = marks.map((mark) => mark.message).join("\n");

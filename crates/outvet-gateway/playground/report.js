@@ -28,9 +28,9 @@ export function withRest(entries, { found, may_be_more }) {
 }
 
 /** @param {Checked} checked */
-export function repairsAndValue({ report, value }) {
-  const repairs = report.repairs.map(({ type, path, written, value }) =>
-    make("div", make("code", `${path}  `), make("span.quiet", written ? `${type}: ${written} → ${value}` : type)),
+export function repairsAndValue({ report, changes, value }) {
+  const repairs = report.repairs.map(({ type, path }, place) =>
+    make("div", make("code", `${path}  `), make("span.quiet", `${type}: ${changes[place]}`)),
   );
   return [...part("Repairs", repairs), ...part("Value", value === null ? [] : [make("pre.value", value)])];
 }

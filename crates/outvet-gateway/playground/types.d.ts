@@ -1,4 +1,4 @@
-// What the gateway's playground routes send, and what an editor can do.
+// What the gateway's playground routes send, what the page stores, and what an editor can do.
 
 export interface Problem {
   message: string;
@@ -28,21 +28,26 @@ export interface Count {
   may_be_more: boolean;
 }
 
+export type IssueList = "errors" | "review" | "warnings";
+
 export interface Checked {
   report: {
     valid: boolean;
     stage: string;
     errors: Issue[];
+    review?: Issue[];
     warnings: Issue[];
-    repairs: { type: string; path: string; written?: string; value?: string }[];
+    repairs: { type: string; path: string }[];
     evidence?: Span[];
     feedback?: string;
   };
   value: string | null;
-  /** In bytes of UTF-8, for the errors and then the warnings. */
-  spans: [number, number][];
+  /** What to underline for each issue of a list, in bytes of UTF-8. */
+  marks: Record<IssueList, [number, number][]>;
+  /** What each repair changed. */
+  changes: string[];
   /** Of the whole report, of which `report` may hold only the start. A stage counts its errors. */
-  counts: Record<"errors" | "warnings" | "evidence" | "syntax" | "schema" | "semantic", Count>;
+  counts: Record<IssueList | "evidence" | "syntax" | "schema" | "semantic", Count>;
 }
 
 export interface Enforcement {
@@ -73,14 +78,38 @@ export interface Attempt {
   checked: Checked;
 }
 
-export interface Example {
-  name: string;
-  served?: string;
+/** A warning has a `wait`, in seconds, if the request is sent again after it. */
+export type RunEvent = Attempt | { warning: string; wait?: number } | { done: true; error: string | null };
+
+/** All that can be typed or chosen for one contract. */
+export interface Work {
   contract: string;
   reply: string;
   params: string;
   source: string;
   prompt: string;
+  provider: string;
+}
+
+export interface Example extends Partial<Work> {
+  name: string;
+  /** The contract's name at the gateway, if it is served. */
+  served?: string;
+}
+
+export interface Catalogue {
+  model: string;
+  providers: string[];
+  examples: Example[];
+}
+
+/** Browsers hold drafts in this form, so it may only gain optional fields. */
+export interface Draft {
+  name: string;
+  served?: string;
+  /** What the edits began from. */
+  original: Work;
+  work: Work;
 }
 
 /** Places count UTF-16 units. */
@@ -93,7 +122,7 @@ export interface Mark {
 
 export interface Editor {
   text(): string;
-  /** Starts another document, which undo cannot leave. */
+  /** Starts another document, which undo cannot leave. It is not reported as a change. */
   set(text: string): void;
   mark(marks: Mark[]): void;
   select(mark: Mark): void;

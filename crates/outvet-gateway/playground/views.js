@@ -1,13 +1,21 @@
-// Shows what the gateway says of a contract and a reply.
+// Shows what the gateway says of the contract and the reply: the marks, the stages and the Report tab.
 
-/** @import { Checked, Editor, Enforcement, Inspection, Mark, Problem, Prompt } from "./types.js" */
+/** @import { Checked, Editor, Inspection, Mark, Problem } from "./types.js" */
 
 import { byId, counted, make } from "./dom.js";
 import { showEvidence } from "./evidence.js";
+import { contractEditor, replyEditor } from "./form.js";
+import { showPanels } from "./panels.js";
 import { errorCount, part, repairsAndValue, withRest } from "./report.js";
 
 const STAGES = /** @type {const} */ (["syntax", "schema", "semantic"]);
-const UNREADY = "There is none until the contract loads with its parameters.";
+const LISTS = /** @type {const} */ ([
+  { list: "errors", title: "Errors", severity: "error" },
+  { list: "review", title: "For a person to approve", severity: "warning" },
+  { list: "warnings", title: "Warnings", severity: "warning" },
+]);
+const LAST_VERSION =
+  "Until this is put right, the gateway serves the last version that loaded, with that version's vocabularies.";
 
 /**
  * Marks the word where the problem is. Its column counts code points.
@@ -45,47 +53,50 @@ function stateOf({ problems, unbound, error_on_disk }) {
 }
 
 /**
- * @param {Editor} editor
- * @param {Inspection} inspection
+ * @param {string} state
+ * @param {"good" | "bad" | "quiet"} tone
  */
-function showContract(editor, inspection) {
+function showState(state, tone) {
+  Object.assign(byId("contract-state"), { textContent: state, className: `state ${tone}` });
+}
+
+/** @param {Inspection} inspection */
+function showContract(inspection) {
   const { problems, warnings, unbound, error_on_disk } = inspection;
-  const all = [...problems, ...warnings];
-  const marks = all.map((one, place) => markProblem(editor.text(), one, place < problems.length ? "error" : "warning"));
-  editor.mark(marks);
+  const text = contractEditor.text();
+  const marked = [
+    ...problems.map((problem) => ({ line: problem.line, mark: markProblem(text, problem, "error") })),
+    ...warnings.map((warning) => ({ line: warning.line, mark: markProblem(text, warning, "warning") })),
+  ];
+  contractEditor.mark(marked.map(({ mark }) => mark));
   const state = stateOf(inspection);
-  Object.assign(byId("contract-state"), { textContent: state, className: `state ${state === "loads" ? "good" : "bad"}` });
-  const kept = "Until this is put right, the gateway serves the last version that loaded, with that version's vocabularies.";
+  showState(state, state === "loads" ? "good" : "bad");
+  const onDisk = error_on_disk ? [make("div.issue.bad", make("pre", error_on_disk), make("span", LAST_VERSION))] : [];
   return [
-    ...part("On disk", error_on_disk ? [make("div.issue.bad", make("pre", error_on_disk), make("span", kept))] : []),
-    ...part("In the contract", marks.map((mark, place) => entry(editor, mark, `line ${all[place]?.line ?? 1}`))),
+    ...part("On disk", onDisk),
+    ...part("In the contract", marked.map(({ line = 1, mark }) => entry(contractEditor, mark, `line ${line}`))),
     ...part("Parameters", unbound ? [make("div.issue.bad", make("span", unbound))] : []),
   ];
 }
 
-/**
- * @param {Editor} editor
- * @param {Checked} checked
- */
-function showReply(editor, checked) {
-  const { report, spans, counts } = checked;
-  const bytes = new TextEncoder().encode(editor.text());
-  /** @param {number} offset */
-  const units = (offset) => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes.subarray(0, offset)).length;
-  const issues = [...report.errors, ...report.warnings].map((issue, place) => {
-    const [from = 0, to = 0] = (spans[place] ?? []).map(units);
-    /** @type {Mark} */
-    const mark = { from, to, severity: place < report.errors.length ? "error" : "warning", message: issue.message };
-    return { mark, shown: entry(editor, mark, issue.path, issue.suggestions) };
+/** @param {Checked} checked */
+function showReply(checked) {
+  const bytes = new TextEncoder().encode(replyEditor.text());
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const toUtf16 = (/** @type {number} */ offset) => decoder.decode(bytes.subarray(0, offset)).length;
+  /** @type {Mark[]} */
+  const marks = [];
+  const lists = LISTS.flatMap(({ list, title, severity }) => {
+    const entries = (checked.report[list] ?? []).map(({ path, message, suggestions }, place) => {
+      const [from = 0, to = 0] = (checked.marks[list][place] ?? []).map(toUtf16);
+      const mark = { from, to, severity, message };
+      marks.push(mark);
+      return entry(replyEditor, mark, path, suggestions);
+    });
+    return part(title, withRest(entries, checked.counts[list]));
   });
-  editor.mark(issues.map(({ mark }) => mark));
-  const entries = issues.map(({ shown }) => shown);
-  return [
-    ...part("Errors", withRest(entries.slice(0, report.errors.length), counts.errors)),
-    ...part("Warnings", withRest(entries.slice(report.errors.length), counts.warnings)),
-    ...showEvidence(checked, byId("source").value),
-    ...repairsAndValue(checked),
-  ];
+  replyEditor.mark(marks);
+  return [...lists, ...showEvidence(checked, byId("source").value), ...repairsAndValue(checked)];
 }
 
 /** @param {Checked | undefined} checked */
@@ -94,51 +105,26 @@ function showStages(checked) {
   const stages = STAGES.map((stage, place) => {
     const count = checked?.counts[stage];
     if (count?.found) return make("li.bad", `${stage}: ${errorCount(count)}`);
-    return checked && (checked.report.valid || place < failedAt) ? make("li.good", `${stage} ✓`) : make("li.quiet", stage);
+    if (place === failedAt && checked?.report.review) return make("li.warn", "needs approval");
+    const hasPassed = checked && (checked.report.valid || place < failedAt);
+    return hasPassed ? make("li.good", `${stage} ✓`) : make("li.quiet", stage);
   });
   byId("stages").replaceChildren(...stages);
 }
 
-/** @param {Enforcement} enforcement */
-function table({ providers, rows, left_out }) {
-  const legend = "Enforced: the provider holds the model to it. Hinted: the model is told. outvet checks them all.";
-  const head = make("tr", ...["Constraint", ...providers].map((name) => make("th", name)));
-  // What every provider enforces is the least worth reading, so it comes last.
-  const isSafe = (/** @type {(typeof rows)[0]} */ row) => providers.every((name) => row.status[name] === "enforced");
-  const ordered = rows.toSorted((a, b) => Number(isSafe(a)) - Number(isSafe(b)));
-  const body = ordered.map(({ path, constraint, status }) => {
-    const cells = providers.map((name) => make(`td.${status[name] ?? "checked"}`, status[name] ?? "checked"));
-    return make("tr", make("td", make("code", path), ` ${constraint}`), ...cells);
-  });
-  const limit = `This shows ${rows.length} of ${rows.length + left_out} constraints. \`outvet schema --explain\` lists all.`;
-  return [make("div.quiet", legend), ...(left_out > 0 ? [make("div.warn", limit)] : []), make("table", head, ...body)];
-}
-
-/** @param {Prompt} prompt */
-function showPrompt(prompt) {
-  if ("error" in prompt) return [make("div.bad", prompt.error)];
-  const whose = prompt.is_sent
-    ? "Run sends this system prompt to the gateway's model."
-    : "This is the prompt for the chosen wire shape. Choose none to see the one that Run sends.";
-  return [make("p.quiet", whose), make("pre", prompt.text)];
-}
-
-/**
- * @param {Inspection} inspection
- * @param {Editor} contract
- * @param {Editor} reply
- */
-export function show(inspection, contract, reply) {
-  const { checked, enforcement, prompt, schema } = inspection;
-  if (!checked) reply.mark([]);
+/** @param {Inspection} inspection */
+export function show(inspection) {
+  const { checked, has_evidence } = inspection;
+  if (!checked) replyEditor.mark([]);
   // The box stays as it is while the contract does not load.
-  if (inspection.has_evidence !== undefined) byId("source").hidden = !inspection.has_evidence;
-  byId("report").replaceChildren(...showContract(contract, inspection), ...(checked ? showReply(reply, checked) : []));
+  if (has_evidence !== undefined) byId("source").hidden = !has_evidence;
+  byId("report").replaceChildren(...showContract(inspection), ...(checked ? showReply(checked) : []));
   showStages(checked);
-  const feedback = checked && (checked.report.feedback ?? "The reply is valid, so the model is told nothing.");
-  for (const [id, text] of Object.entries({ feedback, schema })) {
-    byId(id).replaceChildren(text === undefined ? make("div.quiet", UNREADY) : make("pre", text));
-  }
-  byId("prompt").replaceChildren(...(prompt ? showPrompt(prompt) : [make("div.quiet", UNREADY)]));
-  byId("providers").replaceChildren(...(enforcement ? table(enforcement) : [make("div.quiet", UNREADY)]));
+  showPanels(inspection);
+}
+
+/** Takes away the last verdict, since the gateway has given none for the present text. */
+export function showUnchecked() {
+  show({ problems: [], warnings: [] });
+  showState("not checked", "quiet");
 }

@@ -27,15 +27,22 @@ use crate::{Gateway, Shared};
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 16] = [
     ("/", "text/html; charset=utf-8", include_str!("../playground/index.html")),
     ("/playground/style.css", "text/css; charset=utf-8", include_str!("../playground/style.css")),
     ("/playground/app.js", SCRIPT, include_str!("../playground/app.js")),
+    ("/playground/difference.js", SCRIPT, include_str!("../playground/difference.js")),
     ("/playground/dom.js", SCRIPT, include_str!("../playground/dom.js")),
+    ("/playground/drafts.js", SCRIPT, include_str!("../playground/drafts.js")),
     ("/playground/evidence.js", SCRIPT, include_str!("../playground/evidence.js")),
+    ("/playground/form.js", SCRIPT, include_str!("../playground/form.js")),
+    ("/playground/gateway.js", SCRIPT, include_str!("../playground/gateway.js")),
+    ("/playground/panels.js", SCRIPT, include_str!("../playground/panels.js")),
     ("/playground/report.js", SCRIPT, include_str!("../playground/report.js")),
+    ("/playground/run.js", SCRIPT, include_str!("../playground/run.js")),
     ("/playground/timeline.js", SCRIPT, include_str!("../playground/timeline.js")),
     ("/playground/views.js", SCRIPT, include_str!("../playground/views.js")),
+    ("/playground/workspace.js", SCRIPT, include_str!("../playground/workspace.js")),
     ("/playground/editor.js", SCRIPT, include_str!(concat!(env!("OUT_DIR"), "/editor.js"))),
 ];
 
@@ -82,7 +89,8 @@ pub async fn examples(State(gateway): Shared) -> Response {
         let text = if is_shown_as_written { text.clone() } else { whole() };
         all.push(json!({"name": name, "served": contract.name(), "contract": text, "reply": reply, "params": params, "source": source, "prompt": ""}));
     }
-    crate::json(&json!({"model": gateway.config.upstream.name(), "examples": all}))
+    let providers: Vec<_> = Profile::names().collect();
+    crate::json(&json!({"model": gateway.config.upstream.name(), "providers": providers, "examples": all}))
 }
 
 fn text<'v>(body: &'v Value, key: &str) -> &'v str {
@@ -136,23 +144,29 @@ fn enforcement(contract: &Contract) -> serde_json::Value {
 }
 
 /// A report for display: the value as text, which keeps its digits, and each issue's place in bytes.
-fn shown(mut report: Report) -> serde_json::Value {
+fn shown(mut report: Report, reply: &str) -> serde_json::Value {
     let value = report.value.take().map(|value| format!("{value:#}"));
     let count = |all: &[Issue], stage: Option<Stage>| {
         let found = all.iter().filter(|issue| stage.is_none_or(|stage| issue.stage == stage)).count();
         json!({"found": found, "may_be_more": all.len() >= FULL_REPORT})
     };
     let mut counts = json!({"errors": count(&report.errors, None), "warnings": count(&report.warnings, None)});
+    counts["review"] = count(&report.review, None);
     for stage in [Stage::Syntax, Stage::Schema, Stage::Semantic] {
         counts[stage.as_str()] = count(&report.errors, Some(stage));
     }
     report.errors.truncate(MOST_ISSUES);
+    report.review.truncate(MOST_ISSUES);
     report.warnings.truncate(MOST_ISSUES);
     counts["evidence"] = json!({"found": report.evidence.len(), "may_be_more": false});
     report.evidence.truncate(MOST_ISSUES);
-    let spans: Vec<_> =
-        report.errors.iter().chain(&report.warnings).map(|issue| [issue.span.start, issue.span.end]).collect();
-    json!({"report": report, "value": value, "spans": spans, "counts": counts})
+    let marks = |issues: &[Issue]| -> Vec<_> {
+        issues.iter().map(|issue| internal::mark_of(issue, &report, reply)).map(|mark| [mark.start, mark.end]).collect()
+    };
+    let marks =
+        json!({"errors": marks(&report.errors), "review": marks(&report.review), "warnings": marks(&report.warnings)});
+    let changes: Vec<_> = report.repairs.iter().map(internal::change_of).collect();
+    json!({"report": report, "value": value, "marks": marks, "changes": changes, "counts": counts})
 }
 
 /// The prompt that Run sends, unless the wire shape of a provider other than the upstream's is chosen.
@@ -191,7 +205,8 @@ pub async fn inspect(State(gateway): Shared, Fields(body): Fields) -> Result<Res
                 "" => bound.clone(),
                 name => bound.for_provider(&Profile::named(name)?)?,
             };
-            answer["checked"] = shown(shaped.check(text(&body, "reply")));
+            let reply = text(&body, "reply");
+            answer["checked"] = shown(shaped.check(reply), reply);
             answer["schema"] = format!("{:#}", shaped.wire_schema()).into();
             answer["prompt"] = prompt(&gateway, &bound, &body)?;
             Ok(())
@@ -228,11 +243,11 @@ pub async fn run(State(gateway): Shared, Fields(body): Fields) -> Result<Respons
             Event::Warning(warning) => _ = sender.send(line(&json!({"warning": warning}))),
             Event::Retrying { reason, wait, .. } => {
                 let warning = format!("{reason}; trying again in {:.1} s", wait.as_secs_f64());
-                _ = sender.send(line(&json!({"warning": warning})));
+                _ = sender.send(line(&json!({"warning": warning, "wait": wait.as_secs_f64()})));
             }
             Event::Checked(attempt) => {
                 let seconds = started.elapsed().as_secs_f64();
-                let checked = shown(attempt.report.clone());
+                let checked = shown(attempt.report.clone(), &attempt.reply);
                 let event =
                     json!({"reply": attempt.reply, "usage": attempt.usage, "seconds": seconds, "checked": checked});
                 _ = sender.send(line(&event));

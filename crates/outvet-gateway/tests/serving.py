@@ -121,10 +121,10 @@ class Gateway:
 
 
 @contextlib.contextmanager
-def serving(folder, *script, model="openai-chat:m", flags=(), key=None):
+def serving(folder, *script, model="openai-chat:m", flags=(), key=None, retries=0):
     """The gateway, whose `upstream` plays the script."""
     upstream = Upstream(*script)
-    address = [] if model.startswith("local") else ["--base-url", upstream.url, "--retries", "0"]
+    address = [] if model.startswith("local") else ["--base-url", upstream.url, "--retries", str(retries)]
     # With a token, it does not look for the machine's own credentials.
     token = ["--header", f"authorization: Bearer {UPSTREAM_KEY}"] if model == VERTEX else []
     gateway = Gateway(folder, ["--model", model, *address, *token, *flags], key)

@@ -214,10 +214,13 @@ pub struct Repair {
     /// For a `vocabulary` repair, the official name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    /// For a string that became a number, a boolean or an enum's member, both of them, to show to a person.
+    #[serde(skip)]
+    pub(crate) conversion: Option<String>,
 }
 
 impl Repair {
     pub(crate) fn new(kind: &'static str, path: String) -> Self {
-        Self { kind, path, step: None, written: None, value: None }
+        Self { kind, path, step: None, written: None, value: None, conversion: None }
     }
 }

@@ -21,6 +21,7 @@ pub fn page(contract: &str, summary: &Summary) -> String {
         ("unreadable", unreadable.to_string()),
     ]);
     page.heading("Outcomes");
+    page.note("A full bar is all lines.");
     let outcomes = [
         ("Valid as written", valid - repaired, Tone::Good),
         ("Valid after repair", *repaired, Tone::Good),
@@ -41,6 +42,8 @@ pub fn page(contract: &str, summary: &Summary) -> String {
         let Some(top) = groups.first() else { continue };
         let tone = if title == "Failures" { Tone::Bad } else { Tone::Plain };
         page.heading(title);
+        let which = if groups.len() > BARS { format!("the first {BARS} kinds") } else { "the kinds".to_owned() };
+        page.note(&format!("The bars compare {which} with the most frequent one. Percentages are of all lines."));
         let shown = groups.iter().take(BARS);
         page.bars(shown.map(|group| bar(format!("{} {}", group.code(), group.place()), group.lines, top.lines, tone)));
         let rows = groups.iter().map(|group| {

@@ -38,6 +38,9 @@ pub struct Example {
 impl fmt::Display for Example {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.file, self.line)?;
+        if let Some(id) = &self.id {
+            write!(out, " (id {})", clip(&id.to_string()))?;
+        }
         if !self.message.is_empty() {
             write!(out, ": {}", self.message)?;
         }
@@ -281,13 +284,9 @@ impl Tally {
         self.review.add_issues(&report.review, tool, place);
         self.warnings.add_issues(&report.warnings, tool, place);
         for repair in &report.repairs {
-            let change = match (&repair.written, &repair.value) {
-                (Some(written), Some(value)) => format!("{written} → {value}"),
-                _ => String::new(),
-            };
             let path = clip(&internal::generalise(&repair.path));
             let key = Key { stage: "repair", kind: repair.kind, rule: None, tool: tool.map(clip), path };
-            self.repairs.add(key, place, &change);
+            self.repairs.add(key, place, &internal::change_of(repair));
         }
     }
 

@@ -4,6 +4,8 @@ use super::Summary;
 use super::summary::Share;
 use crate::page::{Bar, Page, Tone};
 
+const BARS: usize = 20;
+
 pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> String {
     let mut page = Page::new(&format!("Evaluation of {contract}"));
     if let Some(warning) = warning {
@@ -28,8 +30,11 @@ pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> Strin
     costs(&mut page, "Seconds per valid value", results, |arm| arm.seconds_per_valid, 2);
     for arm in results.iter().filter(|arm| !arm.persistent_errors.is_empty()) {
         page.heading(&format!("Errors that persist: {}", arm.name()));
+        let kinds = arm.persistent_errors.len();
+        let which = if kinds > BARS { format!("the first {BARS} of {kinds} errors") } else { "the errors".to_owned() };
+        page.note(&format!("The bars compare {which} with the most frequent one."));
         let most = arm.persistent_errors[0].persisted as f64;
-        page.bars(arm.persistent_errors.iter().take(20).map(|error| {
+        page.bars(arm.persistent_errors.iter().take(BARS).map(|error| {
             Bar::new(
                 format!("{} {}", error.code, error.path),
                 error.persisted as f64 / most,
@@ -44,7 +49,8 @@ pub fn page(contract: &str, results: &[Summary], warning: Option<&str>) -> Strin
 /// A table with a row for each fact and a column for each arm.
 fn comparison(page: &mut Page, results: &[Summary]) {
     let names: Vec<String> = results.iter().map(Summary::name).collect();
-    let mut headings = vec!["With 95% intervals"];
+    page.note("Shares have their 95% intervals in brackets.");
+    let mut headings = vec!["Measure"];
     headings.extend(names.iter().map(String::as_str));
     let mut rows: Vec<Vec<String>> = Vec::new();
     for arm in results {
@@ -61,6 +67,7 @@ fn comparison(page: &mut Page, results: &[Summary]) {
 fn costs(page: &mut Page, title: &str, results: &[Summary], cost: fn(&Summary) -> Option<f64>, places: usize) {
     let most = results.iter().filter_map(cost).fold(f64::MIN_POSITIVE, f64::max);
     page.heading(title);
+    page.note("The bars compare each figure with the largest. Shorter is better.");
     page.bars(results.iter().map(|arm| match cost(arm) {
         Some(own) => Bar::new(arm.name(), own / most, format!("{own:.places$}"), Tone::Plain),
         None => Bar::new(arm.name(), 0.0, "no valid value".to_owned(), Tone::Plain),

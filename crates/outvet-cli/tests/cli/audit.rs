@@ -170,6 +170,18 @@ fn the_page_shows_replies_as_text_and_no_input_is_overwritten() {
 }
 
 #[test]
+fn examples_show_the_id_and_what_a_repair_changed() {
+    let scratch = Scratch::new();
+    let contract = scratch.write("c.yaml", "{type: array, items: {type: integer}}");
+    let log = json!({"id": "ticket-7", "reply": "```json\n[\"12\"]\n```"}).to_string();
+    let page = scratch.path("page.html");
+    let shown = outvet(&["audit", &contract, "-", "--html", &page], log).exits(0);
+    shown.says(r#":1 (id "ticket-7"): "12" → 12"#).says("removed the code fence");
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains("(id &quot;ticket-7&quot;): &quot;12&quot; → 12"), "{page}");
+}
+
+#[test]
 fn paths_that_replies_choose_are_bounded() {
     let log: String = (0..1500).map(|n| logged(&GOOD.replace('}', &format!(", \"k{n}\": 1}}")))).collect();
     let failures = audit(FINDINGS, log, &[]).0["failures"].take();

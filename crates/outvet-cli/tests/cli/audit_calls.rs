@@ -37,7 +37,8 @@ fn calls_are_counted_by_tool_and_rule() {
     }
     let page = scratch.path("audit.html");
     outvet(&["audit", REFUNDS, "-", "--html", &page, "--fail-under", "50%"], &log).exits(1).says("refund $.amount");
-    assert!(std::fs::read_to_string(page).unwrap().contains("<td>refund</td><td>12</td><td>4</td>"));
+    let row = r#"<td data-heading="Tool">refund</td><td data-heading="Calls">12</td><td data-heading="Valid">4</td>"#;
+    assert!(std::fs::read_to_string(page).unwrap().contains(row));
 }
 
 #[test]

@@ -17,6 +17,15 @@ fn check_prints_the_value_or_marks_the_error() {
 }
 
 #[test]
+fn a_large_value_is_marked_at_its_opening() {
+    let scratch = Scratch::new();
+    let contract = scratch.write("c.yaml", "{type: array, maxItems: 2, items: {maximum: 5}}");
+    outvet(&["check", &contract], "[1, 2, 3]").exits(1).says("| ^^^^^^^^^ $");
+    outvet(&["check", &contract], "[1,\n2,\n3]").exits(1).says("| ^ $");
+    outvet(&["check", &contract], "[1, 2, 99]").exits(1).says("| ^ $").says(" ^^ $[2]");
+}
+
+#[test]
 fn a_reply_cannot_drive_the_terminal() {
     for reply in [BAD, GOOD] {
         let shown = outvet(&["check", FINDINGS], reply.replace("Typo", "\\u001b[2J\u{9b}1m\u{202e}"));

@@ -1,4 +1,4 @@
-//! What the playground's page is told. `playground.mjs` tests what it shows.
+//! What the playground's page is told. `test_playground.py` tests what it shows.
 
 use outvet_testkit::Step;
 use serde_json::{Value, json};

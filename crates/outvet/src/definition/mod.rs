@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod fields;
+mod punctuation;
 mod yaml;
 
 pub(crate) use diagnostics::{Diagnostics, Location, Part};

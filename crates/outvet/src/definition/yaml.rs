@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 
+use super::punctuation;
 use crate::error::Problem;
 use crate::json::path::Step;
 use crate::json::{Map, Value};
@@ -34,7 +35,10 @@ impl Layout {
 }
 
 pub(super) fn parse(text: &str) -> Result<(Value, Layout), Problem> {
-    read_document(text).map_err(|problem| pasted_syntax(text, problem.line.unwrap_or_default()).unwrap_or(problem))
+    read_document(text).map_err(|problem| {
+        let pasted = pasted_syntax(text, problem.line.unwrap_or_default());
+        pasted.or_else(|| punctuation::find_missing(text)).unwrap_or(problem)
+    })
 }
 
 /// Names what a copy from a chat or a web page has left in the text, which the parser's own error does not. `line` is

@@ -1,8 +1,10 @@
 //! What the command line, the gateway and the packages need beyond the public interface. It may change in any release.
 
+mod display;
 mod typed;
 mod view;
 
+pub use display::{change_of, mark_of};
 pub use typed::{Sound, check_as_type, reread};
 pub use view::{Passed, View, check_into, parse, resume_into, view, view_sites};
 

@@ -199,6 +199,25 @@ impl<'a> Tape<'a> {
         }
     }
 
+    /// For each byte of a string's text and for its end, where that is written in the source. `None` if the source
+    /// does not spell this text, as after a repair.
+    pub fn written_offsets(&self, string: NodeId) -> Option<Vec<usize>> {
+        let span = self.node(string).span();
+        let mut at = span.start + 1;
+        let mut offsets = Vec::new();
+        for character in self.text(string).chars() {
+            offsets.extend(std::iter::repeat_n(at, character.len_utf8()));
+            at += match self.source.get(at..span.end)? {
+                rest if rest.starts_with("\\u") => 6 * character.len_utf16(),
+                rest if rest.starts_with('\\') => 2,
+                rest if rest.starts_with(character) => character.len_utf8(),
+                _ => return None,
+            };
+        }
+        offsets.push(at);
+        (at + 1 == span.end).then_some(offsets)
+    }
+
     /// The start of a value, short enough to quote in a message.
     pub fn excerpt(&self, id: NodeId) -> String {
         const LENGTH: usize = 100;

@@ -36,7 +36,11 @@ pub(crate) fn conform<'s>(
             break;
         }
         let paths = Paths::new(tape);
-        made.extend(kinds.into_iter().map(|(node, kind)| Repair::new(kind.name(), paths.of(node))));
+        made.extend(kinds.into_iter().map(|(node, kind)| {
+            let scalar = values.get(&node).filter(|_| kind != RepairKind::Stringified);
+            let conversion = scalar.map(|value| format!("{} → {value}", tape.excerpt(node)));
+            Repair { conversion, ..Repair::new(kind.name(), paths.of(node)) }
+        }));
         let mut converted = Tape::new(tape.source);
         converted.copy(tape, 0, &values);
         *tape = converted;

@@ -252,3 +252,67 @@ fn what_pasting_leaves_in_a_contract_is_named() {
         assert!(error.starts_with(cause), "{error}");
     }
 }
+
+/// Each character in `«»` is left out in turn, and the error has to stand in its place.
+#[test]
+fn lost_punctuation_is_marked_where_it_is_missing() {
+    let marked = r#"outvet«:»« »1
+params«:»
+  paid: {type: number«}»
+
+# The reply's shape.
+schema«:»  # an object
+  type«:»« »object
+  properties«:»
+
+    理由«:»« »{enum: [late, other«]»«}»
+    amount: {type: integer«,»
+      minimum: 1«}»  # whole dollars
+  required: [理由, amount«]»
+  additionalProperties«:» false
+rules«:»
+  -« »id«:» at_most_paid
+    assert«:» self.amount <= params.paid
+    message: "{{ self.amount }} is too much.«"»
+  -« »id: positive
+    assert: self.amount > 0
+    suggest: ["Refund more."«]»
+"#;
+    let clean = |text: &str| text.replace(['«', '»'], "");
+    assert!(clean(marked).parse::<Contract>().is_ok());
+    let mut misplaced = Vec::new();
+    for (ending, (start, _)) in
+        ["\n", "\r\n"].into_iter().flat_map(|end| marked.match_indices('«').map(move |at| (end, at)))
+    {
+        let before = clean(&marked[..start]);
+        let after = clean(marked[start..].split_once('»').unwrap().1);
+        let error = format!("{before}{after}").replace('\n', ending).parse::<Contract>().unwrap_err();
+        let problem = &error.problems()[0];
+        let line = before.split('\n').count();
+        let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
+        // Where the parser stops on the line itself, its own column will do.
+        let is_exact = problem.column == Some(column) || !problem.message.contains("missing");
+        if problem.line != Some(line) || !is_exact {
+            misplaced.push(format!("{line}:{column} came as {:?}:{:?} {error}", problem.line, problem.column));
+        }
+    }
+    assert!(misplaced.is_empty(), "{misplaced:#?}");
+}
+
+#[test]
+fn lost_punctuation_is_named_and_other_mistakes_are_not_blamed_on_it() {
+    for (text, line, cause) in [
+        ("type: object\nproperties\n  a: {}\n", 2, "a colon is missing after `properties`"),
+        ("type: object\nproperties：\n  a: {}\n", 2, "the colon after `properties` is a full-width one"),
+        ("type:object\nrequired: [a]", 1, "a space is missing after `type:`"),
+        ("anyOf:\n  -type: string\n    minLength: 1", 2, "a space is missing after `-`"),
+        ("items: {items: {type: string\ntype: array", 1, "`}}` is missing here"),
+        ("items\n  type: string\na: 1\nb: 2\nnot: {type: string\n", 1, "a colon is missing after `items`"),
+        ("properties:\n    a: {}\n  b: {}\n", 3, "did not find expected key"),
+        ("type: string\ndescription: one: two\n", 2, "mapping values are not allowed"),
+        ("description: \"one\n  two \\q\"\ntype: string", 1, "unknown escape"),
+    ] {
+        let error = text.parse::<Contract>().unwrap_err();
+        assert!(error.problems()[0].line == Some(line) && error.to_string().contains(cause), "{text}: {error}");
+    }
+}

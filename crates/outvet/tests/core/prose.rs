@@ -68,6 +68,18 @@ fn an_error_quotes_the_words_and_gives_the_right_amount() {
     assert_eq!((issue.path.as_str(), issue.span.len()), ("$.text", "検索広告に60万円".len()));
 }
 
+#[test]
+fn an_error_marks_the_words_as_the_reply_escapes_them() {
+    let contract = crate::contract(
+        "{outvet: 1, vocabularies: {names: {entries: [Café, Tea]}}, schema: {type: object},
+          prose: [{id: p, text: $.text, amounts: $.amounts, names: names, currency: USD}]}",
+    );
+    for (before, words) in [("", "Café gets $60"), (r#"\"Plan\" \ud83d\ude00 😀:\n"#, r"Caf\u00e9 gets $60")] {
+        let reply = format!(r#"{{"amounts": {{"Café": 50}}, "text": "{before}{words}.\n"}}"#);
+        assert_eq!(&reply[contract.check(&reply).errors[0].span.clone()], words);
+    }
+}
+
 proptest::proptest! {
     #![proptest_config(crate::seeded(500))]
     #[test]

@@ -16,6 +16,7 @@ mod text;
 
 pub(super) use compile::compile;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -68,16 +69,14 @@ impl Check for Prose {
             Some((node, _)) => return fail(subject.rule_error(&self.id, node, "it is not a string"), node),
             None => "",
         };
-        // Only a string without escapes lines up with the reply byte for byte.
-        let verbatim =
-            text.map(|node| subject.tape.node(node)).filter(|node| !node.owned).map(|node| node.link as usize);
+        let offsets = LazyCell::new(|| subject.tape.written_offsets(text?));
         for (quote, discrepancy) in judge::judge(words, &self.names, &declared, self.currency) {
             findings.error(|| {
                 let mut issue = subject.place(self.explain(&discrepancy, words, quote.clone(), subject), 0, &self.text);
                 if !quote.is_empty()
-                    && let Some(start) = verbatim
+                    && let Some(offsets) = &*offsets
                 {
-                    issue.span = start + quote.start..start + quote.end;
+                    issue.span = offsets[quote.start]..offsets[quote.end];
                 }
                 Issue { rule: Some(self.id.clone()), ..issue }
             });

@@ -1,50 +1,32 @@
-// Drives the playground. The arguments are the browser, and the gateway and its folder from test_playground.py.
+// What the playground says of a contract, a reply and a run.
 
 import assert from "node:assert/strict";
 import { readFile, writeFile } from "node:fs/promises";
-import process from "node:process";
-import { chromium } from "playwright-core";
+import { DESKTOP, PHONE, assertInside, assertNothingCutOff, openTab, shoot } from "./page.mjs";
 
-const [executablePath, url, folder] = process.argv.slice(2);
-const browser = await chromium.launch({ executablePath });
-const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
-const trouble = [];
-page.on("pageerror", (error) => trouble.push(error.message));
-page.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
-page.on("request", (request) => request.url().startsWith(url) || trouble.push(request.url()));
-
-const shoot = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-
-async function type(label, text) {
-  await page.getByRole("textbox", { name: label, exact: true }).focus();
-  await page.keyboard.press("Control+End");
-  await page.keyboard.insertText(text);
-}
-
-const fill = (label, text) => page.getByRole("textbox", { name: label, exact: true }).fill(text);
-const open = (name) => page.locator("#example").selectOption(name);
-
-try {
-  await page.goto(url);
+export async function aContractIsEditedMarkedAndRun(context, { url, folder }) {
+  const { page, see, fill, append, press, showTab, open } = await openTab(context, url);
   await see("#reply .cm-lintRange-error", "300");
-  await see("#report", "enum_case");
+  await see("#report", 'enum_case: "DAMAGED" → "damaged"');
   await see("#stages", "semantic: 2 errors");
 
   await page.keyboard.press("Control+Enter");
   await see("#timeline", "Attempt 2: valid");
   assert.deepEqual(await page.locator("#timeline ins").allTextContents(), ["240", "true"]);
-  await shoot("light");
+  await see("#timeline", "Accepted after 2 attempts");
+  await assertInside(page.locator("#timeline > li").last(), page.locator("#timeline"));
+  await page.locator("#timeline").evaluate((element) => element.scrollTo(0, 0));
+  await shoot(page, "light");
   await page.locator("#timeline .reply").last().selectText();
   const copied = JSON.parse(await page.evaluate("getSelection().toString()"));
   assert.deepEqual([copied.amount, copied.needs_approval], [240, true]);
   assert.deepEqual(JSON.parse(await page.locator("#timeline .value").textContent()), copied);
 
-  await type("Contract", "  - {id: 😀, assert: self.amuont > 0}");
+  await append("Contract", "  - {id: 😀, assert: self.amuont > 0}");
   await see("#contract .cm-lintRange-error", /^amuont$/);
   await see("#report", "did you mean `amount`?");
   await page.locator("#outdated").waitFor();
-  await shoot("mistake");
+  await shoot(page, "mistake");
   await page.keyboard.press("Control+z");
   await see("#contract-state", "loads");
   await page.locator("#outdated").waitFor({ state: "hidden" });
@@ -56,28 +38,29 @@ try {
   await page.keyboard.press("End");
   await see("#providers td.enforced", "enforced");
   await page.emulateMedia({ colorScheme: "dark" });
-  await shoot("dark");
+  await shoot(page, "dark");
 
-  await page.getByRole("button", { name: "Run" }).click();
+  await press("Run");
   await see("#timeline", "no valid value after 3 attempts");
+  await assertInside(page.locator("#timeline > li").last(), page.locator("#timeline"));
   await see("#timeline .warn", /rejected the request's format.*<b>No schemas<\/b>/);
   await see("#timeline", "Attempt 3: 8 errors");
   await see("#timeline", "enum_case");
   assert.equal(await page.locator("#timeline > li", { hasText: "Attempt 3" }).locator(".issue").count(), 8);
   await see("#timeline pre", "<script>window.ran = 1</script>");
-  await page.getByRole("tab", { name: "Report" }).click();
-  await page.getByRole("textbox", { name: "Reply", exact: true }).fill('{"日本😀": 1, "reason": "<script>window.ran = 1</script>"}');
+  await showTab("Report");
+  await fill("Reply", '{"日本😀": 1, "reason": "<script>window.ran = 1</script>"}');
   await see("#report", "<script>window.ran = 1</script>");
   await see("#reply .cm-content", "日本😀");
   assert.equal(await page.evaluate("window.ran"), undefined);
 
-  await shoot("warning");
+  await shoot(page, "warning");
 
   await open("allocation.yaml");
   await see("#stages", "semantic ✓");
-  await shoot("served");
+  await shoot(page, "served");
   assert.equal(await page.locator("#timeline > li").count(), 0);
-  await type("Contract", "");
+  await append("Contract", "");
   await page.keyboard.press("Control+z");
   assert.match(await page.locator("#contract .cm-content").textContent(), /strategy_matches|name: allocation/);
 
@@ -87,7 +70,7 @@ try {
   await open("conditions.yaml");
   await see("#contract .cm-lintRange-error", /^broken$/);
   await see("#report", "the gateway serves the last version that loaded");
-  await shoot("broken");
+  await shoot(page, "broken");
 
   await open("Example: refund");
   await see("#reply .cm-content", "日本😀");
@@ -105,7 +88,7 @@ try {
   await see("#stages", "semantic ✓");
   assert.deepEqual(await page.locator("#report mark").allTextContents(), ["<b>Ink</b> pen", "tea"]);
   assert.equal(await page.locator("#report .source").textContent(), source);
-  await shoot("evidence");
+  await shoot(page, "evidence");
   await fill("Source", "Tea and a pen");
   await see("#stages", "semantic: 1 error");
 
@@ -115,15 +98,62 @@ try {
   await see("#report", "and 100 more");
   const properties = Object.fromEntries(Array.from({ length: 600 }, (_, place) => [`p${place}`, { type: "string" }]));
   await fill("Contract", JSON.stringify({ type: "object", properties }));
-  await page.getByRole("tab", { name: "Providers" }).click();
+  await showTab("Providers");
   await see("#providers", /This shows 500 of 6\d\d constraints/);
-  await page.getByRole("tab", { name: "Prompt" }).click();
+  await showTab("Prompt");
   await see("#prompt", "Run sends this system prompt");
-  await shoot("prompt");
-  assert.deepEqual(trouble, []);
-} catch (error) {
-  await shoot("failure");
-  throw error;
-} finally {
-  await browser.close();
+  await shoot(page, "prompt");
+}
+
+export async function marksStandWhereTheMistakeIs(context, { url }) {
+  const { page, see, fill } = await openTab(context, url);
+  await see("#stages", "semantic: 2 errors");
+  await fill("Parameters", "");
+  await fill("Contract", "type: object\nproperties\n  a: {maximum: 1}");
+  await see("#report", /line 2.*a colon is missing after `properties`/);
+  await page.locator("#contract .cm-line:nth-child(2) .cm-lintPoint-error").waitFor({ state: "attached" });
+  await shoot(page, "colon");
+
+  await fill("Contract", "{type: object, required: [b], properties: {a: {maximum: 1}}}");
+  await fill("Reply", '{"a": 22}');
+  await see("#stages", "schema: 2 errors");
+  assert.deepEqual(await page.locator("#reply .cm-lintRange-error").allTextContents(), ["{", "22"]);
+
+  await fill("Contract", "{outvet: 1, schema: {type: integer}, rules: [{id: big, level: review, assert: self < 9, message: Ask first.}]}");
+  await fill("Reply", "10");
+  await see("#stages", "needs approval");
+  await see("#report", /For a person to approve.*Ask first/);
+}
+
+export async function tabsAreCopiedAndFitAPhone(context, { url }) {
+  const { page, see, press, showTab } = await openTab(context, url);
+  await see("#stages", "semantic: 2 errors");
+  await showTab("Schema");
+  await see("#schema", "the contract's own schema");
+  await page.locator("#provider").selectOption("anthropic");
+  await see("#schema", "the schema that anthropic is sent");
+  async function copy(tab) {
+    await showTab(tab);
+    await press("Copy");
+    await see("[role=tabpanel]:visible button", "Copied");
+    return page.evaluate("navigator.clipboard.readText()");
+  }
+  for (const tab of ["Schema", "Prompt", "Feedback"]) {
+    assert.equal(await copy(tab), await page.locator("[role=tabpanel]:visible pre").textContent());
+  }
+  assert.match(await copy("Providers"), /^\| Constraint \| .*anthropic[^]*\| \$ rule at_most_paid \| hinted/);
+  await see("#providers .caption", "checked: the model is not told");
+
+  const table = page.locator("#providers .scrolling");
+  for (const size of [DESKTOP, PHONE]) {
+    await page.setViewportSize(size);
+    await table.evaluate((element) => element.scrollTo(9999, 9999));
+    await assertInside(table.locator("th").last(), table);
+    await assertInside(table.locator("tr").last().locator("td").first(), table);
+    await assertNothingCutOff(page, "html, .pane, h2, [role=tablist], [role=tab]");
+  }
+  await shoot(page, "phone-light", true);
+  await showTab("Report");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await shoot(page, "phone-dark", true);
 }
