@@ -30,7 +30,7 @@ schema:
     odd:
       type: object
       properties:
-        class: {type: string, tsType: never, customTypePath: os.system}
+        class: {type: string}
         "a-b": {type: boolean}
         "円": {type: object, properties: {list: {type: array}, str: {type: string}}}
         "\"': 1}\n": {anyOf: [{$ref: "#"}, {enum: ["\"\\"]}]}

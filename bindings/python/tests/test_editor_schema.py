@@ -40,7 +40,7 @@ def test_every_contract_in_the_repository_satisfies_it():
     texts = []
     for name in listed:
         text = (ROOT / name).read_text("utf-8-sig")
-        parts = re.findall(r"^```yaml\n(.*?)^```", text, re.M | re.S) if name.endswith(".md") else [text]
+        parts = re.findall(r"^```yaml[^\n]*\n(.*?)^```", text, re.M | re.S) if name.endswith(".md") else [text]
         texts += [(name, part) for part in parts if re.search(r'^(outvet|\{?\s*"outvet"): *1\b', part, re.M)]
     assert len(texts) > 25
     faults = [
@@ -75,7 +75,7 @@ def test_its_keys_and_choices_are_those_that_the_loader_offers(listed, written):
         outvet.Contract.from_dict(mistaken)
     problems = [f"{problem['message']} {problem.get('suggestion', '')}" for problem in refused.value.problems]
     (offered,) = [found for problem in problems for found in re.findall(r"one of:? ([\w, ]+)", problem)]
-    assert set(offered.strip().split(", ")) == set(listed)
+    assert set(offered.strip().removesuffix(", not").split(", ")) == set(listed)
     assert not EDITOR.is_valid(mistaken)
 
 
@@ -110,8 +110,8 @@ def test_it_refuses_the_slips_that_the_loader_refuses(written):
 
 def keys_in(schema):
     yield from schema.get("properties", {}).items()
-    inner = [*schema.get("properties", {}).values(), *schema.get("definitions", {}).values(), schema.get("items", {})]
-    for part in inner:
+    inner = [*schema.get("properties", {}).values(), *schema.get("definitions", {}).values(), schema.get("items")]
+    for part in filter(None, inner):
         yield from keys_in(part)
 
 

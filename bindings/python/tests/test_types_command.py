@@ -45,7 +45,7 @@ def cases(tmp_path_factory):
     numbers.write_text(json.dumps(NUMBERS))
     replies = ['{"whole": 1.0, "any": 0.12345678901234567890123}', f'{{"whole": {10**30}, "any": {10**30}}}']
     wide = [("Numbers", outvet.Contract.load(numbers).check(reply).value) for reply in replies]
-    call = outvet.Contract.load(SHAPES).check_call("2nd-step", '{"count": "2"}').value
+    call = outvet.Contract.load(SHAPES).check_call("2nd-step", '{"count": "2"}', []).value
     found = [([path], *values_of(path)) for path in [SHAPES, *EXAMPLES]]
     assert sum(len(good) for _, good, _ in found) > 12
     return [
