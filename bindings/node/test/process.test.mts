@@ -15,7 +15,7 @@ const node = (script: string) => execute(process.execPath, ["-e", script]);
 test("import and require give the same few things", () => {
   const required = require("outvet") as Record<string, unknown>;
   const errors = ["Contract", "Outvet", "Params", "Provider", "Rule", "Run", "Usage"].map((name) => `${name}Error`);
-  assert.deepEqual(Object.keys(required).sort(), ["Contract", ...errors, "stringify"]);
+  assert.deepEqual(Object.keys(required).sort(), ["BudgetError", "Contract", ...errors, "calibrate", "stringify"]);
   for (const [name, value] of Object.entries(outvet)) if (name in required) assert.equal(value, required[name]);
   assert.equal(outvet.Contract, required.Contract);
 });

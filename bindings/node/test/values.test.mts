@@ -57,7 +57,7 @@ const rows = (row: string, length = 5) => writeList(length, () => row);
 const fenced = (text: string) => `\`\`\`json\n${text}\n\`\`\``;
 
 test("generated replies have the value that `JSON.parse` gives", () => {
-  const seen: Json[] = [];
+  const seen: unknown[] = [];
   const ruled = Contract.from({ type: "array" }, { rules: [{ id: "see", at: "$[*]", check: (item) => void seen.push(item) }] });
   const typed = Contract.fromZod(z.array(z.unknown()));
   for (let round = 0; round < 200; round += 1) {
