@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::functions::conversions::NUMERAL;
 use super::functions::{Function, collections, time, vocabularies};
 use super::shape::{NoField, Shape};
 use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, history, parser, sharing};
@@ -163,6 +164,12 @@ impl<'b, 's> Binder<'b, 's> {
                     self.check_member(&shapes.0, right);
                     self.check_member(&shapes.1, left);
                 }
+                // Two ids such as "007" and "7" are still not equal.
+                let is_numeric = !comparison.is_equality() || shapes.0.is_number() || shapes.1.is_number();
+                if is_numeric && (shapes.0.is_number_or_string() || shapes.1.is_number_or_string()) {
+                    read_as_numeral(left, &shapes.0);
+                    read_as_numeral(right, &shapes.1);
+                }
                 BOOLEAN
             }
             Op::In(item, list) => {
@@ -173,6 +180,13 @@ impl<'b, 's> Binder<'b, 's> {
                     }
                 }
                 self.check_member(&shapes.1.element(), item);
+                let has_numbers = match &list.op {
+                    Op::List(listed) => listed.iter().all(|each| matches!(each.op, Op::Literal(Val::Number(_)))),
+                    _ => shapes.1.element().is_number(),
+                };
+                if has_numbers && shapes.0.is_number_or_string() {
+                    read_as_numeral(item, &shapes.0);
+                }
                 BOOLEAN
             }
             Op::Arithmetic(operator, left, right) => {
@@ -357,5 +371,14 @@ impl<'b, 's> Binder<'b, 's> {
         {
             self.flaw((literal.at, Problem::unknown("enum member", text, members)));
         }
+    }
+}
+
+/// As text, "1000" would be less than "300", and "0" would differ from 0.
+fn read_as_numeral(operand: &mut Expr, shape: &Shape<'_>) {
+    if shape.types().overlaps(Types::STRING) {
+        let written = std::mem::replace(operand, Expr::new(Op::Literal(Val::Null), operand.at));
+        operand.weight += written.weight;
+        operand.op = Op::Call(&NUMERAL, vec![written]);
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::Val;
 use super::eval::{Env, Outcome, STORAGE_COST, error, exact};
+use super::functions::time;
 use crate::json::quoted;
 use crate::json::rational::{PRECISION, Rational};
 use crate::text::shorten;
@@ -82,9 +83,9 @@ impl<'a> Env<'a> {
                 return self.mismatch(unusable, "a value that can be compared");
             }
             (Val::Null, Val::Null) => true,
+            (Val::Str(_) | Val::Text(_), Val::Str(_) | Val::Text(_)) => self.text(left)? == self.text(right)?,
             (Val::Bool(_), Val::Bool(_))
             | (Val::Number(_), Val::Number(_))
-            | (Val::Str(_) | Val::Text(_), Val::Str(_) | Val::Text(_))
             | (Val::Time(_), Val::Time(_))
             | (Val::Duration(_), Val::Duration(_)) => self.order(left, right)?.is_eq(),
             _ if (self.is_list(left) && self.is_list(right)) || (self.is_map(left) && self.is_map(right)) => {
@@ -99,14 +100,21 @@ impl<'a> Env<'a> {
             (Val::Bool(a), Val::Bool(b)) => Ok(a.cmp(b)),
             (Val::Time(a), Val::Time(b)) => Ok(a.cmp(b)),
             (Val::Duration(a), Val::Duration(b)) => Ok(a.cmp(b)),
-            (Val::Str(_) | Val::Text(_), _) => Ok(self.text(left)?.cmp(self.text(right)?)),
+            (Val::Str(_) | Val::Text(_), _) => {
+                let (left, right) = (self.text(left)?, self.text(right)?);
+                // As text, 12:00+09:00 would come after 10:00Z.
+                Ok(match (time::instant(self, left)?, time::instant(self, right)?) {
+                    (Some(left), Some(right)) => left.cmp(&right),
+                    _ => left.cmp(right),
+                })
+            }
             _ => Ok(self.number(left)?.cmp(self.number(right)?)),
         }
     }
 
     pub(super) fn arithmetic(&mut self, operator: char, left: &Val<'a>, right: &Val<'a>) -> Outcome<Val<'a>> {
         match left {
-            Val::Time(_) | Val::Duration(_) => return super::functions::time::arithmetic(operator, left, right),
+            Val::Time(_) | Val::Duration(_) => return time::arithmetic(operator, left, right),
             Val::Str(_) | Val::Text(_) if operator == '+' => {
                 return Ok([self.text(left)?, self.text(right)?].concat().into());
             }

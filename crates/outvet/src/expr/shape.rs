@@ -57,6 +57,15 @@ impl<'s> Shape<'s> {
         matches!(self, Self::Time | Self::Duration)
     }
 
+    /// Whether its schema allows a number in quotes as well as a bare one, as Pydantic's does for a `Decimal`.
+    pub fn is_number_or_string(&self) -> bool {
+        matches!(self, Self::Schema(..)) && self.types().without(Types::NULL) == Types::NUMBER | Types::STRING
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.types().without(Types::NULL) == Types::NUMBER
+    }
+
     /// Nothing is known of it, so it may be a timestamp or a duration too.
     pub fn is_unknown(&self) -> bool {
         matches!(self, Self::Of(Types::ALL | Types::NONE))

@@ -85,6 +85,46 @@ fn business_functions_work() {
 }
 
 #[test]
+fn date_times_are_ordered_as_moments() {
+    assert_truths(
+        r#"{"tokyo": "2026-05-01T12:00:00+09:00", "utc": "2026-05-01T10:00:00Z", "later": "2026-05-01T10:00:00.5Z"}"#,
+        &[
+            "self.tokyo < self.utc && self.utc < self.later && self.tokyo >= '2026-05-01T03:00:00Z'",
+            "self.tokyo != '2026-05-01T03:00:00Z' && self.tokyo > '2026-05-01' && self.tokyo > '2026-05-01T11:00:00'",
+            "[self.later, self.utc, self.tokyo].sort() == [self.tokyo, self.utc, self.later]",
+            "[self.tokyo, self.utc].isSorted() && max([self.tokyo, self.utc]) == self.utc",
+            "[self.tokyo, 'soon', self.utc].sort() == [self.utc, self.tokyo, 'soon'] && '1000' < '300'",
+        ],
+    );
+}
+
+#[test]
+fn a_number_in_quotes_is_compared_as_a_number_where_the_schema_allows_both() {
+    let check = |assertion: &str, price: &str| {
+        let either = json!({"anyOf": [{"type": "number"}, {"type": "string"}]});
+        let schema = json!({"properties": {"price": either, "quoted": {"type": "string"}}});
+        let written = json!({"outvet": 1, "schema": schema, "rules": [{"id": "r", "assert": assertion}]});
+        Contract::from_value(written).unwrap().check(&format!(r#"{{"price": {price}, "quoted": "300.30"}}"#))
+    };
+    for (assertion, passing, failing) in [
+        ("self.price <= self.quoted", r#"90|"90.00"|"300.3"|"+0090.""#, r#"1000|"1000.00"|"1e3"|"1_000"|"""#),
+        ("500 >= self.price", r#"90|"90""#, r#""501"|"free""#),
+        ("self.price != 0", r#"1|"0.1"|"free"|"""#, r#"0|"0"|"-0.00"|".0"|"00""#),
+        ("!(self.price in [0, 1])", r#"2|"2""#, r#"1|"1.0""#),
+        ("self.price == self.quoted", r#""300.30""#, r#""0300.30""#),
+    ] {
+        for price in passing.split('|') {
+            assert!(check(assertion, price).valid, "{assertion} for {price}");
+        }
+        for price in failing.split('|') {
+            assert!(!check(assertion, price).valid, "{assertion} for {price}");
+        }
+    }
+    let report = check("self.price <= self.quoted", r#""1000.00""#);
+    assert_eq!(report.errors[0].message, r#""price" is 1000, should be at most 300.3 ("quoted")."#);
+}
+
+#[test]
 fn what_cannot_be_computed_fails_the_reply() {
     for assertion in [
         "[1, 'a'].sort() == []",

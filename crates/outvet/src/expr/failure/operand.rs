@@ -11,8 +11,8 @@ const LONGEST_NAME: usize = 200;
 const LONGEST_VALUE: usize = 160;
 
 /// The functions whose result goes by the name of their first argument.
-const CONVERSIONS: [&str; 10] =
-    ["orValue", "value", "dyn", "int", "uint", "double", "string", "timestamp", "duration", "values"];
+const CONVERSIONS: [&str; 11] =
+    ["numeral", "orValue", "value", "dyn", "int", "uint", "double", "string", "timestamp", "duration", "values"];
 
 impl<'a> Describer<'_, 'a> {
     /// Whether no change to the reply changes the value.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
-use super::{ANY, BOOLEAN, Function, LIST, NUMBER, STRING};
+use super::{ANY, BOOLEAN, Function, LIST, NUMBER, STRING, time};
 use crate::expr::eval::{Env, Outcome, STORAGE_COST, error};
 use crate::expr::{Shape, Val};
 
@@ -47,9 +47,16 @@ pub(in crate::expr) fn sorted_by<'a>(env: &mut Env<'a>, items: &[Val<'a>], keys:
     }
     let round = keys.len() + (before - env.fuel.left()) as usize;
     env.spend(round * keys.len().max(1).ilog2() as usize + STORAGE_COST * items.len())?;
+    let instants = instants_of(env, keys)?;
+    let keys = instants.as_deref().unwrap_or(keys);
     let mut places: Vec<usize> = (0..items.len()).collect();
     places.sort_by(|a, b| order_alike(&keys[*a], &keys[*b]));
     Ok(Val::List(places.into_iter().map(|place| items[place].clone()).collect()))
+}
+
+/// The keys as timestamps, if each is a text that names one.
+fn instants_of<'a>(env: &mut Env<'a>, keys: &[Val<'a>]) -> Outcome<Option<Vec<Val<'a>>>> {
+    keys.iter().map(|key| Ok(time::instant(env, key.as_str().unwrap_or_default())?.map(Val::Time))).collect()
 }
 
 fn order_alike(left: &Val<'_>, right: &Val<'_>) -> Ordering {

@@ -1,7 +1,7 @@
 //! The built-in functions. Each file here has a table of those on one kind of value, and their code.
 
 pub(super) mod collections;
-mod conversions;
+pub(super) mod conversions;
 pub(super) mod cycles;
 mod format;
 pub(super) mod lists;

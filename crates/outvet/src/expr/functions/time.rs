@@ -154,6 +154,14 @@ fn clock_field<'a, N: Into<i64>>(
     }
 }
 
+/// The time that a text names, if it is written as `format: date-time` wants.
+pub(in crate::expr) fn instant(env: &mut Env<'_>, text: &str) -> Outcome<Option<DateTime>> {
+    if !matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, _, _, _, b':', ..]) {
+        return Ok(None);
+    }
+    env.spend(CALL_COST).map(|()| in_utc(text))
+}
+
 fn in_utc(text: &str) -> Option<DateTime> {
     let pieces = Pieces::parse(text).ok()?;
     let local = pieces.date().to_datetime(pieces.time()?);
