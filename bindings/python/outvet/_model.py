@@ -134,7 +134,7 @@ class Model:
     def _build(self, text: str, context: Any) -> tuple[Any, list[Verdict]]:
         """JSON mode is the one in which a strict model takes a date as a string."""
         try:
-            instance = self._adapter.validate_json(text, context=context)
+            instance = self._adapter.validator.validate_json(text, context=context)
         except ValidationError as error:
             return None, _verdicts([((), error)], text)
         if not self._may_be_lazy or is_plain_data(instance, self._leaves, self._models, 4 * len(text)):

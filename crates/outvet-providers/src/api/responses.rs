@@ -137,6 +137,10 @@ impl Api for Responses {
                 Answer::capped(text, usage)
             }
             (Some("incomplete"), _) => Answer::new(text, Finish::Truncated, usage),
+            (None, _) if body["choices"].is_array() => {
+                let advice = "the answer is one of Chat Completions; name the model as `openai-chat:NAME`";
+                return Err(Failure::permanent(advice));
+            }
             (status, _) => return Err(unfinished(status)),
         };
         answer.reply.response_id = body["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);

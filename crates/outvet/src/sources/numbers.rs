@@ -194,7 +194,9 @@ impl Reader {
             start.at -= 1;
             values = vec![format!("0.{run}")];
         }
-        if let Some(mixed) = scan.attempt(|scan| with_fraction(scan, run)) {
+        if let Some(decimal) = scan.attempt(|scan| with_raised_point(scan, run)) {
+            values = vec![decimal];
+        } else if let Some(mixed) = scan.attempt(|scan| with_fraction(scan, run)) {
             values = mixed;
         } else if let [low] = &values[..]
             && scan.attempt(|scan| self.scaled_range(scan, low, start)).is_some()
@@ -407,6 +409,17 @@ fn scaled(scan: &mut Scan<'_>, value: &str, start: Scan<'_>) -> Option<String> {
     Some(Rational::from_json(&plain(value)?)?.multiply(&factor.into())?.to_string())
 }
 
+/// Passes the decimals of `2·5`, as medical texts write it. In `1·2위` and `3·4·5` the dot parts the items of a list.
+fn with_raised_point(scan: &mut Scan<'_>, whole: &str) -> Option<String> {
+    let is_first = !scan.before().strip_suffix(whole)?.ends_with('·');
+    (is_first && !whole.contains('.') && scan.goes_on(&['·'])).then(|| scan.skip())?;
+    let decimals = scan.peek_digits();
+    scan.skip();
+    let is_list = scan.goes_on(&['·']) || scan.rest().starts_with(|c| is_hangul(c) || is_kanji(c));
+    let whole = ungroup(whole, '.').filter(|_| !is_list)?;
+    Some(format!("{}.{decimals}", whole.strip_suffix(".0")?))
+}
+
 /// Passes the fraction of `1 1/2` or `1½`, and gives the sum, or no value if no decimal is equal to it.
 fn with_fraction(scan: &mut Scan<'_>, whole: &str) -> Option<Vec<String>> {
     const SIGNS: &[(&[&str], (i32, i32))] =
@@ -454,13 +467,21 @@ fn price(scan: &mut Scan<'_>) -> Option<i32> {
     scan.digits(2..=2).filter(|_| !scan.goes_on(&['.']))
 }
 
+/// `twice`, and `once` where a period shows that it counts.
+fn frequency(scan: &mut Scan<'_>) -> Option<Rational> {
+    const PERIODS: &[&str] =
+        &["daily", "weekly", "monthly", "yearly", "a day", "a week", "a month", "a year", "per", "every"];
+    let times = scan.word(|word| (1_i64..).zip(["once", "twice", "thrice"]).find(|(_, known)| *known == word))?.0;
+    (times > 1 || scan.sees(|scan| scan.then(PERIODS))).then(|| times.into())
+}
+
 fn in_words(scan: &mut Scan<'_>) -> Option<Rational> {
     let start = *scan;
     let first = scan.rest().chars().next()?;
     if first.is_ascii() {
         return scan
             .at_letter()
-            .then(|| numerals::english(scan))?
+            .then(|| scan.attempt(frequency).or_else(|| numerals::english(scan)))?
             .filter(|_| !start.before().ends_with("no ") || start.peek_word() != "one");
     }
     let is_numeral = |c: char| digit(c).or(unit(c)).is_some();
