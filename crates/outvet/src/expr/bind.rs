@@ -3,10 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::functions::conversions::NUMERAL;
 use super::functions::{Function, collections, time, vocabularies};
 use super::shape::{NoField, Shape};
-use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, history, parser, sharing};
+use super::{Expr, Flaw, Let, Loop, Macro, Op, Val, Variable, history, numerals, parser, sharing};
 use crate::definition::{Diagnostics, Location};
 use crate::error::Problem;
 use crate::json::Types;
@@ -63,11 +62,17 @@ pub(crate) struct Binder<'b, 's> {
     pub(super) diagnostics: &'b mut Diagnostics,
     locals: Vec<(String, Shape<'s>)>,
     operations: usize,
+    /// The reply's schema allows a number in quotes somewhere, so [`numerals`] applies.
+    has_quoted_numbers: bool,
 }
 
 impl<'b, 's> Binder<'b, 's> {
     pub fn new(scope: &'b Scope<'s>, source: &'b Value, diagnostics: &'b mut Diagnostics) -> Self {
-        Self { scope, source, diagnostics, locals: Vec::new(), operations: 0 }
+        let has_quoted_numbers = scope.0.iter().any(|known| match known {
+            (_, Variable::Root, Shape::Schema(schema, _)) => schema.has_quoted_numbers(),
+            _ => false,
+        });
+        Self { scope, source, diagnostics, locals: Vec::new(), operations: 0, has_quoted_numbers }
     }
 
     /// Compiles the whole source as one expression. YAML may have read it as a number or a boolean.
@@ -165,10 +170,8 @@ impl<'b, 's> Binder<'b, 's> {
                     self.check_member(&shapes.1, left);
                 }
                 // Two ids such as "007" and "7" are still not equal.
-                let is_numeric = !comparison.is_equality() || shapes.0.is_number() || shapes.1.is_number();
-                if is_numeric && (shapes.0.is_number_or_string() || shapes.1.is_number_or_string()) {
-                    read_as_numeral(left, &shapes.0);
-                    read_as_numeral(right, &shapes.1);
+                if !comparison.is_equality() || shapes.0.is_number() || shapes.1.is_number() {
+                    self.unquote_pair(left, right, &shapes);
                 }
                 BOOLEAN
             }
@@ -184,8 +187,8 @@ impl<'b, 's> Binder<'b, 's> {
                     Op::List(listed) => listed.iter().all(|each| matches!(each.op, Op::Literal(Val::Number(_)))),
                     _ => shapes.1.element().is_number(),
                 };
-                if has_numbers && shapes.0.is_number_or_string() {
-                    read_as_numeral(item, &shapes.0);
+                if has_numbers && self.may_be_quoted(&shapes.0) {
+                    numerals::unquote(item, &shapes.0);
                 }
                 BOOLEAN
             }
@@ -205,7 +208,11 @@ impl<'b, 's> Binder<'b, 's> {
                     self.flaw((at, problem.suggest("convert one with `string(…)`")));
                     return Shape::ANY;
                 }
-                Shape::Of(shapes.0.types() & shapes.1.types())
+                let types = shapes.0.types() & shapes.1.types();
+                if types.overlaps(Types::NUMBER) {
+                    self.unquote_pair(left, right, &shapes);
+                }
+                Shape::Of(types)
             }
             Op::Choose(parts) => {
                 let [test, then, otherwise] = &mut **parts;
@@ -230,6 +237,9 @@ impl<'b, 's> Binder<'b, 's> {
                     *function = &collections::SUM_OF_DURATIONS;
                 }
                 let function = *function;
+                if self.has_quoted_numbers && numerals::ORDERING.contains(&function.name) {
+                    arguments.iter_mut().zip(&shapes).for_each(|(each, shape)| numerals::unquote_items(each, shape));
+                }
                 if let ("matches", [_, Expr { op: Op::Literal(Val::Text(pattern)), at, .. }]) =
                     (function.name, &arguments[..])
                 {
@@ -242,6 +252,17 @@ impl<'b, 's> Binder<'b, 's> {
             }
             Op::Loop(each) => self.bind_loop(each),
             Op::Variable(_) | Op::Let(_) | Op::Matches(..) => Shape::ANY,
+        }
+    }
+
+    fn may_be_quoted(&self, shape: &Shape<'_>) -> bool {
+        self.has_quoted_numbers && numerals::may_be_either(shape)
+    }
+
+    fn unquote_pair(&self, left: &mut Expr, right: &mut Expr, shapes: &(Shape<'_>, Shape<'_>)) {
+        if self.may_be_quoted(&shapes.0) || self.may_be_quoted(&shapes.1) {
+            numerals::unquote(left, &shapes.0);
+            numerals::unquote(right, &shapes.1);
         }
     }
 
@@ -302,6 +323,11 @@ impl<'b, 's> Binder<'b, 's> {
         let wanted = if each.kind == Macro::MapEntries { Types::OBJECT } else { Types::ALL };
         let result = each.transform.as_mut().map_or(first.clone(), |transform| self.operand(transform, wanted));
         self.locals.truncate(outer);
+        if let (Macro::SortBy, Some(key)) = (each.kind, &mut each.transform)
+            && self.may_be_quoted(&result)
+        {
+            numerals::unquote(key, &result);
+        }
         match each.kind {
             Macro::All | Macro::Exists | Macro::ExistsOne => Shape::Of(Types::BOOLEAN),
             Macro::Collect => Shape::List(Rc::new(result)),
@@ -371,14 +397,5 @@ impl<'b, 's> Binder<'b, 's> {
         {
             self.flaw((literal.at, Problem::unknown("enum member", text, members)));
         }
-    }
-}
-
-/// As text, "1000" would be less than "300", and "0" would differ from 0.
-fn read_as_numeral(operand: &mut Expr, shape: &Shape<'_>) {
-    if shape.types().overlaps(Types::STRING) {
-        let written = std::mem::replace(operand, Expr::new(Op::Literal(Val::Null), operand.at));
-        operand.weight += written.weight;
-        operand.op = Op::Call(&NUMERAL, vec![written]);
     }
 }

@@ -12,6 +12,7 @@ mod index;
 mod lets;
 mod lexer;
 mod loops;
+mod numerals;
 mod operators;
 mod parser;
 mod reads;

@@ -103,8 +103,8 @@ impl<'a> Env<'a> {
             (Val::Str(_) | Val::Text(_), _) => {
                 let (left, right) = (self.text(left)?, self.text(right)?);
                 // As text, 12:00+09:00 would come after 10:00Z.
-                Ok(match (time::instant(self, left)?, time::instant(self, right)?) {
-                    (Some(left), Some(right)) => left.cmp(&right),
+                Ok(match (time::moment(self, left)?, time::moment(self, right)?) {
+                    (Some(left), Some(right)) if left.form == right.form => left.time.cmp(&right.time),
                     _ => left.cmp(right),
                 })
             }

@@ -57,11 +57,6 @@ impl<'s> Shape<'s> {
         matches!(self, Self::Time | Self::Duration)
     }
 
-    /// Whether its schema allows a number in quotes as well as a bare one, as Pydantic's does for a `Decimal`.
-    pub fn is_number_or_string(&self) -> bool {
-        matches!(self, Self::Schema(..)) && self.types().without(Types::NULL) == Types::NUMBER | Types::STRING
-    }
-
     pub fn is_number(&self) -> bool {
         self.types().without(Types::NULL) == Types::NUMBER
     }

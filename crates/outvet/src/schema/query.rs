@@ -61,6 +61,12 @@ impl ObjectRules {
 }
 
 impl Schema {
+    /// Whether some value may be a number or a string, and otherwise only null.
+    pub fn has_quoted_numbers(&self) -> bool {
+        let is_either = |types: Types| types.overlaps(Types::NUMBER) && types.without(Types::NUMBER) == Types::STRING;
+        self.nodes.iter().any(|node| is_either(node.possible.without(Types::NULL)))
+    }
+
     /// A vocabulary rewrites a value, which has no meaning under a keyword that only tests one.
     pub(super) fn refuse_hidden_vocabulary(&self) -> Result<(), (SchemaId, Problem)> {
         if !self.has_vocabulary {

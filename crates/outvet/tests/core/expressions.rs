@@ -92,6 +92,8 @@ fn date_times_are_ordered_as_moments() {
             "self.tokyo < self.utc && self.utc < self.later && self.tokyo >= '2026-05-01T03:00:00Z'",
             "self.tokyo != '2026-05-01T03:00:00Z' && self.tokyo > '2026-05-01' && self.tokyo > '2026-05-01T11:00:00'",
             "[self.later, self.utc, self.tokyo].sort() == [self.tokyo, self.utc, self.later]",
+            "'10:00:00-05:00' > '12:00:00Z' && '01:00:00+09:00' < '00:00:00Z' && '09:30' >= '09:30:00' && '25:00' > '03:00'",
+            "'2026-01-01T12:00:00' >= '2026-01-01T12:00:00.000' && '2026-01-01 13:00' > '2026-01-01T12:00'",
             "[self.tokyo, self.utc].isSorted() && max([self.tokyo, self.utc]) == self.utc",
             "[self.tokyo, 'soon', self.utc].sort() == [self.utc, self.tokyo, 'soon'] && '1000' < '300'",
         ],
@@ -111,6 +113,12 @@ fn a_number_in_quotes_is_compared_as_a_number_where_the_schema_allows_both() {
         ("500 >= self.price", r#"90|"90""#, r#""501"|"free""#),
         ("self.price != 0", r#"1|"0.1"|"free"|"""#, r#"0|"0"|"-0.00"|".0"|"00""#),
         ("!(self.price in [0, 1])", r#"2|"2""#, r#"1|"1.0""#),
+        ("self.price + self.price <= 100", r#"50|"50""#, r#"51|"51""#),
+        ("self.?price.orValue(0) <= self.?quoted.orValue('0')", r#""90""#, r#""1000""#),
+        ("max([self.price, self.quoted]) <= 400 && math.least(self.price, 5) == 5", r#""90""#, r#""1000"|"4""#),
+        ("[self.price, self.quoted].isSorted() && [self.quoted, self.price].sort()[0] < 300", r#""90""#, r#""1000""#),
+        ("[self.quoted, self.price].sortBy(x, x)[0] == self.price", r#""90""#, r#""1000""#),
+        ("self.price + '0' == '900' && self.quoted < '4'", r#""90""#, r#""900""#),
         ("self.price == self.quoted", r#""300.30""#, r#""0300.30""#),
     ] {
         for price in passing.split('|') {

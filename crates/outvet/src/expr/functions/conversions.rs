@@ -14,25 +14,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("dyn", &[ANY], ANY, |_, value| Ok(value[0].clone())),
 ];
 
-/// Reads a string of digits as its number, and leaves any other value as it is. No rule can call it by name.
-pub(in crate::expr) static NUMERAL: Function = Function::new("numeral", &[ANY], ANY, |env, value| {
-    let number = if value[0].as_str().is_some() { read_numeral(env.text(&value[0])?) } else { None };
-    Ok(number.map_or_else(|| value[0].clone(), Val::Number))
-});
-
-/// Beyond JSON's spelling, a tool that takes a decimal reads `+5`, `007`, `.5` and `5.`.
-fn read_numeral(text: &str) -> Option<Rational> {
-    let text = text.trim();
-    let sign = if text.starts_with('-') { "-" } else { "" };
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if !unsigned.strip_prefix('.').unwrap_or(unsigned).starts_with(|c: char| c.is_ascii_digit()) {
-        return None;
-    }
-    let digits = unsigned.strip_suffix('.').unwrap_or(unsigned).trim_start_matches('0');
-    let zero = if digits.starts_with(|c: char| c.is_ascii_digit()) { "" } else { "0" };
-    Rational::from_text(&[sign, zero, digits].concat())
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
     Int,

@@ -47,16 +47,19 @@ pub(in crate::expr) fn sorted_by<'a>(env: &mut Env<'a>, items: &[Val<'a>], keys:
     }
     let round = keys.len() + (before - env.fuel.left()) as usize;
     env.spend(round * keys.len().max(1).ilog2() as usize + STORAGE_COST * items.len())?;
-    let instants = instants_of(env, keys)?;
-    let keys = instants.as_deref().unwrap_or(keys);
+    let times = times_of(env, keys)?;
+    let keys = times.as_deref().unwrap_or(keys);
     let mut places: Vec<usize> = (0..items.len()).collect();
     places.sort_by(|a, b| order_alike(&keys[*a], &keys[*b]));
     Ok(Val::List(places.into_iter().map(|place| items[place].clone()).collect()))
 }
 
-/// The keys as timestamps, if each is a text that names one.
-fn instants_of<'a>(env: &mut Env<'a>, keys: &[Val<'a>]) -> Outcome<Option<Vec<Val<'a>>>> {
-    keys.iter().map(|key| Ok(time::instant(env, key.as_str().unwrap_or_default())?.map(Val::Time))).collect()
+/// The keys as timestamps, if all are texts that name a time in the same form.
+fn times_of<'a>(env: &mut Env<'a>, keys: &[Val<'a>]) -> Outcome<Option<Vec<Val<'a>>>> {
+    let read = keys.iter().map(|key| time::moment(env, key.as_str().unwrap_or_default()));
+    let moments = read.collect::<Outcome<Option<Vec<_>>>>()?;
+    let alike = moments.filter(|all| all.iter().all(|moment| moment.form == all[0].form));
+    Ok(alike.map(|all| all.iter().map(|moment| Val::Time(moment.time)).collect()))
 }
 
 fn order_alike(left: &Val<'_>, right: &Val<'_>) -> Ordering {

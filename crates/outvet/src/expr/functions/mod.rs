@@ -1,7 +1,7 @@
 //! The built-in functions. Each file here has a table of those on one kind of value, and their code.
 
 pub(super) mod collections;
-pub(super) mod conversions;
+mod conversions;
 pub(super) mod cycles;
 mod format;
 pub(super) mod lists;
@@ -59,7 +59,7 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    const fn new(name: &'static str, arguments: &'static [Types], result: Types, code: Code) -> Self {
+    pub(super) const fn new(name: &'static str, arguments: &'static [Types], result: Types, code: Code) -> Self {
         Self {
             name,
             arguments,

@@ -154,12 +154,23 @@ fn clock_field<'a, N: Into<i64>>(
     }
 }
 
-/// The time that a text names, if it is written as `format: date-time` wants.
-pub(in crate::expr) fn instant(env: &mut Env<'_>, text: &str) -> Outcome<Option<DateTime>> {
-    if !matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, _, _, _, b':', ..]) {
-        return Ok(None);
-    }
-    env.spend(CALL_COST).map(|()| in_utc(text))
+/// A date-time or a time of day that a text names. Only two of the same form can be ordered.
+pub(in crate::expr) struct Moment {
+    /// Whether it has a date, and whether it has an offset.
+    pub form: (bool, bool),
+    pub time: DateTime,
+}
+
+pub(in crate::expr) fn moment(env: &mut Env<'_>, text: &str) -> Outcome<Option<Moment>> {
+    let has_date = match text.as_bytes() {
+        [_, _, _, _, b'-', _, _, b'-', _, _, _, _, _, b':', ..] => true,
+        [_, _, b':', ..] => false,
+        _ => return Ok(None),
+    };
+    env.spend(CALL_COST)?;
+    let whole = if has_date { text.to_owned() } else { format!("2000-01-02T{text}") };
+    let with_offset = in_utc(&whole).map(|time| Moment { form: (has_date, true), time });
+    Ok(with_offset.or_else(|| Some(Moment { form: (has_date, false), time: whole.parse().ok()? })))
 }
 
 fn in_utc(text: &str) -> Option<DateTime> {
