@@ -1,6 +1,6 @@
 //! A client of the caller's own. The host makes the call; what to send and what came back are decided here.
 
-use outvet::{Profile, Reply, Request, Run};
+use outvet::{Finish, Profile, Reply, Request, Run};
 use outvet_providers::trace::{self, Callee};
 use outvet_providers::{Encoder, Event, Model, Options, is_format_rejection, read_reply, testing};
 use serde::{Deserialize, Serialize};
@@ -242,7 +242,8 @@ fn unfit_answer() -> Failure {
 }
 
 fn reply_without_secrets(mut reply: Reply, secrets: &[String]) -> Reply {
-    for text in reply.model.iter_mut().chain(&mut reply.response) {
+    let refusal = matches!(reply.finish, Finish::Refused | Finish::Filtered).then_some(&mut reply.text);
+    for text in reply.model.iter_mut().chain(&mut reply.response).chain(refusal) {
         *text = without_secrets(text, secrets);
     }
     reply

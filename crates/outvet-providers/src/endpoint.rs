@@ -12,6 +12,7 @@ use crate::credentials::{self, Ambient, Authorizer};
 use crate::environment::{filled, variable};
 use crate::error::Failure;
 use crate::providers::{Kind, Provider};
+use crate::secret::hide;
 use crate::vertex::{self, Place, Publisher};
 use crate::{Options, SetupError};
 
@@ -285,7 +286,7 @@ impl Endpoint {
             Some(authorizer) => authorizer.without_secrets(message.to_owned()),
             None => message.to_owned(),
         };
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[hidden]"))
+        self.secrets.iter().fold(text, |text, secret| hide(text, secret))
     }
 
     /// Where the credential came from, if there are several places that it might have.

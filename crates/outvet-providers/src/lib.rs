@@ -47,6 +47,7 @@ pub mod profile;
 mod providers;
 mod rate;
 mod route;
+mod secret;
 mod session;
 mod stream;
 pub mod testing;

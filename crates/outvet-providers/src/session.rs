@@ -407,6 +407,10 @@ impl Session {
                 reply.model = reply.model.take().map(|name| endpoint.for_display(&name));
                 reply.response_id = reply.response_id.take().map(|id| endpoint.without_secrets(&id));
                 reply.response = reply.response.take().map(|json| endpoint.without_secrets(&json));
+                // Such a text is never a value, and a proxy may have written it.
+                if matches!(reply.finish, Finish::Refused | Finish::Filtered) {
+                    reply.text = endpoint.without_secrets(&reply.text);
+                }
             }
         }
         self.last_body = partial.body.filter(|_| answer.is_ok());

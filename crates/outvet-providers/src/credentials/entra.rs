@@ -117,7 +117,7 @@ impl Source {
         let assertion = variable("AZURE_FEDERATED_TOKEN_FILE").and_then(|path| std::fs::read_to_string(path).ok());
         let secrets = [variable("AZURE_CLIENT_SECRET"), variable("IDENTITY_HEADER"), assertion];
         let secrets = secrets.iter().flatten().map(|secret| secret.trim()).filter(|secret| !secret.is_empty());
-        let said = secrets.fold(error.to_string(), |said, secret| said.replace(secret, "[hidden]"));
+        let said = secrets.fold(error.to_string(), crate::secret::hide);
         let message = format!("no AZURE_OPENAI_API_KEY is set, and no token came from {}: {said}", self.description());
         let mut causes = std::iter::successors(Some(error), |error| error.downcast_ref::<azure_core::Error>());
         let may_pass = causes.any(|cause| match cause.kind() {

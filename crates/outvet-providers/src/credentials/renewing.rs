@@ -110,15 +110,12 @@ impl<T: Credential> Renewing<T> {
         lock(&self.state).discard(is_refused);
     }
 
-    pub fn without_secrets(&self, mut text: String) -> String {
+    pub fn without_secrets(&self, text: String) -> String {
         let state = lock(&self.state);
-        let mut quoted: Vec<&String> = state.secrets.iter().filter(|secret| text.contains(*secret)).collect();
+        let mut secrets: Vec<&str> = state.secrets.iter().map(String::as_str).collect();
         // Longest first, since one may hold another.
-        quoted.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        for secret in quoted {
-            text = text.replace(secret, "[hidden]");
-        }
-        text
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.into_iter().fold(text, crate::secret::hide)
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Span {
 }
 
 enum Destination {
-    Collector(Option<otlp::Span>),
+    Collector(Option<Box<otlp::Span>>),
     Host { recipient: Recipient, children: Arc<Mutex<Vec<Record>>> },
 }
 
@@ -39,7 +39,7 @@ impl Span {
         let record = Record { name, is_client, start_micros: now_micros(), ..Record::default() };
         let destination = match parent.recipient.clone() {
             Some(recipient) => Destination::Host { recipient, children: Arc::default() },
-            None => Destination::Collector(otlp::Span::start(&record, parent.headers.as_deref())),
+            None => Destination::Collector(otlp::Span::start(&record, parent.headers.as_deref()).map(Box::new)),
         };
         let mut span = Self { record, destination };
         span.set(names::OPERATION, operation);

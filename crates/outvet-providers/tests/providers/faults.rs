@@ -162,6 +162,14 @@ async fn no_secret_is_shown_even_where_a_message_is_shortened() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_quotes_the_key_does_not_show_it() {
+    for api in APIS {
+        let played = play(api, [reply(api, false, &format!("Bad key {KEY}"), "refusal")], |_| {}).await;
+        assert_eq!(played.result.attempts[0].reply, "Bad key [hidden]", "{api}");
+    }
+}
+
+#[tokio::test]
 async fn a_run_can_move_between_threads_and_dropping_it_closes_the_connection() {
     let server = Scripted::start([Step::silence()]);
     let client = client("chat", &server.url, |_| {});
