@@ -12,6 +12,11 @@ const SLOWEST: f64 = 1.0;
 const MINUTE: f64 = 60.0;
 /// The most that one request's tokens delay the next, so that an absurd count does not stop the client for good.
 const LONGEST_DEBT: f64 = 10.0 * MINUTE;
+/// A server that asks for a shorter pause than this, or for none, may have refused for a reason other than the pace.
+const TELLING_WAIT: f64 = 0.1;
+/// Such refusals slow the pace only once they are this share of about the last [`RECENT_REQUESTS`].
+const TELLING_SHARE: f64 = 0.15;
+const RECENT_REQUESTS: f64 = 64.0;
 /// The weight of the latest reply in the average of tokens.
 const LATEST_WEIGHT: f64 = 0.2;
 
@@ -73,6 +78,8 @@ pub struct Pace {
     /// How many tokens requests have taken beyond their estimates, which lack the reply.
     extra_tokens: Option<f64>,
     round: u64,
+    /// The refusals since the pace was last slowed, each fading with the requests after it.
+    recent_refusals: f64,
     tally: Option<Tally>,
     slowed: Option<Slowed>,
 }
@@ -102,6 +109,7 @@ impl Pace {
             *tally = Tally { since: now - MINUTE, accepted: tally.accepted * MINUTE / (now - tally.since) };
         }
         tally.accepted += 1.0;
+        self.recent_refusals *= 1.0 - RECENT_REQUESTS.recip();
         Started { round: self.round, estimate, charged, seconds_per_token }
     }
 
@@ -125,6 +133,12 @@ impl Pace {
         self.paused_until = self.paused_until.max(now + wait);
         self.recharge(now, started, 0.0);
         if started.round == self.round {
+            self.recent_refusals += 1.0;
+            if wait < TELLING_WAIT && self.recent_refusals < TELLING_SHARE * RECENT_REQUESTS {
+                self.tally.iter_mut().for_each(|tally| tally.accepted -= 1.0);
+                return;
+            }
+            self.recent_refusals = 0.0;
             let tally = self.tally.take().unwrap_or(Tally { since: now, accepted: 0.0 });
             self.slowed = Some(Slowed {
                 accepted: tally.accepted,
@@ -198,6 +212,20 @@ mod tests {
         assert!((10..=11).contains(&times.len()), "{times:?}");
         pace.start(63.0, NO_LIMITS, 0);
         assert!(pace.ready_at() <= 63.0);
+    }
+
+    #[test]
+    fn stray_refusals_without_a_wait_do_not_slow_and_many_do() {
+        for (refused_every, slows) in [(12, false), (3, true)] {
+            let mut pace = Pace::default();
+            for request in 1..1000 {
+                let started = pace.start(0.0, NO_LIMITS, 0);
+                if request % refused_every == 0 {
+                    pace.refuse(0.0, NO_LIMITS, started, 0.0);
+                }
+            }
+            assert_eq!(pace.ready_at() > 0.0, slows, "{refused_every}");
+        }
     }
 
     #[test]
