@@ -15,6 +15,8 @@ from msgspec import Meta, Struct
 
 import outvet
 
+WARM_UP_SECONDS = 0.02
+
 
 class Finding(Struct, forbid_unknown_fields=True):
     title: Annotated[str, Meta(min_length=1)]
@@ -57,6 +59,10 @@ def measure(job: Callable[[], bool]) -> float:
             job()
         return time.perf_counter() - started
 
+    # Patterns are compiled in the first calls.
+    warm_at = time.perf_counter() + WARM_UP_SECONDS
+    while time.perf_counter() < warm_at:
+        job()
     calls = next(2**power for power in range(24) if one_round(2**power) > 0.004)
     return float(statistics.median(one_round(calls) for _ in range(9)) * 1e6 / calls)
 

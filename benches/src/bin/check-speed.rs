@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use outvet::{Contract, Repairs};
 use serde_json::{Value, json};
 
+const WARM_UP: Duration = Duration::from_millis(20);
+
 /// Microseconds a call: the median of nine rounds.
 fn measure(mut job: impl FnMut() -> bool) -> f64 {
     let mut round = |calls: u32| {
@@ -16,6 +18,11 @@ fn measure(mut job: impl FnMut() -> bool) -> f64 {
         }
         started.elapsed()
     };
+    // Patterns are compiled in the first calls.
+    let started = Instant::now();
+    while started.elapsed() < WARM_UP {
+        round(1);
+    }
     let calls = (0..24).map(|power| 1 << power).find(|&calls| round(calls) > Duration::from_millis(4)).unwrap_or(1);
     let mut times: Vec<Duration> = (0..9).map(|_| round(calls)).collect();
     times.sort();

@@ -41,6 +41,32 @@ impl Deref for Cue {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        self.full.get_or_init(|| Regex::new(&self.pattern().replace(r"\b", r"(?-u:\b)")).expect(CONSTANT))
+        self.full.get_or_init(|| compile(&self.pattern()))
     }
+}
+
+/// Several cues as one expression, which rules them all out in one pass.
+pub(super) struct Screen {
+    cues: &'static [&'static Cue],
+    screened_bytes: AtomicUsize,
+    any: OnceLock<Regex>,
+}
+
+impl Screen {
+    pub const fn new(cues: &'static [&'static Cue]) -> Self {
+        Self { cues, screened_bytes: AtomicUsize::new(0), any: OnceLock::new() }
+    }
+
+    /// It rules nothing out in a process that has checked too little to pay for the compilation.
+    pub fn rules_out(&self, text: &str) -> bool {
+        if self.any.get().is_none() && self.screened_bytes.fetch_add(text.len() + 1, Ordering::Relaxed) < SLOW_BYTES {
+            return false;
+        }
+        let pattern = || self.cues.iter().map(|cue| cue.pattern()).collect::<Vec<_>>().join("|");
+        !self.any.get_or_init(|| compile(&pattern())).is_match(text)
+    }
+}
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect(CONSTANT)
 }

@@ -2,7 +2,7 @@
 //!
 //! They match normalised text in lower case, where `@` is a name. In a pattern, `\b` is an ASCII word boundary.
 
-use super::cue::Cue;
+use super::cue::{Cue, Screen};
 
 macro_rules! cues {
     ($($(#[$note:meta])* $name:ident = $($part:expr),+;)*) => {
@@ -58,6 +58,20 @@ const GETS: &str = r"(?:gets?|receives?|takes?|has|have|keeps?|is|are|stays|rema
 /// Words that repeat the last amount.
 pub(super) const SAME_AMOUNT: [&str; 8] =
     ["同額", "同じ金額", "같은 금액", "동일한 금액", "동일 금액", "동액", "the same amount", "an equal amount"];
+
+/// The words before and after an amount that may make it more than an exact allocation, apart from a period after it.
+pub(super) static QUALIFIES_BEFORE: Screen = Screen::new(&[
+    &OTHER_MONEY_ANYWHERE,
+    &PAST_ANYWHERE,
+    &PERIOD_ANYWHERE,
+    &COMPARED,
+    &HEDGED,
+    &TOTAL,
+    &SHARE_OF,
+    &RATE_BEFORE,
+]);
+pub(super) static QUALIFIES_AFTER: Screen =
+    Screen::new(&[&WITHHELD, &OTHER_MONEY_AFTER, &TOTAL_AFTER, &HEDGED_AFTER, &RATE_AFTER]);
 
 cues! {
     ENGLISH_SCALE = r"^ ?(k|mm|mn|mil|m|bn|b|thousand|million|billion|grand)\b";

@@ -23,6 +23,10 @@ pub(super) fn find_all(text: &str) -> Vec<Money> {
     let mut found: Vec<Money> = Vec::new();
     let mut at = 0;
     while let Some(c) = text[at..].chars().next() {
+        if !may_start_an_amount(c) {
+            at += c.len_utf8();
+            continue;
+        }
         let before = &text[found.last().map_or(0, |last| last.span.end)..at];
         let rest = head(&text[at..], 160);
         let in_word = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || is_hangul(c));
@@ -59,6 +63,10 @@ pub(super) fn count(text: &str) -> Option<Rational> {
         "a" | "the" => Some(1.into()),
         _ => numeral(text).or_else(|| english(text)).map(|(value, ..)| value),
     }
+}
+
+fn may_start_an_amount(c: char) -> bool {
+    c.is_ascii_alphanumeric() || digit(c).is_some() || unit(c).is_some() || matches!(c, '同' | '같' | '동')
 }
 
 fn is_hangul(c: char) -> bool {
@@ -136,6 +144,7 @@ fn small_decimal(written: &str, places: usize) -> Option<(Rational, Rational)> {
 fn numeral(text: &str) -> Option<(Rational, Rational, usize)> {
     if let Some((value, precision, length)) = digits(text)
         // Asking for groups allocates, even where nothing matches.
+        && text[length..].starts_with(|c: char| c.is_ascii())
         && cues::ENGLISH_SCALE.is_match(&text[length..])
         && let Some(scale) = cues::ENGLISH_SCALE.captures(&text[length..])
     {
@@ -227,6 +236,11 @@ fn english(text: &str) -> Option<(Rational, Rational, usize)> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+
+    #[test]
+    fn no_word_for_the_same_amount_is_passed_over() {
+        assert!(super::cues::SAME_AMOUNT.iter().all(|words| words.starts_with(super::may_start_an_amount)));
+    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(500))]

@@ -156,21 +156,21 @@ impl<'p> Pairing<'p> {
     /// How much is gained by tying two neighbours, and how plain the tie is.
     fn weigh(&self, left: Token, right: Token) -> Option<(i32, LinkStrength)> {
         let gap = self.gap(left, right)?;
-        let broken = cues::CLAUSE_BREAK.is_match(&gap);
+        let is_broken = || cues::CLAUSE_BREAK.is_match(&gap);
         Some(match left {
             // A comma alone also ends "500 to A, 300 to B".
-            Token::Name(_) if gap.trim_matches([' ', '、', ',', 'に', 'へ', '에']).is_empty() && broken => {
+            Token::Name(_) if gap.trim_matches([' ', '、', ',', 'に', 'へ', '에']).is_empty() && is_broken() => {
                 (12, LinkStrength::Clause)
             }
             Token::Name(_) if cues::NAME_THEN_AMOUNT.is_match(&gap) => (18, LinkStrength::Tight),
-            Token::Name(_) if !broken || gap.contains('|') => (10, LinkStrength::Clause),
+            Token::Name(_) if !is_broken() || gap.contains('|') => (10, LinkStrength::Clause),
             Token::Name(_) => (4, LinkStrength::Loose),
             Token::Amount(_) if cues::AMOUNT_THEN_NAME.is_match(&gap) => (18, LinkStrength::Tight),
             Token::Amount(_) if gap.trim_matches([' ', '|', '(', '-', '–', '—']).is_empty() => {
                 (7, LinkStrength::Clause)
             }
             Token::Amount(_) if cues::LEADS_ON.is_match(&gap) => {
-                if broken {
+                if is_broken() {
                     (2, LinkStrength::Loose)
                 } else {
                     (8, LinkStrength::Clause)

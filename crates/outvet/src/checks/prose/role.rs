@@ -95,17 +95,14 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
             let count = |mark: u8| lead.bytes().filter(|byte| *byte == mark).count();
             column += count(b'|');
             depth = (depth + count(b'(')).saturating_sub(count(b')'));
-            let last = |cue: &regex::Regex| cue.find_iter(&before).last().map(|found| found.start());
-            // Talk of the past lasts through the sentence, until a word for the present ends it.
-            let past = last(&cues::PAST_ANYWHERE).or(is_past.then_some(0));
-            is_past = past.is_some_and(|past| last(&cues::PRESENT).is_none_or(|present| present < past));
             let heading = header.get(column).copied();
+            let is_usual = !is_past && heading.is_none() && is_unqualified(&before, &after);
+            is_past = !is_usual && speaks_of_the_past(&before, is_past);
             if money.currency.is_none()
                 && heading.is_some_and(|heading| !scale_by_heading(&mut money, heading, label.as_deref(), caption))
             {
                 continue;
             }
-            let is_approximate = cues::HEDGED.is_match(&before) || cues::HEDGED_AFTER.is_match(&after);
             let row_label = heading.and(label.clone());
             let mut amount = Amount {
                 money,
@@ -113,23 +110,54 @@ pub(super) fn read_amounts(text: &Text, sentences: &[Range<usize>]) -> Vec<Amoun
                 sentence,
                 before,
                 after,
-                is_approximate,
+                is_approximate: false,
                 in_parentheses: depth > 0,
                 row_label,
             };
             let previous = amounts.last().filter(|previous| previous.sentence + 1 >= sentence);
-            amount.role = heading
-                .and_then(|heading| role_in_table(&amount, heading))
-                .unwrap_or_else(|| role(&amount, previous, is_past));
-            if !is_past && let Some(whole) = amount.over_its_duration() {
-                // As a part, it may be all that an entry gets, and may not be more.
-                amount.role = Role::Part;
-                amount.money.value = whole;
+            if is_usual {
+                debug_assert!(
+                    !speaks_of_the_past(&amount.before, false) && !qualify(&mut amount, None, previous, false)
+                );
+            } else {
+                qualify(&mut amount, heading, previous, is_past);
             }
             amounts.push(amount);
         }
     }
     amounts
+}
+
+/// Most amounts stand beside a name, with no word that would change their role.
+fn is_unqualified(before: &str, after: &str) -> bool {
+    (before.contains('@') || after.contains('@'))
+        && cues::QUALIFIES_BEFORE.rules_out(before)
+        && cues::QUALIFIES_AFTER.rules_out(after)
+        && !cues::PERIOD_ANYWHERE.is_match(next_words(after))
+}
+
+fn next_words(after: &str) -> &str {
+    head(after, 60).split(['、', ',']).next().unwrap_or_default()
+}
+
+/// Talk of the past lasts through the sentence, until a word for the present ends it.
+fn speaks_of_the_past(before: &str, did_already: bool) -> bool {
+    let last = |cue: &regex::Regex| cue.find_iter(before).last().map(|found| found.start());
+    let past = last(&cues::PAST_ANYWHERE).or(did_already.then_some(0));
+    past.is_some_and(|past| last(&cues::PRESENT).is_none_or(|present| present < past))
+}
+
+/// Reads the words around an amount, and says whether they make it anything but an exact allocation.
+fn qualify(amount: &mut Amount, heading: Option<&str>, previous: Option<&Amount>, is_past: bool) -> bool {
+    amount.is_approximate = cues::HEDGED.is_match(&amount.before) || cues::HEDGED_AFTER.is_match(&amount.after);
+    let in_table = heading.and_then(|heading| role_in_table(amount, heading));
+    amount.role = in_table.unwrap_or_else(|| role(amount, previous, is_past));
+    if !is_past && let Some(whole) = amount.over_its_duration() {
+        // As a part, it may be all that an entry gets, and may not be more.
+        amount.role = Role::Part;
+        amount.money.value = whole;
+    }
+    amount.is_approximate || amount.role != Role::Allocation
 }
 
 /// Whether a number in this column is money. A heading such as 予算（万円） also gives its unit.
@@ -191,10 +219,9 @@ fn role(amount: &Amount, previous: Option<&Amount>, is_past: bool) -> Role {
     let continues_parts = same_sentence.is_some_and(|previous| previous.role == Role::Part || amount.in_parentheses)
         && !before.contains('@')
         && !after.contains('@');
-    let next_words = || head(after, 60).split(['、', ',']).next().unwrap_or_default();
     let possessive = || before.rsplit_once('@').is_some_and(|(_, gap)| cues::POSSESSIVE.is_match(gap));
     let period_follows =
-        cues::PERIOD_AFTER.is_match(after) && !possessive() && cues::PERIOD_ANYWHERE.is_match(next_words());
+        cues::PERIOD_AFTER.is_match(after) && !possessive() && cues::PERIOD_ANYWHERE.is_match(next_words(after));
     if (is_past || (!is_total && cues::OTHER_MONEY_ANYWHERE.is_match(clause))) && !amount.is_committed() {
         Role::Doubtful
     } else if is_total && !cues::PERIOD_ANYWHERE.is_match(clause) {

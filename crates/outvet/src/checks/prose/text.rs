@@ -44,11 +44,11 @@ impl Text {
         let mut masked = String::with_capacity(plain.len());
         let mut from = 0;
         for mention in &mentions {
-            masked.extend(plain[from..mention.span.start].chars().map(unmarked));
+            push_unmarked(&mut masked, &plain[from..mention.span.start]);
             masked.extend(std::iter::repeat_n('@', mention.span.len()));
             from = mention.span.end;
         }
-        masked.extend(plain[from..].chars().map(unmarked));
+        push_unmarked(&mut masked, &plain[from..]);
         Self { masked, mentions, origins }
     }
 
@@ -91,21 +91,22 @@ impl Text {
 }
 
 /// Markdown's marks read as spaces, and a tab as the edge of a table's cell.
-fn unmarked(c: char) -> char {
-    match c {
-        '@' | '*' | '_' | '`' | '"' => ' ',
-        '\t' => '|',
-        _ => c,
+fn push_unmarked(masked: &mut String, mut text: &str) {
+    while let Some(at) = text.bytes().position(|byte| matches!(byte, b'@' | b'*' | b'_' | b'`' | b'"' | b'\t')) {
+        masked.extend([&text[..at], if text.as_bytes()[at] == b'\t' { "|" } else { " " }]);
+        text = &text[at + 1..];
     }
+    masked.push_str(text);
 }
 
 /// Names are matched without their spaces, which Korean and Japanese writers place freely.
 fn find_mentions<'o>(plain: &str, names: &Table, as_written: impl Fn(&Range<usize>) -> &'o str) -> Vec<Mention> {
     let mut compact = String::with_capacity(plain.len());
     let mut origins = Vec::with_capacity(plain.len());
-    for (at, c) in plain.char_indices().filter(|(_, c)| !c.is_whitespace() || *c == '\n') {
-        compact.push(c);
-        origins.extend(at as u32..(at + c.len_utf8()) as u32);
+    for word in plain.split(|c: char| c.is_whitespace() && c != '\n') {
+        let start = word.as_ptr().addr() - plain.as_ptr().addr();
+        compact.push_str(word);
+        origins.extend(start as u32..(start + word.len()) as u32);
     }
     let mut mentions = Vec::new();
     let mut from = 0;

@@ -198,14 +198,12 @@ impl Judge<'_> {
             }
             None => false,
         };
-        let superseded = amount.checked_sub(1).and_then(|last| {
+        let superseded = amount.checked_sub(1).filter(|_| link.is_none()).and_then(|last| {
             let mention =
                 (last.saturating_sub(3)..=last).rev().find_map(|i| Some((i, self.pairing.links[i].as_ref()?.mention)));
-            mention.filter(|&(earlier, mention)| self.is_superseded(earlier, mention) && agrees(&mention))
+            mention.filter(|&(earlier, mention)| agrees(&mention) && self.is_superseded(earlier, mention))
         });
-        if link.is_none()
-            && let Some((_, mention)) = superseded
-        {
+        if let Some((_, mention)) = superseded {
             right.push(mention);
             accounted = true;
         }
