@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
-use super::{Body, Declaration, Declarations, Field, HEADER, Type, is_identifier, one_line, quoted};
+use super::{Body, Declaration, Declarations, Field, HEADER, Type, one_line, quoted};
+use crate::json::path::is_identifier;
 
 /// Python's keywords, and the built-in types that an attribute of the same name would hide.
 const NO_ATTRIBUTES: &str = "and as assert async await break class continue def del elif else except finally for from \

@@ -2,7 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::{Body, Declaration, Declarations, Field, HEADER, Type, is_identifier, one_line, quoted};
+use super::{Body, Declaration, Declarations, Field, HEADER, Type, one_line, quoted};
+use crate::json::path::is_identifier;
 
 impl Declarations {
     pub fn typescript(&self) -> String {

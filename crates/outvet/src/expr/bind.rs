@@ -69,7 +69,7 @@ pub(crate) struct Binder<'b, 's> {
 impl<'b, 's> Binder<'b, 's> {
     pub fn new(scope: &'b Scope<'s>, source: &'b Value, diagnostics: &'b mut Diagnostics) -> Self {
         let has_quoted_numbers = scope.0.iter().any(|known| match known {
-            (_, Variable::Root, Shape::Schema(schema, _)) => schema.has_quoted_numbers(),
+            (_, Variable::Root, Shape::Schema(schema, _)) => schema.has_quoted_numbers,
             _ => false,
         });
         Self { scope, source, diagnostics, locals: Vec::new(), operations: 0, has_quoted_numbers }

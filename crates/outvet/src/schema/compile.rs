@@ -52,7 +52,7 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut 
         nodes.push(compiler.node(site));
     }
     let has_vocabulary = nodes.iter().any(SchemaNode::has_vocabulary);
-    let mut schema = Schema { nodes, dynamic_anchors, has_vocabulary };
+    let mut schema = Schema { nodes, dynamic_anchors, has_vocabulary, has_quoted_numbers: false };
     if let Err((id, problem)) = loops::check_cycles_and_infer_types(&mut schema)
         .and_then(|()| schema.refuse_hidden_vocabulary())
         .and_then(|()| schema.refuse_idle_marks())
@@ -61,6 +61,7 @@ pub(crate) fn compile(document: &Value, options: Options<'_>, diagnostics: &mut 
         compiler.diagnostics.error(Location::value(site.get("$ref").unwrap_or(site)), problem);
         schema.nodes = vec![SchemaNode { types: Types::ALL, possible: Types::ALL, ..SchemaNode::default() }];
     }
+    schema.has_quoted_numbers = schema.nodes.iter().any(SchemaNode::is_number_or_string);
     schema
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Schema {
     /// What `$dynamicRef` may land on, by resource and anchor.
     dynamic_anchors: HashMap<(u32, String), SchemaId>,
     has_vocabulary: bool,
+    /// Some value may be a number or a string.
+    pub has_quoted_numbers: bool,
 }
 
 impl Index<SchemaId> for Schema {

@@ -21,6 +21,11 @@ impl SchemaNode {
         self.string.as_ref().is_some_and(|rules| rules.vocabulary.is_some())
     }
 
+    /// Whether its value may be a number or a string, and otherwise only null.
+    pub fn is_number_or_string(&self) -> bool {
+        self.possible.overlaps(Types::NUMBER) && self.possible.without(Types::NUMBER | Types::NULL) == Types::STRING
+    }
+
     /// Whether it says more than its types, its description and its subschemas for the same value do.
     pub fn constrains_by_itself(&self) -> bool {
         let kinds = [self.members.is_some(), self.number.is_some(), self.string.is_some(), self.array.is_some()];
@@ -61,12 +66,6 @@ impl ObjectRules {
 }
 
 impl Schema {
-    /// Whether some value may be a number or a string, and otherwise only null.
-    pub fn has_quoted_numbers(&self) -> bool {
-        let is_either = |types: Types| types.overlaps(Types::NUMBER) && types.without(Types::NUMBER) == Types::STRING;
-        self.nodes.iter().any(|node| is_either(node.possible.without(Types::NULL)))
-    }
-
     /// A vocabulary rewrites a value, which has no meaning under a keyword that only tests one.
     pub(super) fn refuse_hidden_vocabulary(&self) -> Result<(), (SchemaId, Problem)> {
         if !self.has_vocabulary {
